@@ -1,0 +1,27 @@
+"""Every error that argoplan raises on purpose. Anything else that reaches `main` is a bug."""
+
+
+class ArgoplanError(Exception):
+    """Something the user can act on. `file` counts from the repository's root, and `line` from 1."""
+
+    def __init__(self, message: str, *, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.file = file
+        self.line = line
+
+
+class Broken(ArgoplanError):
+    """The input is at fault: Argo CD fails on it too, or it is past one of our limits."""
+
+
+class NotEvaluated(ArgoplanError):
+    """The input may be fine, but we cannot tell what Argo CD makes of it. The message says what would let us."""
+
+
+class ConfigError(ArgoplanError):
+    """`.argoplan.yaml`, a file that it names, or the value of a flag is wrong."""
+
+
+class RunError(ArgoplanError):
+    """The run itself cannot go on: no repository, an unknown revision, a cluster that does not answer."""

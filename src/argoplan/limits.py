@@ -1,0 +1,18 @@
+"""Bounds on untrusted input, far above real use. docs/limits.md states each one."""
+
+MIB = 1024 * 1024
+
+FILE_BYTES = 64 * MIB
+YAML_DEPTH = 200
+YAML_ALIAS_NODES = 1_000_000  # Nodes that aliases may add to one document.
+TEMPLATE_STEPS = 1_000_000
+TEMPLATE_OUTPUT_BYTES = 16 * MIB
+GENERATED_APPS = 100_000  # Parameter sets of one generator, and Applications of one walk.
+APP_DEPTH = 50
+SYMLINK_HOPS = 40
+DOWNLOAD_BYTES = 256 * MIB
+ARCHIVE_BYTES = 512 * MIB  # Unpacked.
+ARCHIVE_FILES = 100_000
+TOOL_SECONDS = 180
+TOOL_OUTPUT_BYTES = 256 * MIB
+PLAN_FILE_BYTES = 256 * MIB
