@@ -1,0 +1,1 @@
+"""Runs the walks, in parallel, and whatever `plan/` asks for."""

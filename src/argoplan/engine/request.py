@@ -1,0 +1,29 @@
+"""What a command asks of the engine."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Progress = Callable[[int, int], None]  # Apps rendered, and apps to render so far.
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    directory: Path  # In a work tree, or a bare repository.
+    flags: Mapping[str, Any] = field(default_factory=dict)  # The attributes of Config that the user gave.
+    base: str | None = None  # None: the target branch.
+    head: str | None = None  # None: the work tree.
+    files: tuple[Path, ...] = ()  # Sets from outside the repository.
+    live: bool = False
+    direct: bool = False  # Compare base and head as they are: a push, or a head that is already the merge.
+    shown_head: str | None = None  # The commit that reports name, when `head` is its merge.
+    default_branch: str | None = None
+    event_target: str | None = None  # The target branch, unless the flags name one.
+    repo_urls: tuple[str, ...] = ()  # This repository's URLs, besides its remotes and the settings.
+    # The guard defaults to `stateful`, the stricter of flag and file wins, tools default to the pinned builds, and
+    # credentials go only to URLs that the base names.
+    on_github: bool = False
+    foreign_head: bool = False  # A fork's head in a run that has secrets: no plugins and no credentials.
+    git_config: Mapping[str, str] = field(default_factory=dict)  # For fetches from this repository, such as a header.
+    progress: Progress | None = None

@@ -1,0 +1,46 @@
+"""What makes two manifests the same resource."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from argoplan.manifests.values import Manifest, dig_map, dig_text
+
+ARGO_GROUP = "argoproj.io"
+
+
+class ResourceKey(NamedTuple):
+    """The version is left out, as in Argo CD. `namespace` is the effective one, and empty for cluster-scoped kinds."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    """A manifest as it was rendered: its own `metadata.namespace` may be absent, so ask `key`. Never mutate it."""
+
+    key: ResourceKey
+    manifest: Manifest
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        return dig_map(self.manifest, "metadata", "annotations")
+
+    @property
+    def is_hook(self) -> bool:
+        annotations = self.annotations
+        if "argocd.argoproj.io/hook" in annotations:
+            return str(annotations["argocd.argoproj.io/hook"]).strip() != "Skip"
+        return annotations.get("helm.sh/hook", "crd-install") != "crd-install"
+
+
+def group_of(manifest: Any) -> str:
+    return dig_text(manifest, "apiVersion").rpartition("/")[0]
+
+
+def is_argo(manifest: Any, *kinds: str) -> bool:
+    return dig_text(manifest, "kind") in kinds and group_of(manifest) == ARGO_GROUP

@@ -1,0 +1,63 @@
+"""JSON values: how they are read without trusting their shape, compared and hashed."""
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+Manifest = dict[str, Any]
+
+
+class Document(NamedTuple):
+    """A value and where it was written. What a tool printed has no file or line."""
+
+    value: Any
+    file: str | None = None
+    line: int | None = None
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """The value under `keys`, or None if the way there is missing or is not made of maps."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def dig_text(value: Any, *keys: str) -> str:
+    found = dig(value, *keys)
+    return found if isinstance(found, str) else ""
+
+
+def dig_map(value: Any, *keys: str) -> dict[str, Any]:
+    found = dig(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def dig_list(value: Any, *keys: str) -> list[Any]:
+    found = dig(value, *keys)
+    return found if isinstance(found, list) else []
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality as JSON has it: Python's own takes `true` for 1."""
+    return left is right or (left == right and _same_booleans(left, right))
+
+
+def _same_booleans(left: Any, right: Any) -> bool:
+    if isinstance(left, dict):
+        return all(type(item) is str or _same_booleans(item, right[key]) for key, item in left.items())
+    if isinstance(left, list):
+        return all(map(_same_booleans, left, right))
+    return isinstance(left, bool) == isinstance(right, bool)
+
+
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
+
+def canonical(value: Any) -> str:
+    return _encode(value)
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(_encode(value).encode()).hexdigest()

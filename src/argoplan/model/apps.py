@@ -1,0 +1,85 @@
+"""Applications and ApplicationSets: their manifests, read through names that say what the fields mean."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
+
+RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+
+
+class Destination(NamedTuple):
+    server: str
+    name: str
+    namespace: str
+
+
+@dataclass(frozen=True, eq=False)
+class ArgoObject:
+    """`namespace` is the effective one: the manifest may leave it out. Never mutate `manifest`."""
+
+    manifest: Manifest
+    namespace: str
+
+    @cached_property
+    def name(self) -> str:
+        return dig_text(self.manifest, "metadata", "name")
+
+    @cached_property
+    def spec(self) -> Manifest:
+        return dig_map(self.manifest, "spec")
+
+    @cached_property
+    def content(self) -> str:
+        """Equal for two objects exactly when they are written alike, so it serves as a memo's key."""
+        return f"{self.namespace} {canonical(self.manifest)}"
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return dig_map(self.manifest, "metadata", "labels")
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        return dig_map(self.manifest, "metadata", "annotations")
+
+    @property
+    def finalizers(self) -> list[Any]:
+        return dig_list(self.manifest, "metadata", "finalizers")
+
+
+class Application(ArgoObject):
+    @property
+    def project(self) -> str:
+        return dig_text(self.spec, "project") or "default"
+
+    @cached_property
+    def destination(self) -> Destination:
+        return Destination(*(dig_text(self.spec, "destination", key) for key in Destination._fields))
+
+    @cached_property
+    def sources(self) -> list[Manifest]:
+        """`sources` hides `source`; of a hydrator, the dry source is the one that a pull request edits."""
+        if several := dig_list(self.spec, "sources"):
+            return [source for source in several if isinstance(source, dict)]
+        single = dig_map(self.spec, "sourceHydrator", "drySource") or dig_map(self.spec, "source")
+        return [single] if single else []
+
+    @property
+    def automated(self) -> bool:
+        policy = dig(self.spec, "syncPolicy", "automated")
+        return isinstance(policy, dict) and policy.get("enabled") is not False
+
+    @property
+    def sync_options(self) -> list[Any]:
+        return dig_list(self.spec, "syncPolicy", "syncOptions")
+
+
+class ApplicationSet(ArgoObject):
+    @property
+    def generators(self) -> list[Any]:
+        return dig_list(self.spec, "generators")
+
+    @property
+    def template(self) -> Manifest:
+        return dig_map(self.spec, "template")

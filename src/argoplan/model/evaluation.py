@@ -1,0 +1,77 @@
+"""What comes of evaluating one app or one set."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import Document
+from argoplan.model.apps import Application
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    """What an app reads, found with no tool and no network. Two apps with one fingerprint render alike.
+
+    Paths are those of the side being planned; what is read from anywhere else counts by its URL and revision.
+    """
+
+    fingerprint: str
+    paths: frozenset[str] = frozenset()  # Files, whole folders ("" is the whole tree), and paths that were absent.
+    listed: frozenset[str] = frozenset()  # Folders that were searched: a change below one may alter `paths`.
+    remote: bool = (
+        False  # Some templates or manifests come from elsewhere, or from an archive, so we cannot search them.
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """What an app's sources make, in order, before the controller drops duplicates and excluded kinds."""
+
+    documents: tuple[Document, ...]
+    volatile: bool = False  # A template reads the clock or draws random values, so two renders may differ.
+    unread: tuple[tuple[str, str], ...] = ()  # Encrypted inputs that were rendered around: path and content id.
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    """Resources with only a `generateName` are keyed by it, with `#2`, `#3`, ... after the first."""
+
+    resources: Mapping[ResourceKey, Resource]
+    excluded: tuple[Resource, ...] = ()  # Rendered, but of kinds that Argo CD is set to ignore.
+    volatile: bool = False
+    unread: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Unopened:
+    """Its inputs are the same on both sides, so nothing has asked for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Unevaluated:
+    message: str  # Says what would let us evaluate it.
+
+
+Opened = Rendered | Failed | Unevaluated
+Resources = Opened | Unopened
+
+
+@dataclass(frozen=True, slots=True)
+class Expansion:
+    """What an ApplicationSet generates."""
+
+    applications: tuple[Application, ...] = ()
+    # Failed: the set halts and has no applications. Unevaluated: it has those that we can know of, and maybe more.
+    problem: Failed | Unevaluated | None = None
+    rejected: tuple[tuple[str, str], ...] = ()  # Name and cause of each app that was generated, but is invalid.
+    parameters: tuple[tuple[Mapping[str, Any], ...], ...] = ()  # For each generator.
+    # For each application, the files and folders of the side being planned that gave it its parameters.
+    origins: tuple[tuple[str, ...], ...] = ()

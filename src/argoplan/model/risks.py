@@ -1,0 +1,66 @@
+"""The part of the Plan that says what the merge deletes or breaks, and what the guard makes of it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class When(StrEnum):
+    MERGE = "merge"
+    LATER = "later"
+    NEVER = "never"
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    kind: str
+    namespace: str
+    name: str
+    cluster: str
+    application: str  # The app that manages it; for an Application, its own name; empty for other root objects.
+    stateful: bool
+    certain: bool  # False where Argo CD races: it "may be deleted".
+    reason: str  # The setting responsible. For the reader only: never branch on it.
+    when: When
+    group: str = ""
+    remedy: str = ""  # The edit that would keep it.
+    superseded: bool = False  # A generated ConfigMap or Secret that has a successor.
+    file: str | None = None  # In the head where the change edits that file, else in the base.
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownDeletions:
+    """An app or set whose base could not be evaluated, so that we cannot say what of it goes."""
+
+    kind: str
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: str
+    application: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """One thing that the guard stops."""
+
+    digest: str  # Short, and the same in every plan that stops the same thing: an approval names it.
+    application: str
+    subject: str  # Such as "PersistentVolumeClaim db/data".
+    reason: str  # The setting that stops it, such as "guard: stateful".
+    approved: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Risks:
+    deletions: tuple[Deletion, ...] = ()
+    unknown_deletions: tuple[UnknownDeletions, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    blocks: tuple[Block, ...] = ()
+    assumptions: tuple[str, ...] = ()  # About controller settings that git does not show, where they matter here.

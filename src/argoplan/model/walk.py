@@ -1,0 +1,121 @@
+"""One side of a change, as the tree from the roots through sets and apps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from argoplan.model.apps import Application, ApplicationSet
+from argoplan.model.evaluation import Expansion, Inputs, Opened, Resources
+from argoplan.model.settings import ArgoSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where an app or a set stands in its walk."""
+
+    id: str  # Unique in the walk, and the same for its counterpart on the other side. Never parse it.
+    parent: str | None  # The id of the app that manages it, or of the set that generates it.
+    root: str  # The path of the RootNode that it descends from.
+    installation: str  # Equal for objects that we take to live in one Argo CD.
+    is_root: bool = False  # A root declares it. It may have a parent as well, even itself.
+    file: str | None = None  # Where it is written; for a generated app, where its set is.
+    line: int | None = None
+    carried: bool = False  # At head only: whatever makes it is broken there, so it keeps its spec from the base.
+
+
+@dataclass(frozen=True, slots=True)
+class AppNode:
+    place: Place
+    app: Application
+    settings: ArgoSettings
+    inputs: Inputs
+    resources: Resources
+
+    @property
+    def cluster(self) -> str:
+        return self.settings.cluster_name(self.app.destination)
+
+
+@dataclass(frozen=True, slots=True)
+class SetNode:
+    place: Place
+    appset: ApplicationSet
+    settings: ArgoSettings
+    expansion: Expansion
+
+
+@dataclass(frozen=True, slots=True)
+class RootNode:
+    """One manifest file, Kustomize folder or chart with its values, which someone applies to Argo CD's cluster."""
+
+    path: str
+    group: str  # Roots of one group share their settings.
+    resources: Opened  # All that it holds, Applications and sets too.
+    paths: frozenset[str] = frozenset()  # What it reads, as in Inputs.
+
+
+@dataclass(frozen=True)
+class Walk:
+    """Parents come before their children in `apps` and in `sets`."""
+
+    roots: Mapping[str, RootNode]
+    apps: Mapping[str, AppNode]
+    sets: Mapping[str, SetNode]
+
+    def node(self, node_id: str | None) -> AppNode | SetNode | None:
+        return None if node_id is None else self.apps.get(node_id) or self.sets.get(node_id)
+
+    def children(self, node_id: str) -> Sequence[AppNode | SetNode]:
+        return self._children.get(node_id, ())
+
+    def lineage(self, node: AppNode | SetNode) -> list[AppNode | SetNode]:
+        """Its ancestors, the nearest first. Apps may manage each other, so each is named once."""
+        seen: dict[str, AppNode | SetNode] = {node.place.id: node}
+        parent = self.node(node.place.parent)
+        while parent and parent.place.id not in seen:
+            seen[parent.place.id] = parent
+            parent = self.node(parent.place.parent)
+        return list(seen.values())[1:]
+
+    def owner(self, node: AppNode | SetNode) -> str | None:
+        parent = self.node(node.place.parent)
+        return label(parent) if parent else None
+
+    @cached_property
+    def _children(self) -> dict[str, list[AppNode | SetNode]]:
+        children: dict[str, list[AppNode | SetNode]] = {}
+        nodes: list[AppNode | SetNode] = [*self.sets.values(), *self.apps.values()]
+        for node in nodes:
+            if node.place.parent is not None:
+                children.setdefault(node.place.parent, []).append(node)
+        return children
+
+
+def label(node: AppNode | SetNode) -> str:
+    return f"Application/{node.app.name}" if isinstance(node, AppNode) else f"ApplicationSet/{node.appset.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Both sides, paired by id. An app is opened on both sides if its manifest or its fingerprint differs."""
+
+    base: Walk
+    head: Walk
+    files: frozenset[str]  # The files that differ between the two.
+
+
+class Evaluator(Protocol):
+    """What `plan/` may ask for beyond the walks. Answers are memoised, and a batch runs in parallel."""
+
+    def open(self, nodes: Sequence[AppNode]) -> list[Opened]:
+        """The resources of nodes from either walk or from `app_on_head`, rendered now if they are unopened."""
+
+    def open_again(self, nodes: Sequence[AppNode]) -> list[Opened]:
+        """A second render of the same inputs, past every cache and in a later second of the clock."""
+
+    def app_on_head(self, app: Application, place: Place) -> AppNode:
+        """Any spec, on the head's files and settings. It comes back unopened unless it has been rendered."""
+
+    def set_on_head(self, appset: ApplicationSet, place: Place) -> SetNode:
+        """Any spec, on the head's files and settings."""
