@@ -10,6 +10,20 @@ class When(StrEnum):
     NEVER = "never"
 
 
+class Rule(StrEnum):
+    """The findings, by the names that `blocking-rules` takes."""
+
+    SYNC_FAILS = "sync-fails"
+    RECREATED = "recreated"
+    SET_EMPTIED = "set-emptied"
+    SHARED_RESOURCE = "shared-resource"
+    DUPLICATE_APP = "duplicate-app"
+    PLACEHOLDER = "placeholder"
+    DESTINATION_CHANGED = "destination-changed"
+    CRD_VERSION_REMOVED = "crd-version-removed"
+    API_NOT_SERVED = "api-not-served"
+
+
 @dataclass(frozen=True, slots=True)
 class Deletion:
     kind: str
