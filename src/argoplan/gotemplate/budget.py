@@ -1,0 +1,51 @@
+"""What one render may spend. A step is about one action, one turn of a loop, one value visited or 64 bytes of text."""
+
+import threading
+from typing import Any
+
+from argoplan import limits
+from argoplan.gotemplate.errors import TemplateError
+
+BYTES_PER_STEP = 64
+
+
+class _Meter(threading.local):
+    """Per thread, so that functions can charge the render that calls them without being handed it."""
+
+    steps_left: float = float("inf")
+
+
+meter = _Meter()
+
+
+def spend(steps: int) -> None:
+    meter.steps_left = left = meter.steps_left - steps
+    if left < 0:
+        raise TemplateError(f"the template takes more than the limit of {limits.TEMPLATE_STEPS:,} steps")
+
+
+def check_size(size: int) -> None:
+    """Refuse a text of `size` bytes before it is built."""
+    if size > limits.TEMPLATE_OUTPUT_BYTES:
+        raise TemplateError(f"the template makes a text over the limit of {limits.TEMPLATE_OUTPUT_BYTES:,} bytes")
+
+
+def spend_on_text(text: str) -> str:
+    """Charge for a text that was made or visited, and hand it back."""
+    check_size(len(text))
+    spend(1 + len(text) // BYTES_PER_STEP)
+    return text
+
+
+def spend_on_tree(value: Any) -> None:
+    """Charge for a whole value, for the sake of code that walks it without counting."""
+    spend(1)
+    if isinstance(value, str):
+        spend_on_text(value)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            spend_on_tree(key)
+            spend_on_tree(item)
+    elif isinstance(value, list):
+        for item in value:
+            spend_on_tree(item)
