@@ -10,14 +10,58 @@ class Action(StrEnum):
     CHANGED = "changed"
 
 
+class Noise(StrEnum):
+    """Why the reports count a hunk instead of showing it."""
+
+    VERSION_LABEL = "version-label"
+    CHECKSUM = "checksum"
+    GENERATED_NAME = "generated-name"
+    IGNORE_DIFFERENCES = "ignore-differences"
+    RULE = "rule"
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    hunk: int  # Its place in the diff, from 0.
+    reason: Noise
+
+
+@dataclass(frozen=True, slots=True)
+class Counterpart:
+    """The other half of a rename or a move."""
+
+    application: str
+    namespace: str
+    name: str
+
+
 @dataclass(frozen=True, slots=True)
 class ResourceChange:
+    """`diff` is a unified diff with a hunk for each field, whose path is the hunk's heading.
+
+    A rename is a removed resource with a `successor` and no diff, and an added one with a diff against its `previous`.
+    """
+
     group: str
     kind: str
     namespace: str
     name: str
     action: Action
     diff: str = ""
+    folds: tuple[Fold, ...] = ()
+    hook: str = ""  # When it runs, such as "PreSync"; empty for what is no hook.
+    previous: Counterpart | None = None
+    successor: Counterpart | None = None
+    generated: bool = False  # It differs from its counterpart by the hash in its name.
+    removed_versions: tuple[str, ...] = ()  # Of a CustomResourceDefinition: those that it no longer serves.
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class VersionChange:
+    kind: str  # "chart", "image" or "revision".
+    name: str
+    old: str
+    new: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +74,19 @@ class AppChange:
     resources: tuple[ResourceChange, ...] = ()
     diff: str = ""  # Of the Application itself.
     cluster: str = ""
+    folds: tuple[Fold, ...] = ()
+    destination_namespace: str = ""
+    root: str = ""
+    lineage: tuple[str, ...] = ()  # From the root down to its owner, each as KIND/NAME.
+    automated: bool = False
+    caused_by: tuple[str, ...] = ()  # The changed files that it reads, or the first of them.
+    more_causes: int = 0  # How many such files `caused_by` leaves out.
+    versions: tuple[VersionChange, ...] = ()
+    previous: Counterpart | None = None
+    successor: Counterpart | None = None
+    base_known: bool = True  # False: it does not render at the base, so all of the head's resources count as added.
+    head_known: bool = True  # False: it does not render at the head, so none of its resources is listed.
+    unread: tuple[str, ...] = ()  # Encrypted inputs that differ, with an effect that we cannot see.
 
 
 @dataclass(frozen=True, slots=True)

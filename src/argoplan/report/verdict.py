@@ -1,0 +1,103 @@
+"""The one line that says what a plan means. It holds counts and our own words, never the repository's."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from argoplan.model.changes import Action
+from argoplan.model.plan import Outcome, Plan, Status
+from argoplan.model.risks import Deletion, When
+from argoplan.report.text import agree, count, listed, sentence
+
+_NOUNS = {"Application": "app", "ApplicationSet": "set", "Root": "root"}
+
+
+def verdict(plan: Plan) -> str:
+    outcome = plan.outcome
+    changes, deletions = _changes(plan), _deletions(plan)
+    if outcome is Outcome.FAILURE:
+        text = "Incomplete: " + ", ".join([*_failures(plan), *deletions, *changes])
+    elif outcome is Outcome.BLOCKED:
+        text = "Blocked: " + ", ".join(deletions or [*changes, "approval is needed"])
+    elif outcome is Outcome.CHANGES:
+        text = sentence(", ".join([*changes, *(deletions or [_harmless(plan)])]))
+    else:
+        text = "No changes"
+    return "; ".join([text, *_caveats(plan)])
+
+
+def apps_and_resources(deletions: Sequence[Deletion]) -> str:
+    kinds = Counter(_NOUNS.get(item.kind, "resource") for item in deletions)
+    return listed([count(kinds[noun], noun) for noun in ("set", "app", "resource") if kinds[noun]])
+
+
+def _failures(plan: Plan) -> list[str]:
+    broken = {(p.kind, p.name, p.file) for p in plan.errors if p.status is not Status.NOT_EVALUATED}
+    kinds = Counter(_NOUNS.get(kind, "") for kind, _, _ in broken)
+    parts = []
+    if total := sum(kinds[noun] for noun in _NOUNS.values()):
+        subjects = listed([count(kinds[noun], noun) for noun in _NOUNS.values() if kinds[noun]])
+        parts.append(f"{subjects} {agree(total, 'fails', 'fail')} to render")
+    if kinds[""]:
+        parts.append("the plan could not be made")
+    return parts or ["the change touches what could not be evaluated"]
+
+
+def _changes(plan: Plan) -> list[str]:
+    actions = Counter("renamed" if app.previous else app.action.value for app in plan.applications if not app.successor)
+    if any(item.kind == "Application" and item.when is not When.NEVER for item in plan.deletions):
+        del actions[Action.REMOVED]  # The deletions say more.
+    parts: list[str] = []
+    for action in ("changed", "added", "renamed", "removed"):
+        if number := actions[action]:
+            subject = f"{number:,}" if parts else count(number, "app")
+            verb = (
+                agree(number, "changes", "change") if action == "changed" else f"{agree(number, 'is', 'are')} {action}"
+            )
+            parts.append(f"{subject} {verb}")
+    if number := sum(len(root.resources) for root in plan.roots):
+        parts.append(f"{count(number, 'root object')} {agree(number, 'changes', 'change')}")
+    return parts
+
+
+def _deletions(plan: Plan) -> list[str]:
+    real = [item for item in plan.deletions if not item.superseded]
+    parts = []
+    if now := [item for item in real if item.when is When.MERGE]:
+        verb = "deletes" if any(item.certain for item in now) else "may delete"
+        parts.append(f"merging {verb} {apps_and_resources(now)}{_with_data(now)}")
+    if later := [item for item in real if item.when is When.LATER]:
+        parts.append(f"{apps_and_resources(later)}{_with_data(later)} will be deleted later")
+    if plan.unknown_deletions:
+        parts.append(f"{'other ' if parts else ''}deletions are unknown")
+    return parts
+
+
+def _with_data(deletions: Sequence[Deletion]) -> str:
+    number = sum(item.stateful for item in deletions)
+    return f" ({number:,} with data)" if number else ""
+
+
+def _harmless(plan: Plan) -> str:
+    going = any(item.when is not When.NEVER for item in plan.deletions)
+    if any(not app.head_known for app in plan.applications) or any(app.unread for app in plan.applications):
+        return "some effects are unknown"
+    if any(finding.rule == "recreated" for finding in plan.findings):
+        return "some resources are recreated"
+    text = "only superseded config is deleted" if going else "nothing is deleted"
+    left = [item for item in plan.deletions if item.when is When.NEVER and not item.superseded]
+    return f"{text}, {apps_and_resources(left)} {agree(len(left), 'is', 'are')} left behind" if left else text
+
+
+def _caveats(plan: Plan) -> list[str]:
+    problems = (*plan.errors, *plan.warnings)
+    unevaluated = max(plan.stats.not_evaluated, sum(p.status is Status.NOT_EVALUATED for p in problems))
+    broken = sum(problem.status is Status.FAILED for problem in plan.warnings)
+    approved = plan.blocks and all(block.approved for block in plan.blocks)
+    parts = [
+        "approved" if approved else "",
+        count(len(plan.findings), "finding") if plan.findings else "",
+        f"{unevaluated:,} not evaluated" if unevaluated else "",
+        f"{broken:,} already broken" if broken else "",
+        f"{plan.stats.filtered_out:,} filtered out" if plan.stats.filtered_out else "",
+    ]
+    return [part for part in parts if part]
