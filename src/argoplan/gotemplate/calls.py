@@ -44,10 +44,8 @@ def convert_value(value: Any, wanted: type) -> Any:
     """A computed argument, which Go never converts: an int64 is no int, and a float64 is neither."""
     if wanted is object:
         return None if value is HELD_NIL else value
-    name, kind = describe(wanted)
+    name = describe(wanted)[0]
     if value is None:
-        if kind == "ptr":
-            return None
         if wanted not in (dict, list):
             raise TemplateError(f"invalid value; expected {name}")
         return NilMap() if wanted is dict else NilList()
@@ -67,5 +65,7 @@ def convert_constant(value: Any, wanted: type) -> Any:
         raise TemplateError(f"{value} overflows int")
     is_whole = is_integer(value) or (isinstance(value, float) and value.is_integer() and MIN_INT <= value <= MAX_INT)
     if is_whole and issubclass(wanted, int) and wanted is not bool:
+        if value < 0 and describe(wanted)[1].startswith("uint"):
+            raise TemplateError(f"expected unsigned integer; found {value}")
         return wanted(value)
     return convert_value(value, wanted)

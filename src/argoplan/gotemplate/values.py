@@ -78,6 +78,10 @@ class Uint64(int, Typed):
     go_type = kind = "uint64"
 
 
+class Uint32(int, Typed):
+    go_type = kind = "uint32"
+
+
 class Byte(int, Typed):
     go_type = kind = "uint8"
 

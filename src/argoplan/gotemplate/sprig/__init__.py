@@ -7,12 +7,15 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-GROUPS = ("strings", "defaults", "dicts", "lists", "paths", "numbers", "jsontext", "regex", "encodings")
+GROUPS = (
+    *("strings", "defaults", "dicts", "lists", "paths", "numbers", "words", "jsontext", "regex", "encodings"),
+    *("versions", "urls", "dates", "chance", "passwords", "certificates"),
+)
 
 MUTATING = frozenset(["set", "unset", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite", "sortAlpha"])
 
 # The date functions count because they fall back on the present time when they are not given one.
-_CLOCK = "now ago date dateInZone date_in_zone htmlDate htmlDateInZone"
+_CLOCK = "now ago durationRound date dateInZone date_in_zone htmlDate htmlDateInZone"
 _CHANCE = "randAlpha randAlphaNum randAscii randNumeric randInt randBytes shuffle uuidv4 bcrypt htpasswd encryptAES"
 _KEYS = "genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey"
 VOLATILE = frozenset(f"{_CLOCK} {_CHANCE} {_KEYS}".split())
