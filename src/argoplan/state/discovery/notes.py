@@ -1,0 +1,58 @@
+"""What the reader should know of how the roots were found."""
+
+from collections.abc import Iterator, Sequence
+
+from argoplan.model.plan import Problem, Status
+from argoplan.state.discovery.candidates import Candidate, Layout
+from argoplan.state.discovery.paths import MANIFEST_SUFFIXES, aside_folder, folder_of
+from argoplan.state.roots import Root
+from argoplan.state.settings.survey import Mark
+
+_NAMED = 3
+
+
+def notes_on(
+    roots: Sequence[Root], inactive: Sequence[Candidate], layout: Layout, *, discovered: bool
+) -> tuple[Problem, ...]:
+    """`roots` are those that a search found."""
+    notes = [*_guessed_values(roots), *_leftovers(inactive)]
+    if discovered and not roots:
+        notes += _remote_chart(layout)
+    return tuple(Problem("Root", name, message, status=Status.NOTICE) for name, message in notes)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED
+    return ", ".join(names[:_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _guessed_values(roots: Sequence[Root]) -> Iterator[tuple[str, str]]:
+    if guessed := [root.path for root in roots if root.values]:
+        yield (
+            "guessed values",
+            f"each values file is taken for an environment of its own, which is a guess: {_some(guessed)}. "
+            f"To choose, name the roots, as in --root {guessed[0]}",
+        )
+
+
+def _leftovers(inactive: Sequence[Candidate]) -> Iterator[tuple[str, str]]:
+    if paths := sorted(each.root.path for each in inactive if each.has_apps):
+        yield (
+            "inactive",
+            f"nothing seems to apply the Applications in {_some(paths)}, so they are left out. "
+            "If they are applied by hand, name all the roots with --root",
+        )
+
+
+def _remote_chart(layout: Layout) -> Iterator[tuple[str, str]]:
+    paths = [
+        path
+        for path in layout.survey.marked(Mark.APP_VALUES)
+        if path.endswith(MANIFEST_SUFFIXES) and not aside_folder(folder_of(path), layout.snapshot)
+    ]
+    if paths:
+        yield (
+            "chart values",
+            f"apps seem to be defined by a chart from elsewhere, with the values in {_some(paths)}. "
+            "Add a Chart.yaml that depends on that chart, or an Application that installs it, and name it with --root",
+        )

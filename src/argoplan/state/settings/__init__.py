@@ -1,0 +1,1 @@
+"""Argo CD's own settings, clusters, projects and plugins, from wherever the repository declares them."""
