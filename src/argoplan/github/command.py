@@ -1,11 +1,26 @@
-"""`argoplan github`: plan the change that an event describes, and publish the plan."""
+"""`argoplan github`: plan the change that an event describes, and post the plan."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from argoplan.model.plan import Outcome
+from argoplan.config.options import Config
+from argoplan.engine.planning import load_config, plan_change
+from argoplan.engine.request import Request
+from argoplan.engine.shards import render_shard
+from argoplan.errors import ArgoplanError
+from argoplan.github.annotations import annotate
+from argoplan.github.api import Api
+from argoplan.github.change import Change, find_change, is_deleted_ref
+from argoplan.github.commits import Commits, credentials, find_commits, is_commit_id
+from argoplan.github.event import Event, read_event
+from argoplan.github.posting import Posting
+from argoplan.github.runner import Runner
+from argoplan.model.plan import Context, Outcome, Plan, Problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,4 +35,73 @@ class GitHubRun:
 
 
 def run(options: GitHubRun, environ: Mapping[str, str]) -> Outcome:
-    raise NotImplementedError
+    """Raises only outside GitHub Actions. A shard, and a deleted branch, have no plan and count as unchanged."""
+    event, runner = read_event(environ), Runner(environ)
+    if is_deleted_ref(event):
+        runner.notice("The push deletes its branch or tag, so there is nothing to plan.")
+        return Outcome.UNCHANGED
+    # Until the settings are read, the author's own label is in doubt.
+    posting = Posting(event, Api(event), runner, replace(Config(**options.flags), no_self_approval=True))
+    is_shard = bool(posting.config.shard)
+    try:
+        return _render_shard(options, posting) if is_shard else _plan(options, posting)
+    except ArgoplanError as error:
+        problem = Problem("Run", "", error.message, error.file, error.line)
+    except Exception as error:
+        runner.log(traceback.format_exc())
+        # Its text could quote a manifest.
+        problem = Problem("Run", "", f"argoplan crashed with {type(error).__name__}; the job's log has the traceback")
+    if is_shard:
+        runner.log(problem.message)
+        return Outcome.FAILURE
+    return posting.post(Plan(errors=(problem,), context=Context(head=posting.commit, title=posting.config.title)))
+
+
+def _plan(options: GitHubRun, posting: Posting) -> Outcome:
+    with _prepared(options, posting) as (request, commits), posting.runner.commands_stopped():
+        with suppress(ArgoplanError):  # The plan reports it.
+            posting.config = load_config(request)
+        plan = plan_change(request)
+        annotations = annotate(plan, commits)
+    return posting.post(plan, annotations)
+
+
+def _render_shard(options: GitHubRun, posting: Posting) -> Outcome:
+    with _prepared(options, posting) as (request, _), posting.runner.commands_stopped():
+        rendered = render_shard(request)
+    posting.runner.log(f"Shard {posting.config.shard} rendered {rendered} of the apps into the cache.")
+    return Outcome.UNCHANGED
+
+
+@contextmanager
+def _prepared(options: GitHubRun, posting: Posting) -> Iterator[tuple[Request, Commits]]:
+    event = posting.event
+    change = find_change(event, posting.api, base=options.base, head=options.head, number=options.pull_request)
+    posting.change = change
+    posting.commit = change.reported_commit if is_commit_id(change.reported_commit) else ""
+    with TemporaryDirectory(prefix="argoplan-") as scratch:
+        commits = find_commits(change, event, options.directory, Path(scratch))
+        posting.commit = posting.commit or commits.own_head
+        yield _request(options, event, change, commits), commits
+
+
+def _request(options: GitHubRun, event: Event, change: Change, commits: Commits) -> Request:
+    # Every pull request can read the default branch's cache, and there finds its base rendered.
+    is_default_tip = event.ref == f"refs/heads/{change.default_branch}" and commits.head == event.sha
+    warms = is_default_tip and not change.pull and not options.flags.get("no_cache")
+    return Request(
+        directory=commits.git.directory,
+        flags={"all": True, **options.flags} if warms else options.flags,
+        base=commits.base,
+        head=commits.head,
+        files=options.files,
+        live=options.live,
+        direct=commits.direct,
+        shown_head=commits.own_head,
+        default_branch=change.default_branch,
+        event_target=change.target,
+        repo_urls=(event.repository_url,),
+        on_github=True,
+        foreign_head=change.foreign or commits.foreign,
+        git_config=credentials(event),
+    )

@@ -1,0 +1,74 @@
+"""What needs no token: the job's log, summary and outputs."""
+
+import secrets
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from argoplan.github.annotations import Annotation
+
+MAX_SUMMARY_BYTES = 1_000_000  # Past 1 MiB, GitHub drops the whole summary.
+
+_COMMANDS = {"failure": "error", "warning": "warning", "notice": "notice"}
+
+
+class Runner:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self.has_color = not environ.get("NO_COLOR")  # The log shows colour, though it is a pipe.
+
+    def temp_folder(self) -> Path:
+        """Kept until the job ends, for later steps."""
+        given = self._environ.get("RUNNER_TEMP")
+        return Path(given) if given else Path(tempfile.mkdtemp(prefix="argoplan-"))
+
+    def log(self, text: str) -> None:
+        with self.commands_stopped():
+            _print(text)
+
+    @contextmanager
+    def commands_stopped(self) -> Iterator[None]:
+        """The runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it."""
+        token = secrets.token_hex(16)
+        _print(f"::stop-commands::{token}")
+        try:
+            yield
+        finally:
+            _print(f"::{token}::")
+
+    def notice(self, message: str) -> None:
+        _print(f"::notice title=argoplan::{_escaped(message)}")
+
+    def warning(self, message: str) -> None:
+        _print(f"::warning title=argoplan::{_escaped(message)}")
+
+    def annotate(self, annotation: Annotation) -> None:
+        place = f"file={_property(annotation.path)},line={annotation.line},title={_property(annotation.title)}"
+        _print(f"::{_COMMANDS[annotation.level]} {place}::{_escaped(annotation.message)}")
+
+    def summary(self, markdown: str) -> None:
+        self._append("GITHUB_STEP_SUMMARY", f"{markdown}\n")
+
+    def outputs(self, values: Mapping[str, object]) -> None:
+        end = secrets.token_hex(16)
+        self._append("GITHUB_OUTPUT", "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in values.items()))
+
+    def _append(self, variable: str, text: str) -> None:
+        if path := self._environ.get(variable):
+            with open(path, "a", encoding="utf-8", errors="replace") as file:
+                file.write(text)
+
+
+def _print(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding), flush=True)
+
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return _escaped(text).replace(":", "%3A").replace(",", "%2C")
