@@ -1,0 +1,1 @@
+"""Finding and running helm, kustomize and helmfile, and the cache that spares most of those runs."""

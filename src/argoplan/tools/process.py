@@ -1,0 +1,139 @@
+"""The one way that a tool is run: bounded in time and output, and leaving no process behind."""
+
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from argoplan import limits
+from argoplan.errors import Broken, NotEvaluated, RunError
+
+_CHUNK = 1 << 16
+
+# Reentrant, so that a signal handler may call `stop_all` while its own thread is starting a child.
+_starting = threading.RLock()
+_stopped = threading.Event()
+_running: set[int] = set()
+
+
+class Finished(NamedTuple):
+    code: int  # Negative if a signal ended it.
+    stdout: bytes
+    stderr: str
+
+
+def clean_environment(home: Path) -> dict[str, str]:
+    """What a tool needs, and no secret. With GOGC=400 helm starts a fifth sooner."""
+    path = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    return {
+        # A relative entry would count from the tool's folder, which holds the pull request's files.
+        "PATH": os.pathsep.join(filter(os.path.isabs, path)) or os.defpath,
+        "HOME": str(home),
+        "LANG": "C.UTF-8",
+        "GOGC": "400",
+    }
+
+
+def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes | None = None) -> Finished:
+    """Raises Broken past a limit, NotEvaluated if the program cannot start, and RunError after `stop_all`."""
+    name = os.path.basename(argv[0])
+    with _start(argv, cwd, env, has_input=bool(stdin)) as child:
+        try:
+            deadline = time.monotonic() + limits.TOOL_SECONDS
+            stdout, stderr = _exchange(child, name, stdin or b"", deadline)
+            code = child.wait(max(deadline - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            raise Broken(f"{name} did not finish within the limit of {limits.TOOL_SECONDS:g} s") from None
+        finally:
+            _kill(child.pid)
+            _running.discard(child.pid)
+    _refuse_if_stopped()
+    return Finished(code, stdout, stderr.decode(errors="replace"))
+
+
+def stop_all() -> None:
+    """Kill every running tool with all that it started, and refuse to start another."""
+    _stopped.set()
+    with _starting:
+        for group in _running.copy():
+            _kill(group)
+
+
+def _refuse_if_stopped() -> None:
+    if _stopped.is_set():
+        raise RunError("the run was interrupted")
+
+
+def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, has_input: bool) -> "subprocess.Popen[bytes]":
+    with _starting:
+        _refuse_if_stopped()
+        try:
+            child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                bufsize=0,
+                stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,  # A process group of its own, and no terminal to ask for a password on.
+            )
+        except FileNotFoundError as error:
+            raise NotEvaluated(f"cannot start {argv[0]}: {error.filename} was not found") from error
+        except OSError as error:
+            raise NotEvaluated(f"cannot start {argv[0]}: {error.strerror}") from error
+        except ValueError as error:
+            raise Broken(f"cannot start {argv[0]}: an argument or a variable is not valid ({error})") from error
+        _running.add(child.pid)
+        return child
+
+
+def _exchange(child: "subprocess.Popen[bytes]", name: str, stdin: bytes, deadline: float) -> tuple[bytes, bytes]:
+    """`Popen.communicate`, but with a bound on what it collects."""
+    assert child.stdout and child.stderr  # noqa: PT018
+    stdout: list[bytes] = []
+    stderr: list[bytes] = []
+    unsent = memoryview(stdin)
+    room = limits.TOOL_OUTPUT_BYTES
+    with selectors.PollSelector() as pipes:
+        pipes.register(child.stdout, selectors.EVENT_READ, stdout)
+        pipes.register(child.stderr, selectors.EVENT_READ, stderr)
+        if child.stdin:
+            os.set_blocking(child.stdin.fileno(), False)
+            pipes.register(child.stdin, selectors.EVENT_WRITE)
+        while pipes.get_map():
+            seconds = deadline - time.monotonic()
+            if seconds <= 0:
+                raise subprocess.TimeoutExpired(name, limits.TOOL_SECONDS)
+            for pipe, _ in pipes.select(seconds):
+                if child.stdin and pipe.fileobj is child.stdin:
+                    unsent = _send(pipe.fd, unsent)
+                    if not unsent:
+                        pipes.unregister(child.stdin)
+                        child.stdin.close()
+                elif chunk := os.read(pipe.fd, _CHUNK):
+                    pipe.data.append(chunk)
+                    room -= len(chunk)
+                else:
+                    pipes.unregister(pipe.fileobj)
+            if room < 0:
+                raise Broken(f"{name} printed more than the limit of {limits.TOOL_OUTPUT_BYTES // limits.MIB} MiB")
+    return b"".join(stdout), b"".join(stderr)
+
+
+def _send(pipe: int, unsent: memoryview) -> memoryview:
+    try:
+        return unsent[os.write(pipe, unsent[:_CHUNK]) :]
+    except BrokenPipeError:  # A tool need not read its input.
+        return unsent[:0]
+
+
+def _kill(group: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
