@@ -1,0 +1,1 @@
+"""What apps take from outside git: charts, OCI artifacts and single files, with the credentials that they need."""

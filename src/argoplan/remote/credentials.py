@@ -1,0 +1,147 @@
+"""Logins from the environment and from helm's and Docker's own files, each for one host only."""
+
+import base64
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from argoplan.errors import ArgoplanError, Broken, NotEvaluated
+from argoplan.manifests.load import load_first
+from argoplan.manifests.values import dig_list, dig_map, dig_text
+from argoplan.remote.urls import DOCKER_HUB, Login, Url, is_registry, parse_location
+from argoplan.tools import process
+from argoplan.tools.once import Once
+
+VARIABLE = "ARGOPLAN_CREDENTIALS"
+
+_DOCKER_HUB_IN_FILES = "https://index.docker.io/v1/"
+
+
+class Credentials:
+    """A file that is missing or malformed gives no login. Safe to share between threads."""
+
+    def __init__(self, environ: Mapping[str, str], may_authenticate: Callable[[str], bool]) -> None:
+        self._environ = environ
+        self._may_authenticate = may_authenticate
+        self._registries: Once[Login | None] = Once()
+
+    def for_url(self, url: str, *, named_as: str = "") -> Login | None:
+        """The user name and password for an http(s) URL, or for a registry's, which has `oci://` or no scheme.
+
+        `named_as` is the start of it that an app gives as its repoURL, if that is not all of it.
+        """
+        place = parse_location(url)
+        if place is None or not self._may_authenticate(named_as or url):
+            return None
+        login = self.listed_for(place)
+        if login is None and is_registry(url):
+            return self._registries.get(place.host, lambda: self._registry_login(place.host))
+        return login
+
+    def listed_for(self, url: Url) -> Login | None:
+        """The login of the longest listed prefix, whether or not it may be used."""
+        matches = [(prefix, login) for prefix, login in self._prefixes if _covers(prefix, url)]
+        return max(matches, key=lambda match: len(match[0].segments))[1] if matches else None
+
+    def refusal(self, status: int, what: str, url: str, *, had_login: bool) -> ArgoplanError:
+        """The error for an answer other than 200 to a request for `what`, from the repository at `url`."""
+        if status in (404, 410):
+            return Broken(f"{what} does not exist")
+        if status in (401, 403):
+            return NotEvaluated(f"access to {what} was refused. {self.advice(url, had_login=had_login)}")
+        return NotEvaluated(f"cannot fetch {what}: the server answers with status {status}")
+
+    def advice(self, url: str, *, had_login: bool) -> str:
+        """What to do about a refusal."""
+        if had_login:
+            return "Check the credentials for it"
+        if not self._may_authenticate(url):
+            return "No credentials were sent, since they go only to URLs that the base names"
+        return f"If it is private, add a line 'URL USERNAME PASSWORD' for it to {VARIABLE}"
+
+    @cached_property
+    def _prefixes(self) -> list[tuple[Url, Login]]:
+        listed = [*self._from_variable(), *self._from_helm_repositories()]
+        return [(prefix, login) for text, login in listed if (prefix := parse_location(text))]
+
+    def _from_variable(self) -> Iterator[tuple[str, Login]]:
+        for line in self._environ.get(VARIABLE, "").splitlines():
+            # A short line is no mistake: on a fork's pull request, GitHub leaves secrets empty.
+            if len(fields := line.strip().split(None, 2)) == 3:
+                yield fields[0], (fields[1], fields[2])
+
+    def _from_helm_repositories(self) -> Iterator[tuple[str, Login]]:
+        file = self._helm_file("HELM_REPOSITORY_CONFIG", "repositories.yaml")
+        for entry in dig_list(_read(file, load_first), "repositories"):
+            if password := dig_text(entry, "password"):
+                yield dig_text(entry, "url"), (dig_text(entry, "username"), password)
+
+    def _registry_login(self, host: str) -> Login | None:
+        docker = self._path("DOCKER_CONFIG") or self._in_home(".docker")
+        for file in (
+            self._helm_file("HELM_REGISTRY_CONFIG", "registry/config.json"),
+            docker and docker / "config.json",
+        ):
+            config = _read(file, json.loads)
+            server = _DOCKER_HUB_IN_FILES if host == DOCKER_HUB else host
+            helper = dig_text(config, "credHelpers", server) or dig_text(config, "credsStore")
+            if login := (helper and self._ask_helper(helper, server)) or _stored_login(config, host):
+                return login
+        return None
+
+    def _ask_helper(self, helper: str, server: str) -> Login | None:
+        # The helper is the user's own program, and may need their cloud's variables.
+        with suppress(Broken, NotEvaluated, ValueError):
+            done = process.run(
+                [f"docker-credential-{helper}", "get"], cwd=Path("/"), env=self._environ, stdin=server.encode()
+            )
+            answer = json.loads(done.stdout) if done.code == 0 else None
+            if secret := dig_text(answer, "Secret"):
+                return dig_text(answer, "Username"), secret
+        return None
+
+    def _helm_file(self, variable: str, name: str) -> Path | None:
+        base = self._path("XDG_CONFIG_HOME") or self._in_home(
+            "Library/Preferences" if sys.platform == "darwin" else ".config"
+        )
+        folder = self._path("HELM_CONFIG_HOME") or (base and base / "helm")
+        return self._path(variable) or (folder and folder / name)
+
+    def _in_home(self, name: str) -> Path | None:
+        home = self._path("HOME")
+        return home and home / name
+
+    def _path(self, variable: str) -> Path | None:
+        return Path(self._environ[variable]) if self._environ.get(variable) else None
+
+
+def _covers(prefix: Url, url: Url) -> bool:
+    """A password crosses the network in clear only if its own entry says `http://`."""
+    if prefix.host != url.host or (url.scheme == "http" and prefix.scheme != "http" and not url.is_loopback):
+        return False
+    wanted, given = ([name.removesuffix(".git") for name in place.segments] for place in (prefix, url))
+    return given[: len(wanted)] == wanted
+
+
+def _read(file: Path | None, parse: Callable[[bytes], Any]) -> Any:
+    with suppress(OSError, ValueError, Broken):
+        return file and parse(file.read_bytes())
+    return None
+
+
+def _stored_login(config: Any, host: str) -> Login | None:
+    for server, entry in dig_map(config, "auths").items():
+        place = parse_location(re.sub(r"^https?://", "", server))
+        if place and place.host == host:
+            user, password = dig_text(entry, "username"), dig_text(entry, "password")
+            with suppress(ValueError):
+                if pair := base64.b64decode(dig_text(entry, "auth")).decode():
+                    user, _, password = pair.partition(":")
+            if secret := dig_text(entry, "identitytoken") or password:
+                return user, secret
+    return None

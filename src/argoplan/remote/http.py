@@ -1,0 +1,146 @@
+"""GET requests with bounds on time, size and retries. An Authorization header never leaves its origin."""
+
+import threading
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from urllib3 import BaseHTTPResponse, Timeout, exceptions
+
+from argoplan import __version__, limits
+from argoplan.errors import Broken, NotEvaluated
+from argoplan.remote.connections import Connections
+from argoplan.remote.urls import Url
+
+CONNECT_SECONDS = 10.0
+SILENCE_SECONDS = 30.0
+DOWNLOAD_SECONDS = 300.0
+RETRY_PAUSES = (0.5, 2.0)
+MOST_REDIRECTS = 10
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_UNAVAILABLE = (502, 503, 504)
+_TRANSIENT = (408, 429, 500, *_UNAVAILABLE)
+_CHUNK = 1 << 18
+
+# The library's own texts hold addresses and object ids, which would make one fault look like two.
+_WHY_DOWN = (
+    (exceptions.ProxyError, "the proxy gave no connection"),
+    (exceptions.NameResolutionError, "the host name is not known"),
+    (exceptions.NewConnectionError, "the connection was refused"),
+    (exceptions.TimeoutError, "it does not answer"),
+    (exceptions.SSLError, "TLS failed; if its certificate is from your own authority, set SSL_CERT_FILE"),
+)
+
+
+class Response(NamedTuple):
+    url: Url  # After redirects.
+    status: int
+    headers: Mapping[str, str]  # Found by their names in any case.
+    body: bytes  # Empty unless the status is 200.
+
+
+class _Host:
+    """One request goes ahead of the others, which wait to learn whether the host is up."""
+
+    def __init__(self) -> None:
+        self.is_known = threading.Event()
+        self.why_down = ""
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class Http:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._connections = Connections(environ)
+        self._hosts: dict[str, _Host] = {}
+
+    def get(self, url: Url, *, authorization: str = "", accept: str = "*/*", is_text: bool = False) -> Response:
+        """Raises NotEvaluated if no answer comes, and Broken for one that is too large.
+
+        Only text is decompressed: some servers label a .tgz file as gzip-encoded.
+        """
+        headers = {
+            "User-Agent": f"argoplan/{__version__}",
+            "Accept": accept,
+            "Accept-Encoding": "gzip" if is_text else "identity",
+        }
+        here: Url | None = url
+        for _ in range(MOST_REDIRECTS + 1):
+            if here is None:
+                raise NotEvaluated(f"{url} redirects to something that is not an http or https URL")
+            secret = {"Authorization": authorization} if authorization and here.origin == url.origin else {}
+            try:
+                response = self._get_in_turn(here, headers | secret)
+            except _TooLarge:
+                raise Broken(f"{url} is larger than the limit of {limits.DOWNLOAD_BYTES // limits.MIB} MiB") from None
+            if response.status not in _REDIRECTS:
+                return response
+            here = here.follow(response.headers.get("Location", ""))
+        raise NotEvaluated(f"{url} redirects more than {MOST_REDIRECTS} times")
+
+    def _get_in_turn(self, url: Url, headers: Mapping[str, str]) -> Response:
+        new = _Host()
+        host = self._hosts.setdefault(url.origin, new)
+        if host is not new:
+            host.is_known.wait()
+        try:
+            return self._get_with_retries(host, url, headers)
+        finally:
+            host.is_known.set()
+
+    def _get_with_retries(self, host: _Host, url: Url, headers: Mapping[str, str]) -> Response:
+        pauses = list(RETRY_PAUSES)
+        while not host.why_down:
+            try:
+                response = self._get_once(host, url, headers)
+                if response.status not in _TRANSIENT or (not pauses and host.is_known.is_set()):
+                    return response
+                fault = f"it answers with status {response.status}"
+            except (exceptions.HTTPError, OSError) as error:
+                fault = "the connection broke off"
+                if lasting := next((why for kind, why in _WHY_DOWN if isinstance(error, kind)), ""):
+                    host.why_down = lasting
+                    break
+            if pauses:
+                time.sleep(pauses.pop(0))
+            elif host.is_known.is_set():
+                raise NotEvaluated(f"cannot reach {url.host}: {fault}")
+            else:
+                host.why_down = fault
+        raise NotEvaluated(f"cannot reach {url.host}: {host.why_down}")
+
+    def _get_once(self, host: _Host, url: Url, headers: Mapping[str, str]) -> Response:
+        answer = self._connections.pool_for(url).urlopen(
+            "GET",
+            url.target,
+            headers=headers,
+            redirect=False,
+            retries=False,
+            preload_content=False,
+            timeout=Timeout(connect=CONNECT_SECONDS, read=SILENCE_SECONDS),
+        )
+        try:
+            if answer.status not in _UNAVAILABLE:
+                host.is_known.set()
+            body = _body(answer, decompress=headers["Accept-Encoding"] == "gzip") if answer.status == 200 else b""
+            return Response(url, answer.status, answer.headers, body)
+        finally:
+            answer.close()  # Of a body that was read to its end, the connection is back in the pool by now.
+            answer.release_conn()
+
+
+def _body(answer: BaseHTTPResponse, *, decompress: bool) -> bytes:
+    if (answer.length_remaining or 0) > limits.DOWNLOAD_BYTES:
+        raise _TooLarge
+    deadline = time.monotonic() + DOWNLOAD_SECONDS
+    body = bytearray()
+    while chunk := answer.read1(_CHUNK, decode_content=decompress):
+        body += chunk
+        if len(body) > limits.DOWNLOAD_BYTES:
+            raise _TooLarge
+        if time.monotonic() > deadline:
+            raise exceptions.TimeoutError
+    return bytes(body)
