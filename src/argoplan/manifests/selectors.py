@@ -29,6 +29,14 @@ class _Requirement(NamedTuple):
         return (labels.get(self.key) in self.values if self.values else self.key in labels) == self.wanted
 
 
+def is_label_key(text: str) -> bool:
+    return _KEY.fullmatch(text) is not None
+
+
+def is_label_value(text: str) -> bool:
+    return _VALUE.fullmatch(text) is not None
+
+
 def matches(selector: Mapping[str, Any], labels: Labels) -> bool:
     """An empty selector matches everything. Raises Broken if the selector is invalid."""
     return compile_selector(selector)(labels)
@@ -50,7 +58,7 @@ def _requirement(expression: Any, any_value: bool) -> _Requirement:
     if not isinstance(expression, dict):
         raise Broken("invalid selector: each of matchExpressions must be a map")
     key, operator, values = expression.get("key"), expression.get("operator"), expression.get("values") or []
-    if not isinstance(key, str) or not _KEY.fullmatch(key):
+    if not isinstance(key, str) or not is_label_key(key):
         raise Broken(f"invalid selector: {key!r} is not a valid label key")
     if operator not in ("In", "NotIn", "Exists", "DoesNotExist"):
         raise Broken(f"invalid selector: the operator of {key} must be In, NotIn, Exists or DoesNotExist")
@@ -59,7 +67,7 @@ def _requirement(expression: Any, any_value: bool) -> _Requirement:
     if bool(values) != (operator in ("In", "NotIn")):
         raise Broken(f"invalid selector: {operator} on {key} {'takes no' if values else 'needs'} values")
     for value in values:
-        if not any_value and not _VALUE.fullmatch(value):
+        if not any_value and not is_label_value(value):
             raise Broken(f"invalid selector: {value!r} is not a valid label value")
     return _Requirement(key, frozenset(values), operator in ("In", "Exists"))
 

@@ -13,6 +13,7 @@ from argoplan.manifests.values import Document, dig_text
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_INTEGER_DIGITS = 20  # More never fit in 64 bits.
 _MEMO_CHARACTERS = 32 * limits.MIB
 
 
@@ -37,6 +38,22 @@ def unwrap_lists(documents: Iterable[Document]) -> list[Document]:
         elif items is not None or "spec" in manifest or "status" in manifest:
             unwrapped.append(document)
     return unwrapped
+
+
+def load_json(text: str, *, file: str | None = None) -> Any:
+    """Exactly one value, in strict JSON."""
+    try:
+        return _checked_json(_JSON.decode(text), 0)
+    except (ValueError, RecursionError) as error:
+        raise _invalid_json(error, file, 1) from None
+
+
+def _invalid_json(error: Exception, file: str | None, line: int) -> Broken:
+    if isinstance(error, json.JSONDecodeError):
+        return Broken(f"invalid JSON: {error.msg.lower()}", file=file, line=error.lineno)
+    too_deep = f"it is nested deeper than the limit of {limits.YAML_DEPTH} levels"
+    reason = too_deep if isinstance(error, RecursionError) else "a number is out of range"
+    return Broken(f"invalid JSON: {reason}", file=file, line=line)
 
 
 def _check_kind(document: Document) -> None:
@@ -70,7 +87,7 @@ def _json_documents(text: str, file: str | None) -> Generator[Document, None, in
         except (ValueError, RecursionError) as error:
             if count < 2:
                 return max(end, text.rfind("\n", end, start) + 1) if count else 0
-            raise Broken("invalid JSON", file=file, line=getattr(error, "lineno", line)) from None
+            raise _invalid_json(error, file, line) from None
         count += 1
         yield Document(value, file, line)
     return len(text)
@@ -85,7 +102,11 @@ def _json_float(text: str) -> int | float:
     return json_number(float(text))
 
 
-_JSON = json.JSONDecoder(parse_float=_json_float, parse_constant=_json_float)
+def _json_integer(text: str) -> int | float:
+    return int(text) if len(text) <= _INTEGER_DIGITS else _json_float(text)
+
+
+_JSON = json.JSONDecoder(parse_int=_json_integer, parse_float=_json_float, parse_constant=_json_float)
 
 
 def _checked_json(value: Any, depth: int) -> Any:

@@ -1,0 +1,52 @@
+"""What a generator may ask about the set, the side and the installation."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from argoplan import limits
+from argoplan.appset.given import GivenParameters
+from argoplan.appset.parameters import Row
+from argoplan.appset.syntax import Syntax
+from argoplan.appset.validation import World
+from argoplan.errors import Broken
+from argoplan.git.side import Side
+from argoplan.manifests.values import Manifest
+from argoplan.model.apps import ApplicationSet
+from argoplan.model.settings import ArgoSettings
+
+_ROWS_PER_APP = 10  # Children and selectors may make and drop rows that no app comes of, but not without end.
+
+
+@dataclass(frozen=True, slots=True)
+class GitMemo:
+    """Shared by every set and side of a run."""
+
+    rows: dict[Hashable, list[Row]] = field(default_factory=dict)  # Of a whole generator on one snapshot.
+    file_rows: dict[Hashable, list[Row]] = field(default_factory=dict)
+    parsed: dict[str, list[Any]] = field(default_factory=dict)  # By content id.
+
+
+@dataclass(slots=True)
+class Context:
+    """Lasts for one expansion of one set."""
+
+    appset: ApplicationSet
+    syntax: Syntax
+    side: Side
+    settings: ArgoSettings
+    world: World
+    given: GivenParameters
+    git: GitMemo
+    generate_child: "Callable[[Manifest, str, Context], list[Row]]"
+    gaps: list[str] = field(default_factory=list)  # Why there may be more rows than we know of.
+    rows_made: int = 0
+
+    def count(self, rows: int) -> None:
+        self.rows_made += rows
+        if self.rows_made > (limit := _ROWS_PER_APP * limits.GENERATED_APPS):
+            raise Broken(f"its generators make more than the limit of {limit:,} sets of parameters between them")
+
+    def switch(self, name: str, *, default: bool = False) -> bool:
+        """An entry of argocd-cmd-params-cm. Argo CD takes its default for all but `true` and `false`."""
+        return {"true": True, "false": False}.get(self.settings.params.get(name, "").lower(), default)

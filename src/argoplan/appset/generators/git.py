@@ -1,0 +1,141 @@
+"""The git generator, for directories and for files."""
+
+import posixpath
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from argoplan.appset import globs
+from argoplan.appset.functions import normalize
+from argoplan.appset.generators.context import Context
+from argoplan.appset.parameters import Parameters, Row, check_count, decoded, flattened
+from argoplan.appset.renderer import FieldError, Values
+from argoplan.errors import Broken
+from argoplan.git.snapshot import Mode, Snapshot
+from argoplan.gotemplate import StringList
+from argoplan.manifests.load import load_first
+from argoplan.manifests.values import Manifest, dig_text
+
+_DOUBLESTAR = "applicationsetcontroller.enable.new.git.file.globbing"
+_HIDDEN = "reposerver.include.hidden.directories"
+_SUBMODULES = "reposerver.enable.git.submodule"
+
+
+def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
+    project = dig_text(context.appset.template, "spec", "project")
+    if "{{" not in project and (fault := context.world.project_fault(project)):
+        raise Broken(f"{where} needs the project of spec.template, but {fault}")
+    if "directories" not in spec and "files" not in spec:
+        raise Broken(f"{where} has neither directories nor files")
+    ours = context.side.follows(spec["repoURL"], spec["revision"])
+    snapshot = context.side.snapshot if ours else context.side.checkout(spec["repoURL"], spec["revision"]).snapshot
+    switches = context.switch(_DOUBLESTAR), context.switch(_HIDDEN), context.switch(_SUBMODULES, default=True)
+    key = repr(spec), context.syntax, ours, switches, snapshot.id
+    if key not in context.git.rows:
+        reader = _Reader(spec, where, context, ours=ours)
+        context.git.rows[key] = reader.directories(snapshot) if "directories" in spec else reader.files(snapshot)
+    return context.git.rows[key]
+
+
+class _Reader:
+    def __init__(self, spec: Manifest, where: str, context: Context, *, ours: bool) -> None:
+        self._spec, self._where, self._context, self._ours = spec, where, context, ours
+        self._values = Values(spec, where, context.syntax)
+        self._prefix: str = spec.get("pathParamPrefix", "")
+        # All that a row depends on, besides its folder or file.
+        self._key = repr((self._prefix, spec.get("values"), context.syntax, ours))
+
+    def directories(self, snapshot: Snapshot) -> list[Row]:
+        patterns = self._spec["directories"]
+        snapshot = self._entered(snapshot, lambda path: any(globs.may_enter(item["path"], path) for item in patterns))
+        folders = sorted([*snapshot.folders, *snapshot.submodules()]) if snapshot.submodules() else snapshot.folders
+        chosen = _chosen(patterns, lambda pattern: globs.matching_folders(folders, pattern))
+        if not self._context.switch(_HIDDEN):
+            chosen = {folder for folder in chosen if "/." not in f"/{folder}"}
+        return [
+            Row(self._values.added_to(self._path_parameters(folder)), (self._key, folder), self._origins(folder))
+            for folder in sorted(chosen, key=lambda folder: folder.split("/"))
+        ]
+
+    def files(self, snapshot: Snapshot) -> list[Row]:
+        find = globs.pathspec_files
+        if self._context.switch(_DOUBLESTAR):
+            find, snapshot = globs.doublestar_paths, self._entered(snapshot, self._may_hold_files)
+        paths = sorted(_chosen(self._spec["files"], lambda pattern: find(snapshot, pattern)))
+        ids = {path: self._content_id(snapshot, path) for path in paths}
+        parsed = self._context.git.parsed
+        unread = {content_id: path for path, content_id in ids.items() if content_id not in parsed}
+        for (content_id, path), content in zip(unread.items(), snapshot.read_many(list(unread.values())), strict=True):
+            parsed[content_id] = self._objects(path, content or b"")
+        check_count(sum(len(parsed[content_id]) for content_id in ids.values()), self._where)
+        return [row for path, content_id in ids.items() for row in self._file_rows(path, content_id)]
+
+    def _may_hold_files(self, folder: str) -> bool:
+        patterns = [item["path"] for item in self._spec["files"]]
+        return any("**" in pattern or "{" in pattern or globs.may_enter(pattern, folder) for pattern in patterns)
+
+    def _entered(self, snapshot: Snapshot, is_needed: Callable[[str], bool]) -> Snapshot:
+        """Only the submodules that a pattern reaches into are fetched."""
+        if not self._context.switch(_SUBMODULES, default=True):
+            return snapshot
+        needed = list(filter(is_needed, snapshot.submodules()))
+        return snapshot.with_submodules(needed) if needed else snapshot
+
+    def _content_id(self, snapshot: Snapshot, path: str) -> str:
+        entry = snapshot.entry(snapshot.resolve(path).path)
+        if entry is None or entry.mode not in (Mode.FILE, Mode.EXECUTABLE):
+            raise self._bad_file(path, "it is a link to nothing" if entry is None else "it is a folder")
+        return entry.id
+
+    def _objects(self, path: str, content: bytes) -> list[Any]:
+        try:
+            value = load_first(content, file=path)
+        except Broken as error:
+            raise self._bad_file(path, error.message, error.line) from None
+        objects = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, dict | None) for item in objects):
+            raise self._bad_file(path, "it holds neither a map nor a list of maps")
+        return objects
+
+    def _bad_file(self, path: str, reason: str, line: int | None = None) -> Broken:
+        if self._ours:
+            return Broken(f"{self._where} cannot read {path}: {reason}", file=path, line=line)
+        return Broken(f"{self._where} cannot read {path} at {self._spec['revision'] or 'HEAD'}: {reason}")
+
+    def _file_rows(self, path: str, content_id: str) -> list[Row]:
+        memo, key = self._context.git.file_rows, (self._key, path, content_id)
+        if key not in memo:
+            folder, name = posixpath.split(path)
+            rows = []
+            for index, written in enumerate(self._context.git.parsed[content_id]):
+                parameters = decoded(written or {}) if self._context.syntax.go else flattened(decoded(written or {}))
+                try:
+                    parameters = self._values.added_to(parameters | self._path_parameters(folder or ".", name))
+                except FieldError as error:
+                    raise FieldError(f"{error.message} (from {path})") from None
+                rows.append(Row(parameters, (key, index), self._origins(path)))
+            memo[key] = rows
+        return memo[key]
+
+    def _origins(self, path: str) -> tuple[str, ...]:
+        return (path,) if self._ours else ()
+
+    def _path_parameters(self, folder: str, filename: str | None = None) -> Parameters:
+        segments = folder.split("/")
+        names: Parameters = {"basename": segments[-1], "basenameNormalized": normalize(segments[-1])}
+        if filename is not None:
+            names |= {"filename": filename, "filenameNormalized": normalize(filename)}
+        if self._context.syntax.go:
+            parameters = {"path": {"path": folder, **names, "segments": StringList(segments)}}
+            return {self._prefix: parameters} if self._prefix else parameters
+        path = f"{self._prefix}.path" if self._prefix else "path"
+        indexed = {f"{path}[{index}]": segment for index, segment in enumerate(segments)}
+        return {path: folder} | {f"{path}.{key}": value for key, value in names.items()} | indexed
+
+
+def _chosen(patterns: list[Manifest], find: Callable[[str], Iterable[str]]) -> set[str]:
+    """An exclusion wins, wherever it stands."""
+    included: set[str] = set()
+    excluded: set[str] = set()
+    for pattern in patterns:
+        (excluded if pattern.get("exclude") else included).update(find(pattern["path"]))
+    return included - excluded

@@ -1,0 +1,142 @@
+"""A structure with templates in its strings, compiled so that rendering touches nothing else."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+from argoplan.appset.describe import describe
+from argoplan.appset.parameters import Parameters
+from argoplan.appset.syntax import Syntax, compile_text
+from argoplan.errors import Broken
+from argoplan.gotemplate import StringMap, TemplateError
+from argoplan.manifests.scalars import json_number
+from argoplan.manifests.structs import Leaf, ListOf, MapOf, Struct, Type
+
+Render = Callable[[Parameters], Any]
+
+
+class FieldError(Broken):
+    """A template failed. The message starts with its field."""
+
+
+class _Node(NamedTuple):
+    value: Any
+    render: Render | None = None  # None for a constant.
+
+
+class Renderer:
+    """What it returns shares its constant parts with all else that it returns. Both methods raise FieldError."""
+
+    def __init__(self, value: Any, kind: Type, where: str, syntax: Syntax) -> None:
+        self._syntax = syntax
+        self.mutates = False
+        self._root = self._compile(value, kind, where)
+        self.is_constant = self._root.render is None
+
+    def render(self, parameters: Parameters) -> Any:
+        return self.render_in_place(deepcopy(parameters) if self.mutates else parameters)
+
+    def render_in_place(self, parameters: Parameters) -> Any:
+        """For a caller that has copied `parameters`, if `mutates` says so."""
+        return self._root.render(parameters) if self._root.render else self._root.value
+
+    def _compile(self, value: Any, kind: Type, where: str) -> _Node:
+        if isinstance(value, str):
+            return self._text(value, where)
+        if isinstance(kind, Struct):
+            return self._struct(value, kind, where)
+        item_kind = kind.item if isinstance(kind, ListOf | MapOf) else Leaf.ANY
+        if isinstance(value, list):
+            return _list([self._compile(item, item_kind, f"{where}[{at}]") for at, item in enumerate(value)])
+        if isinstance(value, dict):
+            return self._map(value, item_kind, where)
+        # Argo CD decodes free-form JSON to render it, so its numbers pass through float64.
+        return _Node(json_number(float(value)) if kind is Leaf.ANY and type(value) is int else value)
+
+    def _text(self, text: str, where: str) -> _Node:
+        if "{{" not in text:
+            return _Node(text)
+        try:
+            render_text, mutates = compile_text(text, self._syntax)
+        except TemplateError as error:
+            raise FieldError(f"{where}: {error.message}") from None
+        self.mutates |= mutates
+
+        def render(parameters: Parameters) -> str:
+            try:
+                return render_text(parameters)
+            except TemplateError as error:
+                raise FieldError(f"{where}: {error.message}; parameters: {describe(parameters)}") from None
+
+        return _Node(text, render)
+
+    def _struct(self, value: dict[str, Any], struct: Struct, where: str) -> _Node:
+        fixed = dict(value)
+        templated = []
+        for name, field in struct.fields.items():
+            # A generator's `values` wait for that generator's own parameters.
+            if name in value and not (name == "values" and isinstance(field.type, MapOf)):
+                fixed[name], render_field = self._compile(value[name], field.type, f"{where}.{name}")
+                if render_field:
+                    templated.append((name, render_field, field.omit_empty))
+
+        def render(parameters: Parameters) -> dict[str, Any]:
+            result = fixed.copy()
+            for name, render_field, omit_empty in templated:
+                result[name] = item = render_field(parameters)
+                if omit_empty and not item:
+                    del result[name]
+            return result
+
+        return _Node(fixed, render if templated else None)
+
+    def _map(self, value: dict[str, Any], item_kind: Type, where: str) -> _Node:
+        """Keys are templates too, and entries that are null get lost."""
+        entries = [
+            (*self._text(key, f"{where}.{key}"), *self._compile(item, item_kind, f"{where}.{key}"))
+            for key, item in value.items()
+            if item is not None
+        ]
+        fixed = {key: item for key, render_key, item, _ in entries if not render_key}
+        templated = [entry for entry in entries if entry[1] or entry[3]]
+
+        def render(parameters: Parameters) -> dict[str, Any]:
+            result = fixed.copy()
+            for key, render_key, item, render_item in templated:
+                result[render_key(parameters) if render_key else key] = render_item(parameters) if render_item else item
+            return result
+
+        return _Node(fixed, render if templated else None)
+
+
+def _list(items: list[_Node]) -> _Node:
+    def render(parameters: Parameters) -> list[Any]:
+        return [render_item(parameters) if render_item else item for item, render_item in items]
+
+    return _Node([item.value for item in items], render if any(item.render for item in items) else None)
+
+
+class Values:
+    """A generator's `values`, which are templates over the generator's own parameters."""
+
+    def __init__(self, generator: dict[str, Any], where: str, syntax: Syntax) -> None:
+        self._written: dict[str, str] = generator.get("values", {})
+        self._where = f"{where}.values"
+        self._syntax = syntax
+        self._renderers: dict[str, Renderer] = {}
+
+    def added_to(self, parameters: Parameters) -> Parameters:
+        if not self._written:
+            return parameters
+        # Compiled late, since Argo CD does not parse them until there are parameters.
+        self._renderers = self._renderers or {
+            key: Renderer(text, Leaf.TEXT, f"{self._where}.{key}", self._syntax) for key, text in self._written.items()
+        }
+        rendered = {key: renderer.render(parameters) for key, renderer in self._renderers.items()}
+        return parameters | as_parameters(rendered, self._syntax)
+
+
+def as_parameters(values: dict[str, str], syntax: Syntax) -> Parameters:
+    if syntax.go and values:
+        return {"values": StringMap(values)}
+    return {f"values.{key}": value for key, value in values.items()}

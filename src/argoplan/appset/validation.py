@@ -1,0 +1,82 @@
+"""Why Argo CD or Kubernetes refuses one generated Application, while the set's others are created."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+from argoplan.manifests.selectors import is_label_key, is_label_value
+from argoplan.manifests.values import Manifest
+from argoplan.model.apps import Application
+from argoplan.model.settings import IN_CLUSTER, ArgoSettings
+
+_NAME = re.compile(r"(?=.{1,253}\Z)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
+_SHAPE = "with a letter or digit at each end"
+_ANNOTATION_BYTES = 256 * 1024
+
+_is_key = lru_cache(maxsize=1024)(is_label_key)
+
+
+def metadata_fault(metadata: Manifest) -> str | None:
+    if not _NAME.fullmatch(metadata.get("name", "")):
+        return f"its name must be at most 253 lower-case letters, digits, '-' and '.', {_SHAPE}"
+    for key, value in metadata.get("labels", {}).items():
+        if not _is_key(key):
+            return f"{key!r} is not a valid label key"
+        if not is_label_value(value):
+            return f"the label {key} must be at most 63 letters, digits, '-', '_' and '.', {_SHAPE}"
+    size = 0
+    for key, value in metadata.get("annotations", {}).items():
+        if not _is_key(key.lower()):
+            return f"{key!r} is not a valid annotation key"
+        size += len(key) + len(value.encode(errors="replace"))
+    if size > _ANNOTATION_BYTES:
+        return "its annotations are larger than 256 KiB"
+    for finalizer in metadata.get("finalizers", ()):
+        if not _is_key(finalizer):
+            return f"{finalizer!r} is not a valid finalizer"
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class World:
+    """The projects and clusters that an app may name. Unless it is closed, undeclared ones are presumed to exist."""
+
+    closed: bool
+    projects: frozenset[str] = frozenset()
+    servers: frozenset[str] = frozenset()
+    names: frozenset[str] = frozenset()
+    ambiguous_names: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, settings: ArgoSettings) -> Self:
+        if not settings.closed_world:
+            return cls(closed=False)
+        servers = {cluster.server.rstrip("/"): cluster.name for cluster in (IN_CLUSTER, *settings.clusters)}
+        names = Counter(servers.values())
+        if settings.config.get("cluster.inClusterEnabled") == "false":
+            del names[servers.pop(IN_CLUSTER.server)]
+        else:
+            names.setdefault(IN_CLUSTER.name, 1)
+        ambiguous = frozenset(name for name, count in names.items() if count > 1)
+        return cls(True, frozenset({"default", *settings.projects}), frozenset(servers), frozenset(names), ambiguous)
+
+    def project_fault(self, project: str) -> str | None:
+        if not project:
+            return "its project is empty"
+        return f"the project {project} does not exist" if self.closed and project not in self.projects else None
+
+    def fault(self, app: Application) -> str | None:
+        spec = app.manifest["spec"]
+        return self.project_fault(spec["project"]) or self._destination_fault(spec["destination"])
+
+    def _destination_fault(self, destination: Manifest) -> str | None:
+        server, name = destination.get("server"), destination.get("name")
+        if bool(server) == bool(name):
+            return f"its destination has {'both a server and' if server else 'neither a server nor'} a name"
+        if name in self.ambiguous_names:
+            return f"several clusters are named {name}"
+        if self.closed and not (server.rstrip("/") in self.servers if server else name in self.names):
+            return f"the cluster {server or name} does not exist"
+        return None
