@@ -1,7 +1,7 @@
 """The entry points of one snapshot that may be roots, found without running a tool."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -9,14 +9,17 @@ from argoplan.errors import Broken
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.values import Manifest, dig, dig_map, dig_text
-from argoplan.state.discovery.charts import Charts
+from argoplan.state.discovery.charts import Charts, makes_apps
 from argoplan.state.discovery.kustomizations import Kustomizations
 from argoplan.state.discovery.paths import MANIFEST_SUFFIXES, ancestors, folder_of, is_within
 from argoplan.state.roots import APP_KINDS, Root, RootKind, read_manifests
 from argoplan.state.settings.build import is_setting
 from argoplan.state.settings.survey import Mark, survey
 
-_WHOLE_APP = re.compile(rb"""^(?:\xef\xbb\xbf)?(?:kind:\s*["']?|\s*"kind":\s*"|\{.*kind"?:\s*"?)Application""", re.M)
+_WHOLE_OBJECT = re.compile(
+    rb"""^(?:\xef\xbb\xbf)?(?:kind:\s*["']?|\s*"kind":\s*"|\{.*kind"?:\s*"?)App(?:lication|Project)""", re.M
+)
+_PLAINLY_APP = re.compile(rb"\nkind: Application(?:Set)?\r?\n")
 _STATEMENT = re.compile(rb"^\s*(?:\{%|%\{|\{\{-?\s*(?:if|range|with|define|end)\b)", re.M)
 _PLACEHOLDER = re.compile(r"\{\{|\$[{(A-Z]|^<")
 
@@ -29,6 +32,10 @@ class Candidate:
     broken: bool = False  # A file that does not parse.
     unfinished: bool = False  # A template for some other tool, or a fragment of an Application.
     unlisted: bool = False  # A kustomization of Applications stands beside or above it, and leaves it out.
+
+    @property
+    def folder(self) -> str:
+        return folder_of(self.root.location) if self.root.kind is RootKind.FILE else self.root.location
 
 
 class Layout:
@@ -52,22 +59,35 @@ class Layout:
             or self.charts.is_part(path)
         )
 
+    def stands_alone(self, root: Root) -> bool:
+        """Whether it exists here, and is no part of something else."""
+        if root.kind is RootKind.KUSTOMIZATION:
+            exists = root.location in self.kustomizations.files
+        elif root.kind is RootKind.CHART:
+            exists = root.location in self.charts.folders and all(map(self.snapshot.entry, root.value_files))
+        else:
+            exists = self.snapshot.entry(root.location) is not None
+        return exists and not self.is_part(root.location)
+
     def _marked(self, *marks: Mark) -> list[str]:
         paths = {path for mark in marks for path in self.survey.marked(mark)}
         return sorted(path for path in paths if path.endswith((*MANIFEST_SUFFIXES, "Kustomization")))
 
     def _files(self) -> Iterator[Candidate]:
         loose = (path for path in self._marked(Mark.APPS, Mark.ACCESS, Mark.SETTINGS) if not self.is_part(path))
+        mention_apps = set(self._marked(Mark.APPS))
         for path, text in sorted(self.survey.texts(loose)):
             root = Root(RootKind.FILE, path)
-            if b"\nkind: CustomResourceDefinition" in text and not _WHOLE_APP.search(text):
+            if b"\nkind: CustomResourceDefinition" in text and not _WHOLE_OBJECT.search(text):
                 continue  # Argo CD's own installation: megabytes, of which the search for settings reads enough.
             try:
                 manifests = tuple(document.value for document in read_manifests(self.snapshot, path))
             except Broken:
-                if _WHOLE_APP.search(text):
-                    is_template = bool(_STATEMENT.search(text))
-                    yield Candidate(root, broken=True, unfinished=is_template, unlisted=self._is_unlisted(path))
+                is_whole = bool(_WHOLE_OBJECT.search(text))
+                if is_whole or path in mention_apps:
+                    is_template = not is_whole or bool(_STATEMENT.search(text))
+                    unlisted = self._is_unlisted(path)
+                    yield Candidate(root, path in mention_apps, broken=True, unfinished=is_template, unlisted=unlisted)
                 continue
             apps = [manifest for manifest in manifests if is_argo(manifest, *APP_KINDS)]
             if apps or any(map(is_setting, manifests)):
@@ -75,7 +95,7 @@ class Layout:
                 yield Candidate(root, bool(apps), manifests, unfinished=unfinished, unlisted=self._is_unlisted(path))
 
     def _kustomizations(self) -> Iterator[Candidate]:
-        for folder in sorted(self._with_apps | self._leading_to(self._marked(Mark.ACCESS))):
+        for folder in sorted(self._with_apps | self._leading_to(self._holding(Mark.ACCESS, is_setting))):
             if not self.is_part(folder) and not self.kustomizations[folder].is_component:
                 unlisted = any(
                     above in self._with_apps and above not in self.kustomizations.reached_from(folder)
@@ -92,8 +112,33 @@ class Layout:
     @cached_property
     def _with_apps(self) -> set[str]:
         """The kustomizations that lead to an Application."""
-        files = [path for path in self._marked(Mark.APPS) if not self.charts.is_part(path)]
-        return self._leading_to([*files, *self.charts.with_apps])
+        inflating = [
+            self.kustomizations.files[folder]
+            for path in self._marked(Mark.APP_VALUES)
+            for folder in (*self.kustomizations.users(path), folder_of(path))
+            if folder in self.kustomizations.files and any(map(makes_apps, self.kustomizations[folder].chart_names))
+        ]
+        return self._leading_to([*self._app_files, *inflating, *self.charts.with_apps])
+
+    @cached_property
+    def _app_files(self) -> list[str]:
+        return self._holding(Mark.APPS, lambda manifest: is_argo(manifest, *APP_KINDS))
+
+    def _holding(self, mark: Mark, is_wanted: Callable[[Manifest], bool]) -> list[str]:
+        """The marked files, less those whose manifests only wrap or mention what is wanted."""
+
+        def may_hold(path: str, text: bytes) -> bool:
+            if mark is Mark.APPS and _PLAINLY_APP.search(text):
+                return True
+            try:
+                documents = read_manifests(self.snapshot, path)
+            except Broken:
+                return True
+            return not documents or any(is_wanted(document.value) for document in documents)
+
+        texts = self.survey.texts(path for path in self._marked(mark) if not self.charts.is_part(path))
+        own = set(self.kustomizations.files.values())
+        return [path for path, text in texts if path in own or may_hold(path, text)]
 
     def _leading_to(self, paths: list[str]) -> set[str]:
         own = {folder_of(path) for path in paths if self.kustomizations.files.get(folder_of(path)) == path}
@@ -102,7 +147,7 @@ class Layout:
     @cached_property
     def _listing_folders(self) -> set[str]:
         """The folders from which a kustomization picks Applications."""
-        return {folder_of(path) for path in self._marked(Mark.APPS) if self.kustomizations.users(path)}
+        return {folder_of(path) for path in self._app_files if self.kustomizations.users(path)}
 
     def _is_unlisted(self, path: str) -> bool:
         """Not so an Application that stands beside the kustomization that it deploys: that one is applied by hand."""

@@ -17,6 +17,11 @@ _ENVIRONMENT_VALUES = re.compile(r"(?:values[-._][^,:]+|[^,:]+[-._]values)\.ya?m
 _OWN_FOLDERS = ("templates", "charts", "crds", "ci", "files", "tests")
 
 
+def makes_apps(chart_name: str) -> bool:
+    """Of a chart from elsewhere, which we know by its name alone: argocd-apps and its like."""
+    return re.search("argo-?(?:cd)?-?app|app-of-app", chart_name) is not None
+
+
 class Charts:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
@@ -42,7 +47,7 @@ class Charts:
             chart
             for path in self._survey.marked(Mark.APP_VALUES)
             for chart in self._readers(path)
-            if any("argocd-app" in dig_text(each, "name") for each in dig_list(self._metadata(chart), "dependencies"))
+            if any(makes_apps(dig_text(each, "name")) for each in dig_list(self._metadata(chart), "dependencies"))
         )
         todo = list(found)
         while todo:

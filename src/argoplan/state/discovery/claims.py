@@ -9,6 +9,7 @@ from argoplan.manifests.identity import ARGO_GROUP, is_argo
 from argoplan.manifests.values import Manifest, dig, dig_map, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
+from argoplan.model.paths import upwards
 from argoplan.model.walk import AppNode, Walk
 from argoplan.state.discovery.candidates import Candidate
 from argoplan.state.discovery.charts import CHART_FILE
@@ -41,6 +42,7 @@ class Claims:
     with_apps: set[str] = field(default_factory=set)  # Roots that hold an Application or a set.
     with_children: set[str] = field(default_factory=set)  # Roots with an app that renders Applications or sets.
     complete: dict[str, set[_Object]] = field(default_factory=dict)  # Argo CD's objects, of roots that could be read.
+    _halted_sets: dict[str, set[str]] = field(default_factory=dict)  # Their roots, by the folders that they point at.
     _indexes: list["_Index"] = field(default_factory=list)
 
     def add(self, walk: Walk) -> None:
@@ -51,7 +53,10 @@ class Claims:
                 self.complete[path] = {(key.kind, key.name) for key in keys if key.group == ARGO_GROUP}
                 if any(kind in APP_KINDS for kind, _ in self.complete[path]):
                     self.with_apps.add(path)
-        self.with_apps.update(node.place.root for node in walk.sets.values())
+        for each in walk.sets.values():
+            self.with_apps.add(each.place.root)
+            for folder in pointed_folders([each.appset.manifest]) if each.expansion.problem else ():
+                self._halted_sets.setdefault(folder, set()).add(each.place.root)
         for node in walk.apps.values():
             self.with_apps.add(node.place.root)
             if isinstance(node.resources, Rendered) and any(
@@ -64,14 +69,15 @@ class Claims:
         return {node.place.root for node in self._near(candidate) if self._produces(node, candidate)}
 
     def unopened_readers(self, candidate: Candidate) -> set[str]:
-        """The roots with an app that might produce it, had that app not failed or been out of reach."""
-        return {
-            node.place.root for node in self._near(candidate) if _has_problem(node) and self._reads(node, candidate)
-        }
+        """The roots with an app or a set that might produce it, had that not failed or been out of reach."""
+        if candidate.root.kind is RootKind.FILE and kustomization_file(self.side.snapshot, candidate.folder):
+            return set()  # An app of that folder gets only what the kustomization lists.
+        apps = (node for node in self._near(candidate) if _has_problem(node) and self._reads(node, candidate))
+        sets = (root for folder in upwards(candidate.folder) for root in self._halted_sets.get(folder, ()))
+        return {*(node.place.root for node in apps), *sets}
 
     def _near(self, candidate: Candidate) -> Iterator[AppNode]:
-        location = candidate.root.location
-        for path in {location, self._entry_file(candidate), *ancestors(location)}:
+        for path in {self._entry_file(candidate), *upwards(candidate.root.location)}:
             for index in self._indexes:
                 yield from index.by_path.get(path, ())
 
@@ -110,7 +116,7 @@ class Claims:
         if self._entry_file(candidate) in node.inputs.paths or (location and location in node.inputs.paths):
             return True
         folders = {source_folder(source) for source in _own_sources(node, self.side)}
-        return (folder_of(location) if candidate.root.kind is RootKind.FILE else location) in folders
+        return candidate.folder in folders
 
     def _waits_for_pin(self, node: AppNode, file: str) -> bool:
         """A file in a pinned app's folder is that app's, even if the pinned revision does not have it yet."""

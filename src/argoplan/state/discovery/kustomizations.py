@@ -16,6 +16,7 @@ from argoplan.state.settings.survey import Survey
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 _WORD = re.compile(rb"""[^\s/"',:=#\[\]{}]+""")
+_ENDS_UPWARDS = re.compile(rb"""\.\.[/.]*(?:[\s"',\]]|$)""")
 _MAX_PATH = 4096
 
 
@@ -26,6 +27,7 @@ class Kustomization:
     resources: tuple[str, ...] = ()
     references: frozenset[str] = frozenset()  # Resources, components, patches, and any other file that it names.
     is_component: bool = False
+    chart_names: tuple[str, ...] = ()
 
 
 def kustomization_file(snapshot: Snapshot, folder: str) -> str | None:
@@ -46,16 +48,14 @@ def read_kustomization(snapshot: Snapshot, folder: str) -> Kustomization:
     resources = [*dig_list(value, "resources"), *dig_list(value, "bases")]
     folders = tuple(_existing(snapshot, folder, [*resources, *dig_list(value, "components")]))
     files = (path for path in _existing(snapshot, folder, _strings(value)) if not snapshot.is_folder(path))
+    charts = tuple(dig_text(chart, "name") for chart in dig_list(value, "helmCharts"))
+    home = dig_text(value, "helmGlobals", "chartHome") or "charts"
     return Kustomization(
         resources=tuple(_existing(snapshot, folder, resources)),
-        references=frozenset((*folders, *files, *_local_charts(snapshot, folder, value))),
+        references=frozenset((*folders, *files, *_existing(snapshot, folder, (f"{home}/{name}" for name in charts)))),
         is_component=dig_text(value, "kind") == "Component",
+        chart_names=charts,
     )
-
-
-def _local_charts(snapshot: Snapshot, folder: str, value: Any) -> Iterator[str]:
-    home = dig_text(value, "helmGlobals", "chartHome") or "charts"
-    return _existing(snapshot, folder, (f"{home}/{dig_text(chart, 'name')}" for chart in dig_list(value, "helmCharts")))
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -101,8 +101,7 @@ class Kustomizations:
             names = [path, *self._links.get(path, ())]
             suspects = {folder for name in names for folder in self.mentioning(name)}
             if path in self.files:  # `..` names a folder without its name.
-                below = (folder for folder in self._by_word.get(b"..", ()) if path in ancestors(folder))
-                suspects.update(below)
+                suspects.update(self._climbing.get(path, ()))
             self._users[path] = sorted(folder for folder in suspects if path in self[folder].references)
         return self._users[path]
 
@@ -138,6 +137,15 @@ class Kustomizations:
             folder = folder_of(path)
             for word in set(_WORD.findall(text)):
                 index.setdefault(word, []).append(folder)
+        return index
+
+    @cached_property
+    def _climbing(self) -> dict[str, list[str]]:
+        """Those that have `..` as the end of a path, by each folder above them."""
+        index: dict[str, list[str]] = {}
+        for path, text in self._survey.texts(self.files[folder] for folder in self._by_word.get(b"..", ())):
+            for above in ancestors(folder_of(path)) if _ENDS_UPWARDS.search(text) else ():
+                index.setdefault(above, []).append(folder_of(path))
         return index
 
     @cached_property

@@ -2,23 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 
+from argoplan.git.snapshot import Snapshot
 from argoplan.model.plan import Problem, Status
 from argoplan.state.discovery.candidates import Candidate, Layout
 from argoplan.state.discovery.paths import MANIFEST_SUFFIXES, aside_folder, folder_of
+from argoplan.state.discovery.search import Searched
 from argoplan.state.roots import Root
 from argoplan.state.settings.survey import Mark
 
 _NAMED = 3
+_MANY_FOLDERS = 15
 
 
 def notes_on(
-    roots: Sequence[Root], inactive: Sequence[Candidate], layout: Layout, *, discovered: bool
+    searches: Sequence[Searched], inactive: Sequence[Candidate], base: Snapshot, *, discovered: bool
 ) -> tuple[Problem, ...]:
-    """`roots` are those that a search found."""
-    notes = [*_guessed_values(roots), *_leftovers(inactive)]
-    if discovered and not roots:
-        notes += _remote_chart(layout)
+    """`searches` are those of the head."""
+    kept = [each for searched in searches for each in searched.kept if each.has_apps]
+    notes = list(_guessed_values([each.root for each in kept]))
+    if inactive:
+        notes += _leftovers(inactive, base, searches[0].layout.snapshot)
+    if discovered:
+        notes += _catalogue(kept) if kept else _remote_chart(searches[0].layout)
     return tuple(Problem("Root", name, message, status=Status.NOTICE) for name, message in notes)
+
+
+def _catalogue(kept: Sequence[Candidate]) -> Iterator[tuple[str, str]]:
+    if len({each.folder for each in kept}) >= _MANY_FOLDERS:
+        yield "many roots", f"{len(kept)} independent roots were found. If only some are live, name those with --root"
 
 
 def _some(names: Sequence[str]) -> str:
@@ -35,8 +46,11 @@ def _guessed_values(roots: Sequence[Root]) -> Iterator[tuple[str, str]]:
         )
 
 
-def _leftovers(inactive: Sequence[Candidate]) -> Iterator[tuple[str, str]]:
-    if paths := sorted(each.root.path for each in inactive if each.has_apps):
+def _leftovers(inactive: Sequence[Candidate], base: Snapshot, head: Snapshot) -> Iterator[tuple[str, str]]:
+    """Those that the change touches come first."""
+    roots = sorted((each.root for each in inactive if each.has_apps), key=lambda root: root.path)
+    roots.sort(key=lambda root: base.entry(root.location) == head.entry(root.location))
+    if paths := [root.path for root in roots]:
         yield (
             "inactive",
             f"nothing seems to apply the Applications in {_some(paths)}, so they are left out. "

@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from argoplan.git.snapshot import Snapshot
+from argoplan.model.paths import upwards
 
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -23,9 +24,7 @@ def folder_of(path: str) -> str:
 
 def ancestors(path: str) -> Iterator[str]:
     """The folders above a path, the nearest first and "" last."""
-    while path:
-        path = folder_of(path)
-        yield path
+    return islice(upwards(path), 1, None)
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from argoplan.git.side import Side
+from argoplan.model.paths import upwards
 from argoplan.model.walk import Walk
 from argoplan.state.discovery.candidates import Candidate
 from argoplan.state.discovery.claims import Claims, pointed_folders
-from argoplan.state.discovery.paths import ancestors
 from argoplan.state.roots import Root, RootKind
 
 WalkRoots = Callable[[Sequence[Root], Side], Walk]
@@ -24,7 +24,7 @@ class Settlement:
     side: Side
     walk: WalkRoots
     group: str | None  # None: each tree is a group of its own.
-    fixed: Sequence[Root] = ()  # Roots whatever the walks show.
+    fixed: Sequence[Candidate] = ()  # Roots whatever the walks show.
     kept: list[Candidate] = field(default_factory=list)
     produced: list[Candidate] = field(default_factory=list)
     claims: Claims = field(init=False)
@@ -34,12 +34,16 @@ class Settlement:
         self.claims = Claims(self.side)
 
     @property
-    def roots(self) -> tuple[Root, ...]:
-        return in_order([*self.fixed, *map(self._root, self.kept)])
+    def staying(self) -> list[Candidate]:
+        return [*self.fixed, *self.kept]
 
-    def admit(self, candidates: Sequence[Candidate], *, established: Collection[str] = ()) -> None:
+    @property
+    def roots(self) -> tuple[Root, ...]:
+        return in_order([self._root(each) for each in self.staying])
+
+    def admit(self, candidates: Sequence[Candidate], established: Collection[str]) -> None:
         """`established` are the paths of roots at the base: they stay, even if they now hold nothing."""
-        if len(candidates) == 1 and candidates[0].root.kind is RootKind.FILE and not self.roots:
+        if not candidates or (len(candidates) == 1 and candidates[0].root.kind is RootKind.FILE and not self.roots):
             self.kept += candidates
             return
         waiting = self.unclaimed(candidates)
@@ -47,7 +51,8 @@ class Settlement:
             wave = [each for each in waiting if each.root.path in established] or _likely_parents(waiting)
             self.kept += wave
             self._walk(self.roots)
-            waiting = self.unclaimed([each for each in waiting if each not in set(wave)])
+            walked = set(wave)
+            waiting = self.unclaimed([each for each in waiting if each not in walked])
         self._drop_produced(established)
         self.kept = [each for each in self.kept if each.root.path in established or not self._adds_nothing(each)]
 
@@ -61,13 +66,17 @@ class Settlement:
         self.produced += (each for each in candidates if claimed[each])
         return [each for each in candidates if not claimed[each]]
 
-    def parents_among(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Those whose apps render Applications, or would if they could be opened."""
-        self._walk(in_order([*(root for root in self.roots if not root.group), *map(self._root, candidates)]))
-        parents = set(self.claims.with_children)
-        for each in self.kept:
-            parents |= self.claims.unopened_readers(each) if each.has_apps else set()
-        return [each for each in candidates if each.root.path in parents]
+    def live_among(self, leftovers: Sequence[Candidate]) -> list[Candidate]:
+        """Those that a parent out of reach may produce; else those whose own apps render Applications, or would."""
+        staying = {root.path for root in self.roots}
+        if below := [each for each in leftovers if self.claims.unopened_readers(each) & staying]:
+            return below
+        with_apps = [self._root(each) for each in leftovers if each.has_apps]
+        if not with_apps:
+            return []
+        self._walk(in_order([*(root for root in self.roots if not root.group), *with_apps]))
+        parents = self.claims.with_children.union(*(self.claims.unopened_readers(e) for e in self.kept if e.has_apps))
+        return [each for each in leftovers if each.root.path in parents]
 
     def _root(self, candidate: Candidate) -> Root:
         own = candidate.root.path if candidate.has_apps else ""
@@ -120,7 +129,7 @@ def _likely_parents(candidates: Sequence[Candidate]) -> list[Candidate]:
 
     def pointers_at(candidate: Candidate) -> int:
         location = candidate.root.location
-        return sum(pointers[folder] - (folder in pointed[candidate]) for folder in (location, *ancestors(location)))
+        return sum(pointers[folder] - (folder in pointed[candidate]) for folder in upwards(location))
 
     counts = {each: pointers_at(each) for each in candidates}
     fewest = min((count for each, count in counts.items() if each.has_apps), default=max(counts.values()))
