@@ -23,9 +23,12 @@ class Archive:
         self._files: dict[str, bytes] = {}
         self._links: set[str] = set()
         stream = gzip.GzipFile(fileobj=io.BytesIO(data)) if is_compressed else io.BytesIO(data)
+        bounded = _Bounded(stream, name)
         try:
-            with tarfile.open(fileobj=cast(IO[bytes], _Bounded(stream, name)), mode="r|") as tar:
+            with tarfile.open(fileobj=cast(IO[bytes], bounded), mode="r|") as tar:
                 self._read(tar)
+            while bounded.read(limits.MIB):  # gzip's checksum is at the very end.
+                pass
         except (tarfile.TarError, OSError, EOFError, zlib.error, ValueError, RecursionError) as error:
             raise Broken(f"{name} is not a valid {'gzipped ' * is_compressed}tar archive") from error
         self._check_folders()
@@ -61,6 +64,10 @@ class Archive:
                 raise Broken(f"the path {path[:200]!r} in {self._name} leads outside it")
             if any("\0" in text or len(text) > _LONGEST_PATH for text in (path, member.linkname)):
                 raise Broken(f"{self._name} holds a path that no file system takes")
+            if member.size > limits.FILE_BYTES:
+                raise Broken(
+                    f"{path} in {self._name} is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB"
+                )
             # Argo CD passes over hard links and devices, and keeps no file modes.
             if member.issym():
                 self._files[path] = member.linkname.encode(errors="surrogateescape")

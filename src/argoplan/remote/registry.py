@@ -42,7 +42,7 @@ class Registry:
 
     def __init__(self, http: Http, credentials: Credentials, address: str, named_as: str) -> None:
         url = parse_location(address)
-        if url is None or url.query or url.login or not _NAME.fullmatch(name := "/".join(url.segments)):
+        if url is None or url.query or url.login or not _NAME.fullmatch(name := url.path[1:]):
             raise Broken(f"{redacted(address)!r} is not a valid name in an OCI registry")
         self._http = http
         self._credentials = credentials

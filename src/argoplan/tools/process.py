@@ -1,5 +1,6 @@
 """The one way that a tool is run: bounded in time and output, and leaving no process behind."""
 
+import errno
 import os
 import selectors
 import signal
@@ -87,7 +88,8 @@ def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, has_input:
         except FileNotFoundError as error:
             raise NotEvaluated(f"cannot start {argv[0]}: {error.filename} was not found") from error
         except OSError as error:
-            raise NotEvaluated(f"cannot start {argv[0]}: {error.strerror}") from error
+            kind = Broken if error.errno == errno.E2BIG else NotEvaluated
+            raise kind(f"cannot start {argv[0]}: {error.strerror}") from error
         except ValueError as error:
             raise Broken(f"cannot start {argv[0]}: an argument or a variable is not valid ({error})") from error
         _running.add(child.pid)
@@ -96,7 +98,8 @@ def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, has_input:
 
 def _exchange(child: "subprocess.Popen[bytes]", name: str, stdin: bytes, deadline: float) -> tuple[bytes, bytes]:
     """`Popen.communicate`, but with a bound on what it collects."""
-    assert child.stdout and child.stderr  # noqa: PT018
+    assert child.stdout
+    assert child.stderr
     stdout: list[bytes] = []
     stderr: list[bytes] = []
     unsent = memoryview(stdin)
