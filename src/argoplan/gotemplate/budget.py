@@ -37,6 +37,12 @@ def spend_on_text(text: str) -> str:
     return text
 
 
+def sorted_keys(mapping: dict[str, Any]) -> list[str]:
+    """In the order in which Go visits them."""
+    spend(len(mapping) // 4 + sum(map(len, mapping)) // BYTES_PER_STEP)
+    return sorted(mapping)
+
+
 def spend_on_tree(value: Any) -> None:
     """Charge for a whole value, for the sake of code that walks it without counting."""
     spend(1)

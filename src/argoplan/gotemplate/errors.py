@@ -21,14 +21,13 @@ class Source(NamedTuple):
     name: str
     text: str
 
-    def syntax_error(self, offset: int, message: str) -> TemplateError:
-        return TemplateError(f"template: {self._place(offset)}: {message}")
+    def error(self, offset: int, message: str) -> TemplateError:
+        # The message may quote bytes that are not UTF-8, which no one could print.
+        return TemplateError(f"template: {self._place(offset)}: {message}".encode(errors="replace").decode())
 
     def run_error(self, start: int, end: int, message: str) -> TemplateError:
         executing = f'executing "{self.name}"' if self.name else "executing"
-        return TemplateError(
-            f"template: {self._place(start)}: {executing} at <{excerpt(self.text[start:end])}>: {message}"
-        )
+        return self.error(start, f"{executing} at <{excerpt(self.text[start:end])}>: {message}")
 
     def _place(self, offset: int) -> str:
         line = self.text.count("\n", 0, offset) + 1

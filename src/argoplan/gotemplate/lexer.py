@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
+from argoplan.gotemplate.budget import spend
 from argoplan.gotemplate.errors import Source, excerpt
 
 _SPACE = " \t\r\n"
@@ -63,12 +64,13 @@ def tokenize(source: Source) -> Iterator[Token]:
 
 
 def _skip_comment(source: Source, start: int) -> int:
+    spend(2)
     end = source.text.find("*/", start + 2)
     if end < 0:
-        raise source.syntax_error(start, "unclosed comment")
+        raise source.error(start, "unclosed comment")
     closing = re.compile(r"\}\}|[ \t\r\n]-\}\}[ \t\r\n]*").match(source.text, end + 2)
     if not closing:
-        raise source.syntax_error(start, "comment ends before closing delimiter")
+        raise source.error(start, "comment ends before closing delimiter")
     return closing.end()
 
 
@@ -77,12 +79,12 @@ def _action(source: Source, at: int) -> Generator[Token, None, int]:
     while match := _TOKEN.match(text, at):
         kind, word, end = str(match.lastgroup), match[0], match.end()
         if kind in ("field", "variable", "identifier") and end < len(text) and not text.startswith(_AFTER_A_WORD, end):
-            raise source.syntax_error(end, f"bad character U+{ord(text[end]):04X} {text[end]!r}")
+            raise source.error(end, f"bad character U+{ord(text[end]):04X} {text[end]!r}")
         if kind == "number" and text[end : end + 1].isalnum():
-            raise source.syntax_error(at, f'bad number syntax: "{excerpt(text[at : end + 1])}"')
+            raise source.error(at, f'bad number syntax: "{excerpt(text[at : end + 1])}"')
         yield Token(word if kind == "mark" or word in _KEYWORDS or word == "." else kind, word, at, end)
         if kind == "close":
             return end
         at = end
     char = text[at : at + 1]
-    raise source.syntax_error(at, _UNFINISHED.get(char, f"unexpected {char!r} in action"))
+    raise source.error(at, _UNFINISHED.get(char, f"unexpected {char!r} in action"))

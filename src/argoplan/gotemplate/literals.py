@@ -3,6 +3,7 @@
 import math
 import re
 
+from argoplan.gotemplate.budget import spend
 from argoplan.gotemplate.text import from_bytes, to_bytes
 from argoplan.gotemplate.values import MAX_INT, MIN_INT
 
@@ -45,6 +46,7 @@ def unquote(literal: str) -> str | None:
         return body.replace("\r", "")
     if "\\" not in body:
         return body
+    spend(body.count("\\"))
     data = bytearray()
     done = 0
     for escape in re.finditer(_ESCAPE, body):

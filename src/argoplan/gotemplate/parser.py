@@ -4,18 +4,19 @@ import re
 from collections.abc import Callable
 
 from argoplan.gotemplate import literals, nodes
-from argoplan.gotemplate.budget import spend
+from argoplan.gotemplate.budget import spend, spend_on_text
 from argoplan.gotemplate.errors import Source, TemplateError, excerpt
 from argoplan.gotemplate.lexer import Token, tokenize
 from argoplan.gotemplate.text import SPACES
 from argoplan.gotemplate.values import MAX_INT
 
 _WORDS = {"true": True, "false": False, "nil": None}
-_STEPS_PER_TOKEN = 2
+_STEPS_PER_TOKEN = 4
 
 
 def parse_templates(source: Source, is_function: Callable[[str], bool]) -> dict[str, nodes.Body]:
     """The template itself, under the source's name, and each one that it defines."""
+    spend_on_text(source.text)
     return _Parser(source, is_function).parse()
 
 
@@ -58,7 +59,7 @@ class _Parser:
         return token
 
     def _error(self, token: Token, message: str) -> TemplateError:
-        return self._source.syntax_error(token.start, message)
+        return self._source.error(token.start, message)
 
     def _unexpected(self, token: Token, context: str) -> TemplateError:
         return self._error(token, f'unexpected "{excerpt(token.text.strip())}" in {context}')
@@ -245,7 +246,7 @@ class _Parser:
 
 
 def _is_blank(body: nodes.Body) -> bool:
-    return all(isinstance(node, nodes.Text) and not node.text.strip(SPACES) for node in body)
+    return all(isinstance(node, nodes.Text) and not spend_on_text(node.text).strip(SPACES) for node in body)
 
 
 def _number(text: str) -> int | float | complex | None:

@@ -11,7 +11,9 @@ _VERSION = rf"v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?(?:-({_LABEL}))?(?:\+({_LA
 _BOUND = rf"v?[0-9xX*]++(?:\.[0-9xX*]++){{0,2}}+(?:-{_LABEL})?+(?:\+{_LABEL})?+"
 _SPACE = r"[ \t\n\f\r]"
 _TERM = rf"(!=|>=|=>|<=|=<|~>|[=><~^]|){_SPACE}*+({_BOUND})"
-_HYPHEN_RANGE = rf"(?<![0-9xX*])({_BOUND}){_SPACE}++-{_SPACE}++({_BOUND})"
+# Masterminds takes `|` for a digit here, so a hyphen range needs a space between it and an `||`.
+_RANGE_END = _BOUND.replace("xX*", "xX*|")
+_HYPHEN_RANGE = rf"({_RANGE_END}){_SPACE}++-{_SPACE}++({_RANGE_END})"
 _ALTERNATIVE = rf"{_SPACE}*+{_TERM}(?:(?:{_SPACE}*+,{_SPACE}*+|{_SPACE}++){_TERM})*+{_SPACE}*+"
 _LONGEST_CONSTRAINT = 4096
 

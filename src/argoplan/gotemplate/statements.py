@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from argoplan.gotemplate import nodes
-from argoplan.gotemplate.budget import spend
+from argoplan.gotemplate.budget import sorted_keys, spend
 from argoplan.gotemplate.calls import HELD_NIL
 from argoplan.gotemplate.errors import TemplateError, excerpt
-from argoplan.gotemplate.expressions import ExpressionCompiler
+from argoplan.gotemplate.expressions import ExpressionCompiler, Located
 from argoplan.gotemplate.printing import format_value
 from argoplan.gotemplate.run import Output, Scope
 from argoplan.gotemplate.values import is_integer
@@ -16,19 +16,23 @@ from argoplan.gotemplate.values import is_integer
 Step = Callable[[Any, Scope, Output], str | None]
 
 _SOURCE_CHARS_PER_STEP = 16
+_START = nodes.Text(0, 0, "")
 
 
 class StatementCompiler:
     def __init__(self, trees: Mapping[str, nodes.Body], expressions: ExpressionCompiler) -> None:
         self._expressions = expressions
-        self.templates = {name: self._body(tree) for name, tree in trees.items()}
+        self.templates = {name: self._body(tree, _START) for name, tree in trees.items()}
 
-    def _body(self, body: nodes.Body) -> Step:
+    def _body(self, body: nodes.Body, owner: Located) -> Step:
         steps = [self._statement(node) for node in body]
         cost = 1 + sum(map(_cost, body))
 
         def run(dot: Any, scope: Scope, output: Output) -> str | None:
-            spend(cost)
+            try:
+                spend(cost)
+            except TemplateError as error:
+                raise self._expressions.error(owner, error.message) from None
             for step in steps:
                 if jump := step(dot, scope, output):
                     return jump
@@ -64,8 +68,10 @@ class StatementCompiler:
         return run
 
     def _choice(self, node: nodes.Choice) -> Step:
-        branches = [(self._expressions.pipeline(condition), self._body(body)) for condition, body in node.branches]
-        otherwise = self._body(node.otherwise)
+        branches = [
+            (self._expressions.pipeline(condition), self._body(body, condition)) for condition, body in node.branches
+        ]
+        otherwise = self._body(node.otherwise, node.branches[0].condition)
 
         def run(dot: Any, scope: Scope, output: Output) -> str | None:
             outer = len(scope.declared)
@@ -82,7 +88,7 @@ class StatementCompiler:
 
     def _range(self, node: nodes.Range) -> Step:
         pipeline = self._expressions.pipeline(node.pipeline)
-        body, otherwise = self._body(node.body), self._body(node.otherwise)
+        body, otherwise = self._body(node.body, node.pipeline), self._body(node.otherwise, node.pipeline)
         names = node.pipeline.variables
 
         def run(dot: Any, scope: Scope, output: Output) -> str | None:
@@ -112,8 +118,7 @@ class StatementCompiler:
         if isinstance(value, list):
             return enumerate(value)
         if isinstance(value, dict):
-            spend(len(value) // 4)
-            return [(key, value[key]) for key in sorted(value)]
+            return [(key, value[key]) for key in sorted_keys(value)]
         if value is None:
             return ()
         if not is_integer(value):

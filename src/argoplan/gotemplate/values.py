@@ -24,6 +24,10 @@ class Typed:
         """What its String method gives, if it has one."""
         return None
 
+    def copied(self) -> "Typed":
+        """What `deepCopy` gives."""
+        return self
+
     def as_json(self) -> Any:
         return self.fields()
 

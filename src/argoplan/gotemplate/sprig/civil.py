@@ -1,5 +1,6 @@
 """Calendar dates and time zones for any year, where `datetime` stops at 9999."""
 
+import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
@@ -50,9 +51,11 @@ def load_zone(name: str) -> Zone:
     """UTC if there is no such zone."""
     if name == "Local":
         return LOCAL_ZONE
+    if not re.fullmatch(r"[A-Z][A-Za-z0-9_+-]*(?:/[A-Z][A-Za-z0-9_+-]*){0,2}", name):
+        return UTC_ZONE
     try:
         return Zone(name, rules=ZoneInfo(name))
-    except (KeyError, ValueError, OSError, ImportError, TypeError):
+    except (KeyError, ValueError, OSError):
         return UTC_ZONE
 
 

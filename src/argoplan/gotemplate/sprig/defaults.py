@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from argoplan.gotemplate.budget import spend, spend_on_text
 from argoplan.gotemplate.errors import TemplateError
-from argoplan.gotemplate.values import Nil, kind_of, type_of
+from argoplan.gotemplate.values import Nil, Typed, kind_of, type_of
 
 
 def fingerprint(value: Any) -> Hashable:
@@ -17,7 +17,7 @@ def fingerprint(value: Any) -> Hashable:
     if isinstance(value, list):
         return type_of(value), isinstance(value, Nil), tuple([fingerprint(item) for item in value])
     if isinstance(value, dict):
-        entries = [(key, fingerprint(item)) for key, item in value.items()]
+        entries = [(fingerprint(key), fingerprint(item)) for key, item in value.items()]
         return type_of(value), isinstance(value, Nil), frozenset(entries)
     return object() if isinstance(value, float) and math.isnan(value) else (type_of(value), value)
 
@@ -34,7 +34,7 @@ def _copy(value: Any) -> Any:
         return type(value)([_copy(item) for item in value])
     if isinstance(value, dict):
         return type(value)({key: _copy(item) for key, item in value.items()})
-    return value
+    return value.copied() if isinstance(value, Typed) else value
 
 
 def _ternary(if_true: Any, if_false: Any, condition: bool) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from argoplan.gotemplate.budget import spend, spend_on_text
+from argoplan.gotemplate.budget import sorted_keys, spend, spend_on_text
 from argoplan.gotemplate.errors import TemplateError
 from argoplan.gotemplate.printing import format_value
 from argoplan.gotemplate.values import Dict, Nil, StringList, StringMap, type_of
@@ -41,8 +41,7 @@ def _pluck(key: str, *mappings: Dict) -> list[Any]:
 
 
 def _keys(*mappings: Dict) -> StringList:
-    spend(sum(map(len, mappings)) // 4)
-    return StringList(key for mapping in mappings for key in sorted(mapping))
+    return StringList(key for mapping in mappings for key in sorted_keys(mapping))
 
 
 def _values(mapping: Dict) -> list[Any]:
@@ -81,8 +80,8 @@ def _assert_type(value: Any, name: str) -> None:
 def _merge_into(target: Dict, source: Dict, *, overwrite: bool) -> None:
     """As mergo does it: an empty value in the target counts as absent, and what is taken is shared, not copied."""
     spend(1 + len(source))
-    for key, value in list(source.items()):
-        present = target.get(key)
+    for key in sorted_keys(source):
+        value, present = source[key], target.get(key)
         if isinstance(value, dict) and isinstance(present, dict) and not isinstance(present, Nil):
             _merge_into(present, value, overwrite=overwrite)
             if present:

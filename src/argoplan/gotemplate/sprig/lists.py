@@ -63,8 +63,11 @@ def _slice(items: Any, *bounds: Any) -> Any:
 
 def _chunk(size: int, items: Any) -> ListOfLists:
     count = len(_as_list(items))
+    # Sprig's arithmetic happens to hold for a few negative sizes.
     if size < 0 and 1 < count <= 1 - size:
-        return ListOfLists()  # Sprig's count of chunks comes to 0 here.
+        return ListOfLists()
+    if size < -1 and count == 1:
+        size = 1
     if size <= 0:
         raise TemplateError(f"cannot make chunks of size {size}")
     spend(count // size + count // _COPIES_PER_STEP)

@@ -13,10 +13,12 @@ from argoplan.gotemplate.values import NilStringList, StringList
 
 _REFERENCE = r"\$(?:\$|(\w+)|\{(\w+)\})"
 _STEPS_PER_MATCH = 4
+_STEPS_PER_UNICODE_CLASS = 100
+_STEPS_PER_HUGE_PATTERN = 100_000
 _WORK_PER_STEP = 4096  # Instructions of the pattern times bytes of text, which bounds a search.
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _compile(pattern: str) -> Any:
     """The compiled pattern, or the reason why there is none."""
     import re2
@@ -29,8 +31,19 @@ def _compile(pattern: str) -> Any:
         return error.args[0].decode(errors="replace")
 
 
-def _compiled(pattern: str) -> Any:
+def _compiled_or_fault(pattern: str) -> Any:
+    """Charged as if nothing were cached, so that a template's cost does not depend on what ran before it."""
+    spend(len(pattern) // 4 + _STEPS_PER_UNICODE_CLASS * pattern.lower().count("\\p"))
     compiled = _compile(pattern)
+    if isinstance(compiled, str):
+        spend(_STEPS_PER_HUGE_PATTERN if "too large" in compiled else 1)
+    else:
+        spend(compiled.programsize // 4)
+    return compiled
+
+
+def _compiled(pattern: str) -> Any:
+    compiled = _compiled_or_fault(pattern)
     if isinstance(compiled, str):
         raise TemplateError(f"error parsing regexp: {excerpt(compiled)}")
     return compiled
@@ -39,11 +52,11 @@ def _compiled(pattern: str) -> Any:
 def _matches(pattern: str, data: bytes) -> Iterator[Any]:
     """Unlike Python, Go skips an empty match that touches the match before it."""
     compiled = _compiled(pattern)
-    spend(compiled.programsize // 4 + compiled.programsize * len(data) // _WORK_PER_STEP)
+    spend(compiled.programsize * len(data) // _WORK_PER_STEP)
     at, previous_end = 0, -1
     while at <= len(data) and (match := compiled.search(data, at)):
         # A search may read to the end of the text, however near its match is.
-        spend(_STEPS_PER_MATCH + (len(data) - at) // _WORK_PER_STEP)
+        spend(_STEPS_PER_MATCH + compiled.groups + (len(data) - at) // _WORK_PER_STEP)
         start, end = match.span()
         if end > previous_end:
             yield match
@@ -56,8 +69,7 @@ def _must_match(pattern: str, text: str) -> bool:
 
 
 def _match(pattern: str, text: str) -> bool:
-    spend(len(pattern))
-    return not isinstance(_compile(pattern), str) and _must_match(pattern, text)
+    return not isinstance(_compiled_or_fault(pattern), str) and _must_match(pattern, text)
 
 
 def _find_all(pattern: str, text: str, count: int) -> StringList:

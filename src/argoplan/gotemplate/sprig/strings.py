@@ -112,7 +112,7 @@ def _split_into(separator: str, count: int, text: str) -> StringList:
     """At most `count` parts, or all if it is negative. An empty separator splits between characters."""
     if count == 0:
         return NilStringList()
-    spend(text.count(separator) // 4)
+    spend(text.count(separator) // 2)
     if separator:
         return StringList(text.split(separator, max(count - 1, -1)))
     return StringList([*text[: count - 1], text[count - 1 :]] if 0 < count < len(text) else text)

@@ -16,7 +16,7 @@ _WORD = r"(?P<gap>[-_]+)|(?P<mark>\.[.-]*)|(?:Aa+|A+(?!a)|a+|\?+)(?:0++(?!a))?|0
 
 
 def _characters(text: str) -> str:
-    spend(len(text) // 2)
+    spend(len(text))
     return valid(text)
 
 
@@ -127,16 +127,16 @@ def _lines(text: str, width: int, *, split_words: bool) -> Iterator[str]:
     data = to_bytes(text)
     at = 0
     while len(data) - at > width:
+        if data.startswith(b" ", at):
+            at += 1
+            continue
         space = data.rfind(b" ", at, at + width + 1)
         if space < 0 and not split_words:
             space = data.find(b" ", at)
             if space < 0:
                 break
-        if data.startswith(b" ", at):
-            at += 1
-        else:
-            yield from_bytes(data[at : at + width if space < 0 else space])
-            at = at + width if space < 0 else space + 1
+        yield from_bytes(data[at : at + width if space < 0 else space])
+        at = at + width if space < 0 else space + 1
     yield from_bytes(data[at:])
 
 
