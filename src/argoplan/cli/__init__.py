@@ -1,0 +1,1 @@
+"""Commands and exit codes. Results go to stdout; progress and errors to stderr."""

@@ -77,6 +77,11 @@ class LocalRepository:
         found = self.git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         return found or self.refs.get(f"refs/heads/{revision}")
 
+    def network_config(self) -> dict[str, str]:
+        """The clone's own settings for reaching servers, such as the header that actions/checkout leaves."""
+        listing = self.git.maybe("config", "-z", "--local", "--includes", "--get-regexp", r"^(http|url|credential)\.")
+        return dict(entry.partition("\n")[::2] for entry in (listing or "").split("\0") if entry)
+
     def borrow(self, objects: Path) -> None:
         """Read another repository's objects as if they were here."""
         with self._alternates.open("a") as file:

@@ -31,4 +31,4 @@ class Side(Protocol):
         """Whether this source is read from `snapshot`. Cheap; and when true, so is `checkout`."""
 
     def checkout(self, url: str, revision: str) -> Checkout:
-        """It may fetch. Raises Broken for a revision that does not exist, NotEvaluated for a repository out of reach."""
+        """It may fetch. Raises Broken for a revision that does not exist, and NotEvaluated if out of reach."""

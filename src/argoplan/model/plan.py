@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from argoplan.errors import ArgoplanError, ConfigError
 from argoplan.model.changes import AppChange, RootChange
 from argoplan.model.risks import Block, Deletion, Finding, UnknownDeletions
 
@@ -31,6 +32,12 @@ class Problem:
     line: int | None = None
     status: Status = Status.FAILED
     caused_by: tuple[str, ...] = ()  # The changed files that it reads.
+
+
+def problem_of(error: ArgoplanError) -> Problem:
+    """For an error that ends the run."""
+    kind = "Config" if isinstance(error, ConfigError) else "Run"
+    return Problem(kind, error.file or "argoplan", error.message, error.file, error.line)
 
 
 @dataclass(frozen=True, slots=True)

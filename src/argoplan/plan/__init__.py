@@ -1,0 +1,1 @@
+"""Walks to Plan. Pure: what it lacks, it asks of an Evaluator."""

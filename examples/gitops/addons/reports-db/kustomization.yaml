@@ -1,0 +1,4 @@
+resources: [volume.yaml]
+configMapGenerator:
+  - name: settings
+    literals: [RETENTION_DAYS=30]

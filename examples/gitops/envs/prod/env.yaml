@@ -1,0 +1,2 @@
+env: prod
+cluster: prod-eu

@@ -1,0 +1,2 @@
+env: staging
+cluster: staging

@@ -1,0 +1,41 @@
+"""The entry point. It imports next to nothing, so that even a broken installation ends as a failure."""
+
+import os
+import sys
+
+
+def run() -> None:
+    # Python ends a crash with 1, which is the code for "changes"; under --detailed-exitcode it is 2 that is.
+    failure = 1 if _wants_detailed_codes() else 2
+    try:
+        if sys.argv[1:] == ["--version"]:
+            from argoplan import __version__
+
+            print(f"argoplan {__version__}")
+            return
+        from argoplan.cli.main import main
+
+        code = main(sys.argv[1:], failure_code=failure)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        code = failure
+    except KeyboardInterrupt:
+        code = 130
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        print("argoplan: this is a bug in argoplan or its installation, and no plan was made.", file=sys.stderr)
+        code = failure
+    sys.stderr.flush()
+    os._exit(code)  # Freeing a large plan object by object would take a tenth of the run.
+
+
+def _wants_detailed_codes() -> bool:
+    inputs = (os.environ.get(f"INPUT_DETAILED{joint}EXITCODE", "") for joint in "-_")
+    from_action = sys.argv[1:2] == ["github"] and any(value.strip().lower() == "true" for value in inputs)
+    return from_action or "--detailed-exitcode" in sys.argv
+
+
+if __name__ == "__main__":
+    run()

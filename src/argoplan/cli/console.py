@@ -1,0 +1,69 @@
+"""What depends on the terminal: colour, progress, and messages on stderr."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from argoplan.engine.request import Progress
+from argoplan.model.plan import Problem, Status
+from argoplan.report.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bar
+
+_QUIET_SECONDS = 1.5
+_HEADINGS = {Status.NOT_EVALUATED: "not evaluated: ", Status.NOTICE: "note: "}
+
+
+def wants_color() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def inert(text: str) -> str:
+    """Lines that do nothing to a terminal, nor to a CI runner that takes commands from its log."""
+    lines = (printable(line).replace("##[", "##\\[") for line in text.split("\n"))
+    return "\n".join(line.replace("::", ":\\:", 1) if line.lstrip().startswith("::") else line for line in lines)
+
+
+def complain(problem: Problem) -> None:
+    subject = "" if problem.kind in ("Run", "Config") else f"{problem.kind} {problem.name}: "
+    place = ""
+    if problem.file and (problem.line or problem.file not in problem.message + subject):
+        place = f" ({problem.file}{f':{problem.line}' if problem.line else ''})"
+    first, newline, rest = problem.message.partition("\n")
+    text = f"argoplan: {_HEADINGS.get(problem.status, '')}{subject}{first}{place}{newline}{rest}"
+    print(inert(text), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    """Shown only on a terminal, and only once a run has proved long."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    started = time.monotonic()
+    bar: Bar | None = None
+    with ExitStack() as cleanup:
+
+        def advance(done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None and time.monotonic() - started > _QUIET_SECONDS:
+                bar = cleanup.enter_context(_new_bar())
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield advance
+
+
+def _new_bar() -> "Bar":
+    from rich import console, progress
+
+    columns = ("Rendering", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
+    bar.add_task("")
+    return bar

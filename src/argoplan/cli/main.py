@@ -1,0 +1,58 @@
+"""Reads the command line, runs one command, and turns what goes wrong into a message and an exit code."""
+
+import gc
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from argoplan.cli.console import complain
+from argoplan.cli.inputs import add_action_inputs
+from argoplan.cli.parser import UsageError, build_parser
+from argoplan.config.words import read_flags
+from argoplan.errors import ArgoplanError
+from argoplan.model.plan import problem_of
+
+# A command's module is imported only when it runs: most of a small plan's time is start-up.
+_MODULES = {
+    "diff": "plans",
+    "report": "plans",
+    "github": "publishing",
+    "publish": "publishing",
+    "render": "render",
+    "list": "tree",
+    "explain": "explain",
+    "init": "init",
+    "clusters": "clusters",
+    "schema": "schema",
+}
+
+
+def main(words: Sequence[str], *, failure_code: int) -> int:
+    _prepare_process()
+    try:
+        arguments = build_parser().parse_args(words)
+        if arguments.command in ("github", "publish"):
+            add_action_inputs(arguments, os.environ)
+        arguments.flags = read_flags(vars(arguments))
+        module = importlib.import_module(f"argoplan.cli.{_MODULES[arguments.command]}")
+        code: int = getattr(module, f"run_{arguments.command}")(arguments)
+    except UsageError as error:
+        print(error, file=sys.stderr)
+        return failure_code
+    except ArgoplanError as error:
+        complain(problem_of(error))
+        return failure_code
+    return code
+
+
+def _prepare_process() -> None:
+    # A run makes millions of small objects and hardly a cycle, so the default collector would only rescan them.
+    gc.set_threshold(200_000, 50, 100)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)  # So that tools are stopped and folders removed.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")

@@ -1,0 +1,86 @@
+"""`diff` and `report`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from argoplan import limits
+from argoplan.cli.console import progress_bar, wants_color
+from argoplan.cli.exits import exit_codes
+from argoplan.engine.request import Request
+from argoplan.errors import ConfigError
+from argoplan.model.codec import plan_from_json, plan_to_json
+from argoplan.model.plan import Plan, Problem
+
+
+def run_diff(arguments: Namespace) -> int:
+    codes = exit_codes(arguments)
+    if arguments.live and (arguments.base or arguments.flags.get("shard")):
+        raise ConfigError("--live takes the cluster for the base, so it goes with neither --base nor --shard")
+    with progress_bar() as progress:
+        request = Request(
+            arguments.directory,
+            arguments.flags,
+            arguments.base,
+            arguments.head,
+            tuple(arguments.files),
+            live=arguments.live,
+            progress=progress,
+        )
+        if shard := arguments.flags.get("shard"):
+            from argoplan.engine.shards import render_shard
+
+            print(f"argoplan: shard {shard} rendered {render_shard(request)} apps into the cache", file=sys.stderr)
+            return 0
+        plan = _plan_or_crash(request)
+    sys.stdout.write(_report(plan, arguments.output))
+    return codes[plan.outcome]
+
+
+def run_report(arguments: Namespace) -> int:
+    codes = exit_codes(arguments)
+    plan = plan_from_json(_read(arguments.plan), file=str(arguments.plan))
+    sys.stdout.write(_report(plan, arguments.output))
+    return codes[plan.outcome]
+
+
+def _plan_or_crash(request: Request) -> Plan:
+    """Programs read our output, so even a bug gives a whole plan."""
+    try:
+        from argoplan.engine.planning import plan_change
+
+        return plan_change(request)
+    except OSError as error:
+        message = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"
+    except Exception as error:
+        import traceback
+
+        traceback.print_tb(error.__traceback__)  # Not its message, which may quote a Secret.
+        message = f"argoplan crashed with {type(error).__name__}. This is a bug: please report it with the log."
+    return Plan(errors=(Problem("Run", "argoplan", message),))
+
+
+def _report(plan: Plan, output: str) -> str:
+    if output == "json":
+        return plan_to_json(plan)
+    if output == "markdown":
+        from argoplan.report.markdown import render_markdown
+
+        return render_markdown(plan)
+    if output == "html":
+        from argoplan.report.html import render_html
+
+        return render_html(plan)
+    from argoplan.report.terminal import render_terminal
+
+    return render_terminal(plan, color=wants_color())
+
+
+def _read(file: Path) -> bytes:
+    if str(file) == "-":
+        return sys.stdin.buffer.read(limits.PLAN_FILE_BYTES + 1)
+    try:
+        with file.open("rb") as stream:
+            return stream.read(limits.PLAN_FILE_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"cannot read {file}: {error.strerror}", file=str(file)) from None

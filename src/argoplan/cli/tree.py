@@ -1,0 +1,83 @@
+"""`list`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from argoplan.cli.console import inert
+from argoplan.cli.revision import FAILURE, complain_of, errors_of, evaluate
+from argoplan.engine.surveying import Depth, Revision
+from argoplan.manifests.values import dig_text
+from argoplan.model.evaluation import Failed, Unevaluated
+from argoplan.model.plan import Status
+from argoplan.model.walk import AppNode, SetNode, Walk
+from argoplan.report.text import count
+
+Node = AppNode | SetNode
+
+
+def run_list(arguments: Namespace) -> int:
+    revision = evaluate(arguments, Depth.APPLICATIONS)
+    if arguments.output == "json":
+        document = {
+            "applications": [_entry(node, revision.walk) for node in revision.apps],
+            "applicationSets": [_entry(node, revision.walk) for node in revision.sets],
+            "errors": errors_of(revision),
+        }
+        print(json.dumps(document, indent=2, ensure_ascii=False))
+    elif revision.walk.roots:
+        print(inert("\n".join(_lines(revision, every_set=not {"apps", "selector"} & arguments.flags.keys()))))
+    complain_of(revision)
+    # What was not evaluated leaves a list that is right as far as it goes, and marked.
+    lenient = revision.apps and not arguments.flags.get("strict")
+    return FAILURE if any(problem.status is Status.FAILED or not lenient for problem in revision.problems) else 0
+
+
+def _entry(node: Node, walk: Walk) -> dict[str, Any]:
+    item = node.app if isinstance(node, AppNode) else node.appset
+    place = node.place
+    entry = {"name": item.name, "namespace": item.namespace, "owner": walk.owner(node), "root": place.root}
+    return entry | {"file": place.file} | ({"cluster": node.cluster} if isinstance(node, AppNode) else {})
+
+
+def _lines(revision: Revision, *, every_set: bool) -> Iterator[str]:
+    walk = revision.walk
+    asked: list[Node] = [*(revision.sets if every_set else ()), *revision.apps]
+    left = {shown.place.id: shown for node in asked for shown in (*reversed(walk.lineage(node)), node)}
+    # A root object stands under its root, unless an app that is not among its own descendants manages it.
+    tops = [node for node in left.values() if node.place.is_root and _is_top(node, walk)]
+    for path in dict.fromkeys(node.place.root for node in tops):
+        yield path
+        yield from _branches([node for node in tops if node.place.root == path], walk, left, "")
+    sets = f", {count(len(revision.sets), 'ApplicationSet')}" if every_set else ""
+    yield f"\n{count(len(revision.apps), 'Application')}{sets}"
+
+
+def _is_top(node: Node, walk: Walk) -> bool:
+    oldest = [node, *walk.lineage(node)][-1]
+    return oldest.place.parent == node.place.id or node.place.parent is None
+
+
+def _branches(nodes: list[Node], walk: Walk, left: dict[str, Node], indent: str) -> Iterator[str]:
+    shown = [node for node in nodes if left.pop(node.place.id, None)]
+    for node in shown:
+        last = node is shown[-1]
+        yield f"{indent}{'└── ' if last else '├── '}{_describe(node)}"
+        yield from _branches(list(walk.children(node.place.id)), walk, left, indent + ("    " if last else "│   "))
+
+
+def _describe(node: Node) -> str:
+    state = node.resources if isinstance(node, AppNode) else node.expansion.problem
+    mark = "  [fails]" if isinstance(state, Failed) else "  [not evaluated]" if isinstance(state, Unevaluated) else ""
+    if isinstance(node, SetNode):
+        return f"ApplicationSet {node.appset.name}{mark}"
+    sources = " + ".join(filter(None, map(_source, node.app.sources)))
+    return (
+        f"{node.app.name}  {sources} → {'/'.join(filter(None, (node.cluster, node.app.destination.namespace)))}{mark}"
+    )
+
+
+def _source(source: dict[str, Any]) -> str:
+    chart = dig_text(source, "chart")
+    return f"chart {chart} {dig_text(source, 'targetRevision')}" if chart else dig_text(source, "path")

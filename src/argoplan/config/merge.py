@@ -1,0 +1,138 @@
+"""Whose word counts: the flags, the base's file, and the little that an untrusted head may add."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from argoplan.config.file import FILE_NAMES, parse_inventory, parse_settings, parse_yaml
+from argoplan.config.options import Config, Guard
+from argoplan.errors import Broken, ConfigError
+from argoplan.model.plan import Problem, Status
+from argoplan.model.settings import Cluster
+
+Read = Callable[[str], bytes | None]  # A file of one revision, by its path.
+
+# Not even the first file may run code or let its own deletions through.
+_NEVER_FROM_HEAD = ("plugins", "guard_exceptions")
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """One Config serves both sides: it describes the world, which the merge does not change."""
+
+    config: Config
+    added_roots: tuple[str, ...] = ()  # The head names them, while the base leaves its roots to discovery.
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = ()
+    files: frozenset[str] = frozenset()  # Those of the repository that hold settings.
+
+
+def load(flags: Mapping[str, Any], base: Read, head: Read, *, on_github: bool) -> Loaded:
+    """Pass the same reader twice for a head that is trusted."""
+    problems: list[Problem] = []
+    trusted, proposed = _read_both(lambda read: _file_settings(read, flags), base, head, problems)
+    added_roots: tuple[str, ...] = ()
+    if trusted is None:
+        values = {key: value for key, value in (proposed or {}).items() if key not in _NEVER_FROM_HEAD}
+        if on_github and values.get("guard") is Guard.NONE:
+            del values["guard"]
+    else:
+        values, added_roots = _with_additions(trusted, proposed or {})
+    if (proposed or {}) != values:
+        message = "The edits to the settings count from the merge on; this plan uses those of the base."
+        problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
+    config = Config(**(_on_github(values, flags) if on_github else {**values, **flags}))
+    files = frozenset((*FILE_NAMES, config.clusters_file, config.parameters_file)) - {""}
+    parameters = _parameters(config.parameters_file, flags, base, head)
+    return Loaded(config, () if "roots" in flags else added_roots, parameters, tuple(problems), files)
+
+
+def _read_both(
+    parse: Callable[[Read], dict[str, Any] | None], base: Read, head: Read, problems: list[Problem]
+) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
+    """A broken file at the base must not stop the change that mends it."""
+    try:
+        trusted = parse(base)
+    except ConfigError:
+        if head is base:
+            raise
+        return None, parse(head)
+    try:
+        return trusted, trusted if head is base else parse(head)
+    except ConfigError as error:
+        problems.append(Problem("Config", error.file or FILE_NAMES[0], error.message, error.file, error.line))
+        return trusted, trusted
+
+
+def _file_settings(read: Read, flags: Mapping[str, Any]) -> dict[str, Any] | None:
+    """With the inventory that `clusters-file` names joined to `clusters`; None if there is no file at all."""
+    found = {name: data for name in FILE_NAMES if (data := _read(read, name)) is not None}
+    if len(found) > 1:
+        raise ConfigError(f"there are both {' and '.join(found)}; keep one", file=FILE_NAMES[1])
+    values = next((parse_settings(data, name) for name, data in found.items()), {})
+    if name := flags.get("clusters_file", values.get("clusters_file")):
+        inventory = parse_inventory(_named_file(name, "clusters_file", flags, read), name)
+        values["clusters"] = _joined(values.get("clusters", ()), inventory)
+    return values if found or values else None
+
+
+def _with_additions(trusted: dict[str, Any], proposed: dict[str, Any]) -> tuple[dict[str, Any], tuple[str, ...]]:
+    values = dict(trusted)
+    if "clusters" in proposed:
+        values["clusters"] = _joined(trusted.get("clusters", ()), proposed["clusters"])
+    if not trusted.get("roots"):
+        return values, proposed.get("roots", ())
+    values["roots"] = tuple(dict.fromkeys((*trusted["roots"], *proposed.get("roots", ()))))
+    return values, ()
+
+
+def _joined(first: tuple[Cluster, ...], more: tuple[Cluster, ...]) -> tuple[Cluster, ...]:
+    names, servers = {cluster.name for cluster in first}, {cluster.server for cluster in first}
+    return first + tuple(cluster for cluster in more if cluster.name not in names and cluster.server not in servers)
+
+
+def _on_github(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A pull request can edit its workflow's inputs, so where the file is stricter, the file wins."""
+
+    def given(name: str) -> list[Any]:
+        return [source[name] for source in (values, flags) if source.get(name) is not None]
+
+    return {
+        **dict.fromkeys(("helm", "kustomize", "helmfile"), "pinned"),
+        **values,
+        **flags,
+        "guard": max(given("guard"), key=list(Guard).index, default=Guard.STATEFUL),
+        "max_deleted_apps": min(given("max_deleted_apps"), default=None),
+        "no_self_approval": any(given("no_self_approval")),
+    }
+
+
+def _parameters(name: str, flags: Mapping[str, Any], base: Read, head: Read) -> Mapping[str, Any]:
+    if not name:
+        return {}
+    content = parse_yaml(_named_file(name, "parameters_file", flags, base, head), name) or {}
+    if not isinstance(content, dict):
+        raise ConfigError(f"{name} must be a map from the names of ApplicationSets to their parameters", file=name)
+    return content
+
+
+def _named_file(name: str, attribute: str, flags: Mapping[str, Any], *revisions: Read) -> bytes:
+    """Only a flag may name a file that git does not hold."""
+    for read in revisions if not name.startswith(("/", "../")) else ():
+        if (data := _read(read, name)) is not None:
+            return data
+    try:
+        if attribute in flags:
+            return Path(name).read_bytes()
+        cause = "the repository has no such file"
+    except OSError as error:
+        cause = error.strerror or str(error)
+    raise ConfigError(f"{attribute.replace('_', '-')}: cannot read {name}: {cause}", file=name)
+
+
+def _read(read: Read, name: str) -> bytes | None:
+    try:
+        return read(name)
+    except Broken as error:
+        raise ConfigError(error.message, file=name) from None

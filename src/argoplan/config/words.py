@@ -1,0 +1,60 @@
+"""Settings as words of a command line, in both directions."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import Any, get_origin
+
+from argoplan.config.checks import check_values
+from argoplan.config.options import OPTIONS, Config, Option
+from argoplan.errors import ConfigError
+from argoplan.model.shapes import HANDWRITTEN, ShapeError, fields_of
+
+
+def shape_of(option: Option) -> Any:
+    return fields_of(Config)[option.attribute]
+
+
+def is_repeatable(option: Option) -> bool:
+    return get_origin(shape_of(option)) in (tuple, Mapping)
+
+
+def read_flags(given: Mapping[str, bool | str | Sequence[str]]) -> dict[str, Any]:
+    """From the words given for each attribute of Config to checked values. Raises ConfigError."""
+    try:
+        flags = {item.attribute: _value(item, given[item.attribute]) for item in OPTIONS if item.attribute in given}
+        check_values(flags)
+    except ShapeError as error:
+        raise ConfigError(str(error)) from None
+    return flags
+
+
+def as_words(flags: Mapping[str, Any]) -> list[str]:
+    words: list[str] = []
+    for option in OPTIONS:
+        value = flags.get(option.attribute)
+        if value is True:
+            words.append(f"--{option.flag}")
+        elif value is not None and value is not False:
+            for item in _items(value):
+                words += [f"--{option.flag}={item}"] if item.startswith("-") else [f"--{option.flag}", item]
+    return words
+
+
+def _value(option: Option, words: bool | str | Sequence[str]) -> Any:
+    shape, where = shape_of(option), f"--{option.flag}"
+    if isinstance(words, bool):
+        return words
+    if get_origin(shape) is Mapping:
+        if not all("=" in word for word in words):
+            raise ShapeError(f"{where} takes {option.metavar}")
+        return dict(word.rpartition("=")[::2] for word in words)
+    if not isinstance(words, str):
+        return tuple(words)
+    is_number = shape in (int, int | None) and words.removeprefix("-").isdecimal() and len(words) < 12
+    return HANDWRITTEN.read(shape, int(words) if is_number else words, where)
+
+
+def _items(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{key}={item}" for key, item in value.items()]
+    return list(value) if isinstance(value, tuple) else [str(value.value if isinstance(value, Enum) else value)]

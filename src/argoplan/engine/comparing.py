@@ -1,0 +1,106 @@
+"""Walks both sides, and opens exactly the apps that can differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from argoplan.engine.machinery import Machinery
+from argoplan.engine.rooting import Rooted
+from argoplan.manifests.identity import is_argo
+from argoplan.model.apps import Application, ApplicationSet
+from argoplan.model.evaluation import Opened, Rendered, Unopened
+from argoplan.model.settings import ArgoSettings
+from argoplan.model.walk import AppNode, Change, Place, SetNode, Walk
+from argoplan.plan.claims import unclaimed_files
+from argoplan.state.evaluations import Evaluations
+from argoplan.state.pairing import paired_with
+from argoplan.state.settings.build import is_setting
+from argoplan.state.walker import GivenSets
+
+
+def walk_both(machinery: Machinery, rooted: Rooted, given: GivenSets | None, base: Walk) -> Change:
+    head = machinery.walker.walk(rooted.head, machinery.sides.head, base, given)
+    return Change(base, paired_with(base, head), machinery.changed_files)
+
+
+def settled_change(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> Change:
+    """An app that is opened may turn out to have children, or settings; then both sides are walked again."""
+    evaluations, config = machinery.evaluations, machinery.config
+    change = walk_both(machinery, rooted, given, rooted.base_walk)
+    while True:
+        wanted = unopened(change.base, change.head) if config.all or config.strict else differing(change)
+        if not wanted and unclaimed_files(change, rooted.inactive | machinery.sides.loaded.files):
+            # Perhaps it belongs to a child of an app whose templates we cannot search.
+            wanted = [node for node in unopened(change.base, change.head) if node.inputs.remote]
+        if not wanted:
+            return change
+        opened = evaluations.open(wanted)
+        if any(map(reshapes_walk, opened)) or _a_parent_broke(change, wanted, opened):
+            change = walk_both(machinery, rooted, given, machinery.walker.walk(rooted.base, machinery.sides.base))
+        else:
+            change = Change(refreshed(change.base, evaluations), refreshed(change.head, evaluations), change.files)
+
+
+def differing(change: Change) -> list[AppNode]:
+    """The unopened apps that are on one side only, or whose manifest or inputs differ."""
+    nodes = []
+    for one, other in ((change.base.apps, change.head.apps), (change.head.apps, change.base.apps)):
+        for node_id, node in one.items():
+            if isinstance(node.resources, Unopened):
+                twin = other.get(node_id)
+                if twin is None or not isinstance(twin.resources, Unopened) or not _alike(node, twin):
+                    nodes.append(node)
+    return nodes
+
+
+def unopened(*walks: Walk) -> list[AppNode]:
+    return [node for walk in walks for node in walk.apps.values() if isinstance(node.resources, Unopened)]
+
+
+def refreshed(walk: Walk, evaluations: Evaluations) -> Walk:
+    return Walk(walk.roots, {key: evaluations.refreshed(node) for key, node in walk.apps.items()}, walk.sets)
+
+
+def reshapes_walk(opened: Opened) -> bool:
+    manifests = (item.manifest for item in opened.resources.values()) if isinstance(opened, Rendered) else ()
+    return any(is_argo(manifest, "Application", "ApplicationSet") or is_setting(manifest) for manifest in manifests)
+
+
+def _alike(one: AppNode, other: AppNode) -> bool:
+    return one.inputs.fingerprint == other.inputs.fingerprint and (
+        one.app is other.app or one.app.content == other.app.content
+    )
+
+
+def _a_parent_broke(change: Change, nodes: Sequence[AppNode], opened: Sequence[Opened]) -> bool:
+    broken = (node for node, result in zip(nodes, opened, strict=True) if not isinstance(result, Rendered))
+    return any(change.base.children(node.place.id) for node in broken)
+
+
+@dataclass(frozen=True, slots=True)
+class HeadEvaluator:
+    """The Evaluator that `plan/` gets."""
+
+    machinery: Machinery
+    change: Change
+
+    def open(self, nodes: Sequence[AppNode]) -> list[Opened]:
+        return self.machinery.evaluations.open(nodes)
+
+    def open_again(self, nodes: Sequence[AppNode]) -> list[Opened]:
+        return self.machinery.evaluations.open_again(nodes)
+
+    def app_on_head(self, app: Application, place: Place) -> AppNode:
+        return self.machinery.evaluations.app_node(app, place, self.machinery.sides.head, self._settings(place))
+
+    def set_on_head(self, appset: ApplicationSet, place: Place) -> SetNode:
+        return self.machinery.evaluations.set_node(appset, place, self.machinery.sides.head, self._settings(place))
+
+    def _settings(self, place: Place) -> ArgoSettings:
+        """Those of its installation at head; where the whole of that is gone, those that it had."""
+        for walk in (self.change.head, self.change.base):
+            if node := walk.node(place.id) or walk.node(place.parent):
+                return node.settings
+            nodes: list[AppNode | SetNode] = [*walk.sets.values(), *walk.apps.values()]
+            if node := next((node for node in nodes if node.place.installation == place.installation), None):
+                return node.settings
+        return ArgoSettings()

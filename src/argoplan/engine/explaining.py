@@ -1,0 +1,68 @@
+"""All that there is to know about how one app comes to be."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from argoplan.engine.machinery import Machinery, start
+from argoplan.engine.request import Request
+from argoplan.engine.surveying import Depth, evaluate
+from argoplan.errors import Broken, ConfigError, NotEvaluated
+from argoplan.git.snapshot import Snapshot
+from argoplan.manifests.values import dig_text
+from argoplan.model.shapes import suggestion
+from argoplan.model.walk import AppNode, SetNode, Walk
+
+PathState = Literal["file", "folder", "absent"]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    node: AppNode
+    lineage: list[AppNode | SetNode]  # From the root down.
+    is_generated: bool
+    parameter_paths: tuple[str, ...]
+    follows: list[bool]  # For each source.
+    inputs: list[tuple[str, PathState]]
+    commands: list[str]
+
+
+def explain(request: Request, name: str) -> list[Explanation]:
+    """One for each app of that name. Raises ArgoplanError."""
+    with start(request, compare=False) as machinery:
+        revision = evaluate(machinery, Depth.APPLICATIONS)
+        nodes = [node for node in revision.apps if name in (node.app.name, f"{node.app.namespace}/{node.app.name}")]
+        if not nodes and not revision.apps and revision.problems:
+            raise ConfigError(revision.problems[0].message)
+        if not nodes:
+            hint = suggestion(name, sorted({node.app.name for node in revision.apps})) or "."
+            raise ConfigError(f"There is no Application {name!r}{hint} `argoplan list` shows them all.")
+        machinery.evaluations.open(nodes)
+        return [_explanation(machinery.evaluations.refreshed(node), revision.walk, machinery) for node in nodes]
+
+
+def _explanation(node: AppNode, walk: Walk, machinery: Machinery) -> Explanation:
+    side = machinery.sides.head
+    maker = walk.node(node.place.parent)
+    origins: tuple[str, ...] = ()
+    if isinstance(maker, SetNode):
+        made = zip(maker.expansion.applications, maker.expansion.origins, strict=False)
+        origins = next((paths for app, paths in made if app is node.app), ())
+    try:
+        commands = machinery.renderer.commands(node.app, side, node.settings)
+    except (Broken, NotEvaluated):
+        commands = []  # The node's own resources say why.
+    return Explanation(
+        node=node,
+        lineage=walk.lineage(node)[::-1],
+        is_generated=isinstance(maker, SetNode),
+        parameter_paths=origins,
+        follows=[
+            side.follows(dig_text(item, "repoURL"), dig_text(item, "targetRevision")) for item in node.app.sources
+        ],
+        inputs=[(path, _state(path, side.snapshot)) for path in sorted(node.inputs.paths)],
+        commands=commands,
+    )
+
+
+def _state(path: str, snapshot: Snapshot) -> PathState:
+    return "folder" if snapshot.is_folder(path) else "file" if snapshot.entry(path) else "absent"

@@ -1,0 +1,90 @@
+"""Builds the parts that evaluate apps, once for each run, and hands each the ones below it."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from argoplan import limits
+from argoplan.appset.expander import Expander
+from argoplan.config.options import Config
+from argoplan.engine.parallel import Workers
+from argoplan.engine.request import Request
+from argoplan.engine.sides import Sides, open_sides
+from argoplan.git import urls
+from argoplan.git.repositories import Access
+from argoplan.remote.credentials import Credentials
+from argoplan.remote.remotes import Remotes
+from argoplan.sources.renderer import Renderer
+from argoplan.state.controller import Controller
+from argoplan.state.evaluations import Evaluations
+from argoplan.state.settings.build import SettingsFinder
+from argoplan.state.settings.survey import survey
+from argoplan.state.walker import Walker
+from argoplan.tools.cache import Cache, default_cache_dir
+from argoplan.tools.toolbox import Toolbox
+
+
+class Machinery:
+    def __init__(self, request: Request, sides: Sides) -> None:
+        self.request = request
+        self.sides = sides
+        self.config: Config = sides.loaded.config
+        self.changed_files = sides.base.snapshot.changed_files(sides.head.snapshot)
+        config = self.config
+        folder = Path(config.cache_dir).resolve() if config.cache_dir else default_cache_dir()
+        self.cache = Cache(None if config.no_cache else folder, config.cache_size * limits.MIB)
+        self.toolbox = Toolbox(
+            {"helm": config.helm, "kustomize": config.kustomize, "helmfile": config.helmfile}, folder
+        )
+        may_authenticate = _credential_rule(request, sides)
+        login = Credentials(os.environ, may_authenticate).for_url
+        sides.repositories.access = Access(may_authenticate, login, config.checkouts)
+        remotes = Remotes(self.cache, may_authenticate=may_authenticate, environ=os.environ)
+        (scratch := sides.scratch / "renders").mkdir()
+        self.renderer = Renderer(
+            toolbox=self.toolbox, remotes=remotes, cache=self.cache, scratch=scratch, plugins=config.plugins
+        )
+        self.finder = SettingsFinder(config)
+        self.workers = Workers(config.jobs, request.progress)
+        self.evaluations, self.walker = self._evaluators()
+
+    def claim(self, url: str) -> None:
+        """Take `url` for this repository. That changes what apps read, so all that is known of them is dropped."""
+        self.sides.repositories.claim([url])
+        self.evaluations, self.walker = self._evaluators()
+
+    def _evaluators(self) -> tuple[Evaluations, Walker]:
+        base, head = self.sides.base, self.sides.head
+        kinds = [kind for side in (base, head) for kind in self.finder.build(side.snapshot, (), "").custom_kinds]
+        evaluations = Evaluations(
+            self.renderer, Expander(self.sides.loaded.parameters), Controller(kinds), self.workers
+        )
+        evaluations.share_between(base, head, self.changed_files)
+        return evaluations, Walker(evaluations, self.finder, self.config, self.sides.repositories.urls)
+
+
+@contextmanager
+def start(request: Request, *, compare: bool) -> Iterator[Machinery]:
+    with open_sides(request, compare=compare) as sides:
+        machinery = Machinery(request, sides)
+        yield machinery
+        machinery.cache.trim()
+
+
+def _credential_rule(request: Request, sides: Sides) -> Callable[[str], bool]:
+    """On GitHub, a pull request must not point the workflow's credentials at a private source of its own choice."""
+    if request.foreign_head or not request.on_github:
+        return lambda url: not request.foreign_head
+    base = sides.repositories.snapshot(sides.revisions.tip)
+
+    @cache
+    def named_by_base(url: str) -> bool:
+        name = urls.identity(url).rstrip("/")
+        spellings = (name, name.replace("/", ":", 1))
+        whole = re.compile(rf"(?<![\w.-])({'|'.join(map(re.escape, spellings))})(\.git)?(?![\w.-])".encode(), re.I)
+        return any(whole.search(base.read(path) or b"") for path in survey(base).files_naming(spellings))
+
+    return named_by_base

@@ -1,0 +1,81 @@
+"""`diff`, from a request to its Plan."""
+
+from dataclasses import replace
+
+from argoplan import __version__
+from argoplan.config.options import Config
+from argoplan.config.words import as_words
+from argoplan.engine import rooting
+from argoplan.engine.comparing import HeadEvaluator, settled_change
+from argoplan.engine.given import read_given
+from argoplan.engine.machinery import Machinery, start
+from argoplan.engine.request import Request
+from argoplan.engine.sides import open_sides
+from argoplan.engine.touch import touching_files
+from argoplan.errors import ArgoplanError
+from argoplan.git.revisions import WORK_TREE
+from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
+from argoplan.plan.assemble import assemble
+from argoplan.plan.claims import unclaimed_files, unclaimed_notices
+from argoplan.plan.problems import classify
+
+# They say how this machine runs, or how the plan is published, so they are no help to whoever repeats it elsewhere.
+_LOCAL_FLAGS = ("cache_dir", "cache_size", "jobs", "shard", "comment_id", "commit_status", "no_self_approval")
+
+
+def plan_change(request: Request) -> Plan:
+    """Never raises for bad input: that is a Plan with errors."""
+    try:
+        with start(request, compare=not request.live) as machinery:
+            return replace(_plan(machinery), context=_context(machinery))
+    except ArgoplanError as error:
+        return Plan(errors=(problem_of(error),), context=Context(title=request.flags.get("title", Context().title)))
+
+
+def load_config(request: Request) -> Config:
+    """The settings in effect. Raises ArgoplanError."""
+    with open_sides(request, compare=not request.live) as sides:
+        return sides.loaded.config
+
+
+def _plan(machinery: Machinery) -> Plan:
+    sides, config = machinery.sides, machinery.config
+    given = read_given(machinery.request.files)
+    rooted = rooting.find(machinery)
+    change = settled_change(machinery, rooted, given)
+    problems = classify(change, lambda node: touching_files(node, sides.head, change.files), strict=config.strict)
+    if not change.base.apps and not change.head.apps:
+        # Whatever kept the apps from us is then the failure, and its message has the advice.
+        causes, problems.warnings = problems.errors + problems.warnings, []
+        problems.errors = causes or [(None, Problem("Run", "roots", rooting.NO_APPLICATIONS))]
+    unread = unclaimed_files(change, rooted.inactive | sides.loaded.files)
+    others = [*sides.loaded.problems, *rooted.notes, *unclaimed_notices(change, unread, sides.head.is_ours)]
+    if sides.revisions.note:
+        others.append(Problem("Run", "revisions", sides.revisions.note, status=Status.NOTICE))
+    for problem in others:
+        (problems.warnings if problem.status is Status.NOTICE else problems.errors).append((None, problem))
+    return assemble(change, HeadEvaluator(machinery, change), config, problems, machinery.evaluations.is_open)
+
+
+def _context(machinery: Machinery) -> Context:
+    request, config, revisions = machinery.request, machinery.config, machinery.sides.revisions
+    head = request.shown_head or revisions.shown_head
+    branch = machinery.sides.head.branch
+    flags = {name: value for name, value in request.flags.items() if name not in _LOCAL_FLAGS}
+    if request.on_github:
+        flags["guard"] = config.guard
+    if "HEAD" not in machinery.sides.head.followed:
+        flags["target_branch"] = branch  # A commit's id does not say it.
+    command = ["argoplan", "diff", *(["--live"] if request.live else ["--base", revisions.tip[:12]])]
+    command += [] if head == WORK_TREE else ["--head", head[:12]]
+    command += [word for file in request.files for word in ("--file", str(file))]
+    return Context(
+        base="live" if request.live else revisions.base,
+        head=head,
+        target_branch=branch,
+        tools={"argoplan": __version__, **dict(sorted(machinery.toolbox.used().items()))},
+        command=(*command, *as_words(flags)),
+        title=config.title,
+        argocd_url=config.argocd_url,
+        names_only=config.names_only,
+    )

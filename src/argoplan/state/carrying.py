@@ -1,0 +1,65 @@
+"""What is broken at head removes nothing: Argo CD keeps what it made before, so the head's walk does too."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from argoplan.manifests.identity import Resource
+from argoplan.model.evaluation import Failed, Rendered, Unevaluated
+from argoplan.model.walk import AppNode, RootNode, SetNode, Walk
+from argoplan.state.pairing import Name, by_name, name_of_node
+
+Node = AppNode | SetNode
+
+
+class Carrier:
+    """For the head. With no base, as for the base itself, nothing is carried."""
+
+    def __init__(self, base: Walk | None) -> None:
+        self._base = base or Walk({}, {}, {})
+
+    def orphans(self, roots: Sequence[RootNode], nodes: Iterable[Node]) -> Iterator[tuple[RootNode | Node, Node]]:
+        """Each broken maker, with each child that it had at the base."""
+        for root in roots:
+            if self._newly_broken(root):
+                declared = (node for node in self._base_nodes if node.place.is_root and node.place.root == root.path)
+                yield from ((root, node) for node in declared)
+        for node in list(nodes):
+            if isinstance(node, SetNode):
+                yield from ((node, child) for child in self._halted_children(node))
+            elif isinstance(node.resources, Failed | Unevaluated) and (before := self._counterpart(node)):
+                yield from ((node, child) for child in self._base.children(before.place.id))
+
+    def resources_of(self, broken: RootNode | AppNode) -> Iterable[Resource]:
+        """What it held at the base. Its settings stay in force, or sets would seem to lose their clusters."""
+        before = self._base.roots.get(broken.path) if isinstance(broken, RootNode) else self._counterpart(broken)
+        if isinstance(before, RootNode | AppNode) and isinstance(before.resources, Rendered):
+            return before.resources.resources.values()
+        return ()
+
+    def _newly_broken(self, root: RootNode) -> bool:
+        before = self._base.roots.get(root.path)
+        return before is not None and not isinstance(root.resources, Rendered) and root.resources != before.resources
+
+    def _halted_children(self, node: SetNode) -> Sequence[Node]:
+        problem, rejected = node.expansion.problem, {name for name, _ in node.expansion.rejected}
+        before = self._counterpart(node) if problem or rejected else None
+        if not isinstance(before, SetNode):
+            return ()
+        children = self._base.children(before.place.id)
+        # A set that is known only in part on both sides can still be compared in that part.
+        if isinstance(problem, Failed) or (problem and not before.expansion.problem):
+            return children
+        return [child for child in children if isinstance(child, AppNode) and child.app.name in rejected]
+
+    def _counterpart(self, node: Node) -> Node | None:
+        namesakes = self._by_name.get(name_of_node(node), [])
+        same_root = (other for other in namesakes if other.place.root == node.place.root)
+        return next(same_root, namesakes[0] if len(namesakes) == 1 else None)
+
+    @cached_property
+    def _base_nodes(self) -> list[Node]:
+        return [*self._base.sets.values(), *self._base.apps.values()]
+
+    @cached_property
+    def _by_name(self) -> dict[Name, list[Node]]:
+        return by_name(self._base)

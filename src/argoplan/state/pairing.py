@@ -1,0 +1,78 @@
+"""Identity is a pairing: one repository may serve several Argo CDs, with the same app names in each."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import TypeVar
+
+from argoplan.model.apps import ArgoObject
+from argoplan.model.walk import AppNode, SetNode, Walk
+
+Name = tuple[str, str, str]  # Kind, namespace, name.
+Node = TypeVar("Node", AppNode, SetNode)
+_Trait = Callable[[Walk, AppNode | SetNode], Hashable]
+
+# From the closest likeness to none at all, which pairs a lone leftover on each side: it has moved.
+_TRAITS: tuple[_Trait, ...] = (
+    lambda walk, node: (node.place.root, tuple(map(name_of_node, walk.lineage(node))), node.place.file),
+    lambda walk, node: (node.place.root, walk.owner(node)),
+    lambda walk, node: node.place.root,
+    lambda walk, node: (node.app if isinstance(node, AppNode) else node.appset).content,
+    lambda walk, node: node.place.file,
+    lambda walk, node: None,
+)
+
+
+def name_of(item: ArgoObject) -> Name:
+    return type(item).__name__, item.namespace, item.name
+
+
+def name_of_node(node: AppNode | SetNode) -> Name:
+    return name_of(node.app if isinstance(node, AppNode) else node.appset)
+
+
+def by_name(walk: Walk) -> dict[Name, list[AppNode | SetNode]]:
+    groups: dict[Name, list[AppNode | SetNode]] = {}
+    nodes: list[AppNode | SetNode] = [*walk.sets.values(), *walk.apps.values()]
+    for node in nodes:
+        groups.setdefault(name_of_node(node), []).append(node)
+    return groups
+
+
+def paired_with(base: Walk, head: Walk) -> Walk:
+    """The head, with each node under the id of its counterpart in the base, or under one that the base lacks."""
+    if not any("#" in node_id for walk in (base, head) for node_id in (*walk.apps, *walk.sets)):
+        return head  # No name is repeated, so a name is an id.
+    before = by_name(base)
+    ids: dict[str, str] = {}
+    for name, nodes in by_name(head).items():
+        if name in before and len(nodes) + len(before[name]) > 2:
+            pairs = _pair(base, before[name], head, nodes)
+            added = (node.place.id for node in nodes if node.place.id not in pairs)
+            ids |= pairs | {old: f"{'/'.join(name)}#{n}" for n, old in enumerate(added, len(before[name]) + 1)}
+
+    def renamed(node: Node) -> Node:
+        place = node.place
+        if place.id not in ids and place.parent not in ids:
+            return node
+        parent = place.parent and ids.get(place.parent, place.parent)
+        return replace(node, place=replace(place, id=ids.get(place.id, place.id), parent=parent))
+
+    apps, sets = map(renamed, head.apps.values()), map(renamed, head.sets.values())
+    return Walk(head.roots, {node.place.id: node for node in apps}, {node.place.id: node for node in sets})
+
+
+def _pair(base: Walk, olds: list[AppNode | SetNode], head: Walk, news: list[AppNode | SetNode]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for trait in _TRAITS:
+        taken = set(pairs.values())
+        groups: dict[Hashable, tuple[list[str], list[str]]] = {}
+        for node in olds:
+            if node.place.id not in taken:
+                groups.setdefault(trait(base, node), ([], []))[0].append(node.place.id)
+        for node in news:
+            if node.place.id not in pairs:
+                groups.setdefault(trait(head, node), ([], []))[1].append(node.place.id)
+        for old_ids, new_ids in groups.values():
+            if trait is _TRAITS[0] or len(old_ids) == len(new_ids) == 1:
+                pairs.update(zip(new_ids, old_ids, strict=False))
+    return pairs
