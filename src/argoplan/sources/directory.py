@@ -1,0 +1,88 @@
+"""A folder of plain manifests and Jsonnet programs."""
+
+import json
+
+from argoplan.errors import Broken
+from argoplan.manifests.load import decode
+from argoplan.manifests.split import iter_manifests
+from argoplan.manifests.values import Document
+from argoplan.sources import jsonnet
+from argoplan.sources.globs import flat_glob
+from argoplan.sources.printed import Made
+from argoplan.sources.reader import Reader, child
+from argoplan.sources.scope import Source
+from argoplan.sources.workshop import Workshop
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_SKIP = "+argocd:skip-file-rendering"
+
+
+def list_inputs(source: Source) -> None:
+    for path, _ in manifest_files(source):
+        if path.endswith(".jsonnet"):
+            jsonnet.Program(source, path).list_inputs()
+
+
+def render(source: Source, workshop: Workshop) -> Made:
+    reader = source.files
+    files = manifest_files(source)
+    documents: list[Document] = []
+    for (path, real), content in zip(files, reader.snapshot.read_many([real for _, real in files]), strict=True):
+        text = decode(content or b"")
+        if _SKIP in text:
+            continue
+        if path.endswith(".jsonnet"):
+            documents += jsonnet.Program(source, path).evaluate(workshop)
+            continue
+        try:
+            documents += (_json if path.endswith(".json") else _yaml)(text, reader.shown(real))
+        except Broken as error:
+            raise reader.fault(real, error.message, error.line) from None
+    return Made(documents if reader.ours else [Document(document.value) for document in documents])
+
+
+def manifest_files(source: Source) -> list[tuple[str, str]]:
+    """Each file's path and where that leads, in Argo CD's order."""
+    reader, options = source.files, source.section("directory")
+    include, exclude = options.get("include"), options.get("exclude")
+    suffixes = (*_SUFFIXES, ".jsonnet") if source.scope.is_enabled("jsonnet") else _SUFFIXES
+    start = len(source.folder) + bool(source.folder)
+    files = []
+    for path in _walk(reader, source.folder, recurse=bool(options.get("recurse"))):
+        if not path.endswith(suffixes) or (exclude and flat_glob(exclude)(path[start:])):
+            continue
+        if not include or flat_glob(include)(path[start:]):
+            real = reader.locate(path)
+            if reader.is_file(real):
+                files.append((path, reader.take(real)))
+            else:
+                reader.listed.add(real)
+    return files
+
+
+def _walk(reader: Reader, folder: str, *, recurse: bool) -> list[str]:
+    if not recurse:
+        return [child(folder, name) for name in reader.snapshot.children(folder)]
+    for submodule in reader.snapshot.submodules(folder):
+        reader.locate(submodule)
+    return sorted(reader.snapshot.files(folder), key=lambda path: path.split("/"))
+
+
+def _yaml(text: str, file: str | None) -> list[Document]:
+    """A file that does not parse is skipped, unless it looks as if it was meant to hold manifests."""
+    documents: list[Document] = []
+    try:
+        for document in iter_manifests(text, file=file):
+            documents.append(document)
+    except Broken:
+        if documents or all(word in text for word in ("apiVersion:", "kind:", "metadata:")):
+            raise
+    return documents
+
+
+def _json(text: str, file: str | None) -> list[Document]:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Broken("a .json file must hold exactly one JSON object", line=getattr(error, "lineno", None)) from None
+    return list(iter_manifests(text, file=file))

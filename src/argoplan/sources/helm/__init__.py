@@ -1,0 +1,1 @@
+"""Helm charts: their files and dependencies, an app's value files, and `helm template`."""

@@ -1,0 +1,185 @@
+"""A chart's folder, and the dependencies that `helm dependency build` would put into it."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from argoplan.errors import Broken, NotEvaluated
+from argoplan.manifests.dump import dump_yaml
+from argoplan.manifests.load import load_first
+from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
+from argoplan.sources.gojson import go_json
+from argoplan.sources.helm.traits import Trait, of_files, unpacked
+from argoplan.sources.reader import Reader, child, join
+from argoplan.sources.scope import Scope
+from argoplan.sources.workshop import Workshop, write_inside
+
+if TYPE_CHECKING:
+    from argoplan.remote.remotes import Chart as RemoteChart
+
+_LOCKED_FIELDS = ("name", "version", "repository", "condition", "tags", "enabled", "import-values", "alias")
+
+
+@dataclass
+class Chart:
+    """`reader` has found its files and nothing else, so apps that share the chart share one exported folder."""
+
+    reader: Reader
+    folder: str
+    name: str = ""
+    linked: list[Manifest] = field(default_factory=list)  # Dependencies from other folders, as helm wants them.
+    pulled: list[Manifest] = field(default_factory=list)  # Dependencies from chart repositories.
+    problem: Broken | None = None
+
+    @cached_property
+    def traits(self) -> Trait:
+        return of_files(self.reader, self.reader.found)
+
+    @cached_property
+    def digest(self) -> str:
+        return self.reader.digest()
+
+    def repositories(self, scope: Scope) -> list[str]:
+        return [_repository_url(dependency["repository"], scope) for dependency in self.pulled]
+
+    def export(self, into: Path, archives: "list[RemoteChart]", workshop: Workshop) -> None:
+        self.reader.snapshot.export(self.reader.found, into / "repo")
+        if not self.linked and not archives:
+            return
+        charts = into / "repo" / self.folder / "charts"
+        for outdated in charts.glob("*.tgz"):
+            outdated.unlink()
+        packaged = self._package_linked(into, workshop) if self.linked else []
+        for number, archive in enumerate(dict.fromkeys([*packaged, *(chart.archive for chart in archives)])):
+            write_inside(charts, f"dependency-{number}.tgz", archive)
+
+    def _package_linked(self, into: Path, workshop: Workshop) -> list[bytes]:
+        """By helm itself, for a chart that has only these, so that it asks no repository for anything."""
+        linked = [item | {"repository": f"file://../repo/{item['repository']}"} for item in self.linked]
+        metadata = {"apiVersion": "v2", "name": "linked", "version": "0.0.0", "dependencies": linked}
+        write_inside(into, "linked/Chart.yaml", dump_yaml(metadata).encode())
+        done = workshop.run_tool("helm", ["dependency", "build", "--skip-refresh"], into / "linked")
+        if done.code:
+            message = workshop.without_scratch(done.stderr).replace("file://../repo/", "").removeprefix("Error: ")
+            raise self.reader.fault(child(self.folder, "Chart.yaml"), message)
+        return [path.read_bytes() for path in sorted((into / "linked/charts").glob("*.tgz"))]
+
+
+def find_chart(reader: Reader, folder: str, scope: Scope) -> Chart:
+    """Once for each chart and snapshot."""
+    aliases = tuple((each.get("name"), each.get("url")) for each in scope.settings.repositories)
+    key = (find_chart, reader.snapshot, folder, reader.fetching, reader.ours, aliases)
+    return reader.memo.get(key, lambda: _find_chart(reader.blank(), folder, scope))
+
+
+def _find_chart(reader: Reader, folder: str, scope: Scope) -> Chart:
+    chart = Chart(reader, folder)
+    try:
+        reader.take(folder)
+        reader.opaque |= any(path.endswith(".tgz") for path in reader.snapshot.files(child(folder, "charts")))
+        metadata = _document(reader, folder, "Chart.yaml")
+        chart.name = dig_text(metadata, "name")
+        legacy = _document(reader, folder, "requirements.yaml")
+        wanted = [_dependency(item) for item in dig_list(legacy, "dependencies") or dig_list(metadata, "dependencies")]
+        # Argo CD builds dependencies only when helm says that one is missing.
+        if wanted and not {item["name"] for item in wanted} <= _vendored(reader, folder):
+            _add_dependencies(chart, _locked(chart, wanted, scope))
+    except Broken as error:
+        chart.problem = error
+    return chart
+
+
+def _document(reader: Reader, folder: str, name: str) -> Any:
+    path = reader.snapshot.resolve(child(folder, name)).path
+    return reader.parsed(path, load_first) if reader.is_file(path) else None
+
+
+def _dependency(item: Any) -> Manifest:
+    """Helm reads a number where it wants a string as that string."""
+    fields = {key.lower(): value for key, value in item.items()} if isinstance(item, dict) else {}
+    texts = {key: "" if fields.get(key) is None else str(fields[key]) for key in ("name", "version", "repository")}
+    return fields | texts
+
+
+def _vendored(reader: Reader, folder: str) -> set[str]:
+    names = set()
+    charts = reader.snapshot.resolve(child(folder, "charts")).path
+    for name in reader.snapshot.children(charts):
+        path = reader.snapshot.resolve(child(charts, name)).path
+        if name.startswith(("_", ".")):
+            continue
+        if name.endswith(".tgz") and reader.is_file(path):
+            names.add(reader.parsed(path, _name_in_archive))
+        else:
+            names.add(dig_text(_document(reader, path, "Chart.yaml"), "name"))
+    return names
+
+
+def _name_in_archive(archive: bytes) -> str:
+    files = unpacked(archive)
+    metadata = next(filter(None, (files.read(f"{folder}/Chart.yaml") for folder in files.children(""))), b"")
+    return dig_text(load_first(metadata), "name")
+
+
+def _locked(chart: Chart, wanted: list[Manifest], scope: Scope) -> list[Manifest]:
+    """The lock file's versions, if there is one. A stale one is an error, not a reason to resolve again."""
+    for name in ("Chart.lock", "requirements.lock"):
+        lock = _document(chart.reader, chart.folder, name)
+        if lock is None:
+            continue
+        locked = [_dependency(item) for item in dig_list(lock, "dependencies")]
+        named = [item | {"repository": _alias_url(item["repository"], scope) or item["repository"]} for item in wanted]
+        sums = (_lock_sum([_fields(named), _fields(locked)]), _lock_sum({"dependencies": _fields(wanted)}))
+        unknown_alias = any(item["repository"].startswith(("@", "alias:")) for item in named)
+        if dig(lock, "digest") not in sums and not unknown_alias:
+            message = "it is out of sync with the chart's dependencies; run `helm dependency update`"
+            raise chart.reader.fault(child(chart.folder, name), message)
+        return wanted if unknown_alias else locked
+    return wanted
+
+
+def _fields(dependencies: list[Manifest]) -> list[Manifest]:
+    always = ("name", "repository")
+    return [{key: item[key] for key in _LOCKED_FIELDS if item.get(key) or key in always} for item in dependencies]
+
+
+def _lock_sum(value: Any) -> str:
+    return "sha256:" + hashlib.sha256(go_json(value).encode()).hexdigest()
+
+
+def _add_dependencies(chart: Chart, dependencies: list[Manifest]) -> None:
+    reader = chart.reader
+    for item in dependencies:
+        repository = item["repository"]
+        if repository.startswith("file://"):
+            path = repository.removeprefix("file://")
+            if path.startswith("/") or (path := join(chart.folder, path)).partition("/")[0] == "..":
+                raise reader.fault(child(chart.folder, "Chart.yaml"), f"{repository} is outside the repository")
+            linked = {"name": item["name"], "version": item["version"], "repository": reader.take(path)}
+            chart.linked += [] if linked in chart.linked else [linked]
+        elif repository:
+            reader.opaque = True
+            chart.pulled.append(item)
+
+
+def _alias_url(repository: str, scope: Scope) -> str | None:
+    if not repository.startswith(("@", "alias:")):
+        return None
+    name = repository.removeprefix("@").removeprefix("alias:")
+    return next((each.get("url") for each in scope.settings.repositories if each.get("name") == name), None)
+
+
+def _repository_url(repository: str, scope: Scope) -> str:
+    return _alias_url(repository, scope) or repository
+
+
+def pull_dependencies(chart: Chart, scope: Scope) -> "list[RemoteChart]":
+    assert scope.remotes
+    pulled = []
+    for item, url in zip(chart.pulled, chart.repositories(scope), strict=True):
+        if url.startswith(("@", "alias:")):
+            raise NotEvaluated(f"the dependency {item['name']} is in {url}, and no repository Secret has that name")
+        pulled.append(scope.remotes.chart(url.removeprefix("oci://"), item["name"], item["version"] or "*"))
+    return pulled

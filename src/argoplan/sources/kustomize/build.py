@@ -1,0 +1,205 @@
+"""`kustomize build`, on a copy that holds all its layers, so that it needs neither the network nor credentials."""
+
+import hashlib
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from argoplan.errors import Broken, NotEvaluated
+from argoplan.manifests.values import Manifest, dig_text
+from argoplan.sources.capabilities import api_arguments, capabilities
+from argoplan.sources.helm import traits
+from argoplan.sources.helm.traits import Trait
+from argoplan.sources.kustomize.edits import appended, edit_commands
+from argoplan.sources.kustomize.layer import Layer, tree_name
+from argoplan.sources.kustomize.options import BuildOptions, configured_options, is_registered, parse_options
+from argoplan.sources.printed import Made, manifests_in
+from argoplan.sources.reader import Reader, join
+from argoplan.sources.scope import Scope, Source
+from argoplan.sources.workshop import Workshop, write_inside
+
+Placed = tuple[str, Layer]  # With the name of the tree that it is laid in.
+
+_OWN_TREE = "repo"
+
+
+def list_inputs(source: Source) -> None:
+    scope, section = source.scope, source.section("kustomize")
+    version = dig_text(section, "version")
+    scope.facts += (configured_options(scope.settings, version), version and is_registered(scope.settings, version))
+    found = list_layers(source, source.folder, appended(source)) if source.is_open else Trait.UNKNOWN
+    if found is not None:
+        cluster = capabilities(scope, section)
+        scope.facts += (cluster.kube_version, cluster.built_in_digest)
+        scope.facts.append(cluster.added_digest if found & Trait.UNKNOWN else "")
+
+
+def list_layers(source: Source, folder: str, additions: Manifest) -> Trait | None:
+    """Returns what its charts may do, or None if it can have none."""
+    ours = source.scope.ours
+    found = None
+    for _, layer in layers_of(source, folder, additions):
+        ours.absorb(layer.reader)
+        if layer.inflates:
+            found = (found or Trait.NONE) | _traits(layer)
+    return Trait.UNKNOWN if ours.opaque else found
+
+
+def render(source: Source, workshop: Workshop, *, fresh: bool) -> Made:
+    edits = edit_commands(source)
+    return build(source, source.folder, options_of(source), workshop, appended(source), edits, fresh=fresh)
+
+
+def options_of(source: Source) -> BuildOptions:
+    settings, version = source.scope.settings, dig_text(source.section("kustomize"), "version")
+    if version and not is_registered(settings, version):
+        raise Broken(f"kustomize.version is {version}, but argocd-cm has no kustomize.path.{version}")
+    options = parse_options(configured_options(settings, version).split())
+    if options.folders:
+        raise Broken(f"kustomize.buildOptions holds {options.folders[0]}, which is not an option")
+    return options._replace(tells_helm=True)
+
+
+def build(
+    source: Source,
+    folder: str,
+    options: BuildOptions,
+    workshop: Workshop,
+    additions: Manifest,
+    edits: list[list[str]],
+    *,
+    fresh: bool,
+) -> Made:
+    scope = source.scope
+    layers = list(layers_of(source, folder, additions))
+    found = Trait.NONE
+    for _, layer in layers:
+        found |= _traits(layer) if layer.inflates else Trait.NONE
+        scope.unread += layer.unread
+    code = next((layer.code for _, layer in layers if layer.code), None)
+    if code and not workshop.plugins:
+        raise NotEvaluated(f"{code}, which can run code or read any file; allow that with --plugins")
+    arguments = [*options.safe, *(options.code if code else ())]
+    inflates = options.enables_helm and bool(code or any(layer.inflates for _, layer in layers))
+    if inflates and options.tells_helm:
+        cluster = capabilities(scope, source.section("kustomize"))
+        arguments.append(f"--helm-kube-version={cluster.kube_version}")
+        arguments += api_arguments("--helm-api-versions", cluster.apis(with_added=bool(found & Trait.UNKNOWN)))
+    layout = [_identity(tree, layer) for tree, layer in layers]
+    top = layers[0][1]
+
+    def run_in(root: Path) -> bytes:
+        # Should we have missed a remote base, git refuses to fetch it.
+        env = workshop.environment() | (source.variables() if code else {"GIT_ALLOW_PROTOCOL": "none"})
+        helm = [f"--helm-command={_helm(workshop, found)}"] if inflates else []
+        for command in (*edits, ["build", ".", *arguments, *helm]):
+            done = workshop.run_tool("kustomize", command, root / _OWN_TREE / top.folder, env)
+            if done.code:
+                raise _fault(workshop.without_scratch(done.stderr), layers)
+        return done.stdout
+
+    def produce() -> bytes:
+        if not edits and not code:
+            return run_in(workshop.shared_folder(layout, lambda into: _lay_out(layers, into)))
+        with workshop.own_folder(lambda into: _lay_out(layers, into)) as root:
+            return run_in(root)
+
+    volatile = Trait.VOLATILE in found or bool(code)
+    keep = not (fresh or volatile or scope.private or any(_is_private(layer) for _, layer in layers))
+    versions = [workshop.toolbox.version(tool) for tool in ("kustomize", "helm")[: 1 + inflates]]
+    output = workshop.cached(("kustomize", versions, layout, edits, arguments), produce, keep=keep)
+    return Made(manifests_in(output, "kustomize"), volatile)
+
+
+def layers_of(source: Source, folder: str, additions: Manifest) -> Iterator[Placed]:
+    """The app's own first. Each is visited once, and kustomize itself reports a cycle."""
+    scope = source.scope
+    pending = [(_OWN_TREE, source.files, folder)]
+    seen = {(_OWN_TREE, folder)}
+    while pending:
+        tree, reader, folder = pending.pop()
+        layer = Layer(reader.blank(), folder, scope.remotes, additions) if additions else _layer(reader, folder, scope)
+        additions = {}
+        if layer.problem:
+            scope.fail(type(layer.problem)(layer.problem.message, file=layer.problem.file, line=layer.problem.line))
+        yield tree, layer
+        following = [(tree, reader, base) for base in layer.bases]
+        for base in layer.remote_bases:
+            if join("", base.folder).partition("/")[0] == "..":
+                scope.fail(Broken(f"{base.folder} is outside {base.url}"))
+            elif other := scope.open(base.url, base.revision)[0]:
+                following.append((tree_name(base), other, join("", base.folder)))
+        for each in following:
+            if (each[0], each[2]) not in seen:
+                seen.add((each[0], each[2]))
+                pending.append(each)
+
+
+def _layer(reader: Reader, folder: str, scope: Scope) -> Layer:
+    key = (Layer, reader.snapshot, folder, reader.fetching, reader.ours)
+    return scope.memo.get(key, lambda: Layer(reader.blank(), folder, scope.remotes))
+
+
+def _traits(layer: Layer) -> Trait:
+    def of_layer() -> Trait:
+        found = traits.of_files(layer.reader, layer.reader.found)
+        for chart in layer.pulled_charts.values():
+            found |= traits.of_pulled(chart, layer.reader.memo)
+        for content in layer.written.values():
+            found |= traits.of_text(content)
+        return found
+
+    return layer.reader.memo.get((_traits, layer), of_layer)
+
+
+def _is_private(layer: Layer) -> bool:
+    return layer.reader.private or any(chart.private for chart in layer.pulled_charts.values())
+
+
+def _identity(tree: str, layer: Layer) -> object:
+    written = {path: hashlib.sha256(content).hexdigest() for path, content in layer.written.items()}
+    charts = {path: chart.digest for path, chart in layer.pulled_charts.items()}
+    return tree, layer.folder, layer.reader.digest(), written, charts
+
+
+def _lay_out(layers: list[Placed], into: Path) -> None:
+    paths: dict[tuple[str, object], tuple[Reader, set[str]]] = {}
+    for tree, layer in layers:
+        paths.setdefault((tree, layer.reader.snapshot), (layer.reader, set()))[1].update(layer.reader.found)
+    for (tree, _), (reader, found) in paths.items():
+        reader.snapshot.export(found, into / tree)
+    for tree, layer in layers:
+        for path, chart in layer.pulled_charts.items():
+            chart.snapshot.export([""], into / tree / path)
+        for path, content in layer.written.items():
+            write_inside(into / tree, path, content)
+
+
+def _helm(workshop: Workshop, found: Trait) -> Path:
+    helm = workshop.toolbox.path("helm")
+    if Trait.OUTSIDE_SCHEMA not in found:
+        return helm
+    script = f'[ "$1" != template ] || set -- "$@" --skip-schema-validation\nexec {shlex.quote(str(helm))} "$@"'
+    return workshop.scripts({"helm": script}) / "helm"
+
+
+def _fault(stderr: str, layers: list[Placed]) -> Broken:
+    message = stderr[max(stderr.find("Error: "), 0) :].removeprefix("Error: ")
+    message = re.sub(r"--api-versions \S+ ?", "", message)
+    if "is not in or below" in message or "must specify --enable-helm" in message:
+        message += " (Argo CD allows this only through kustomize.buildOptions in argocd-cm)"
+    file, line = _blamed(message, [layer for _, layer in layers if layer.reader.ours])
+    return Broken(f"kustomize: {message}", file=file, line=line)
+
+
+def _blamed(message: str, layers: list[Layer]) -> tuple[str | None, int | None]:
+    """A file that kustomize could not parse; else the last kustomization that the message passes through."""
+    inner = max(layers, key=lambda layer: message.rfind(f"'{layer.folder}'"), default=None)
+    if inner is None:
+        return None, None
+    if malformed := re.search(r"yaml: line (\d+):.* in File: (\S+)", message):
+        path = join(inner.folder, malformed[2].rstrip("':"))
+        if inner.reader.is_file(path):
+            return path, int(malformed[1])
+    return inner.file or None, None

@@ -1,0 +1,45 @@
+"""The paths that an app's own words name. For an app that we cannot evaluate, a change to one of them touches it."""
+
+from argoplan.git.side import Side
+from argoplan.manifests.values import Manifest, dig_list, dig_text
+from argoplan.model.apps import Application
+from argoplan.sources.encrypted import split_secrets_url
+from argoplan.sources.globs import literal_start
+from argoplan.sources.reader import join
+
+
+def literal_paths(app: Application, side: Side) -> frozenset[str]:
+    """Its folders, value files and manifest-generate-paths in the side being planned, each up to its first glob."""
+    followed = [
+        spec
+        for spec in app.sources
+        if not spec.get("chart") and side.follows(dig_text(spec, "repoURL"), dig_text(spec, "targetRevision"))
+    ]
+    refs = {f"${spec['ref']}" for spec in followed if spec.get("ref")}
+    paths = []
+    for spec in app.sources:
+        folder = dig_text(spec, "path") if spec in followed else ""
+        if folder:
+            paths += [join("", folder), *generate_paths(app, spec)]
+        for text in _value_files(spec):
+            first, _, rest = text.partition("/")
+            if first in refs:
+                paths.append(join("", rest))
+            elif folder and "://" not in text and not (text.startswith("$") and len(app.sources) > 1):
+                paths.append(join("" if text.startswith("/") else folder, text))
+    # A variable is as unknown as a wildcard.
+    return frozenset(literal_start(path.replace("$", "*")) for path in paths if path.partition("/")[0] != "..")
+
+
+def generate_paths(app: Application, spec: Manifest) -> list[str]:
+    """The patterns of its manifest-generate-paths annotation, from the repository's root."""
+    entries = dig_text(app.annotations, "argocd.argoproj.io/manifest-generate-paths").split(";")
+    folder = dig_text(spec, "path")
+    paths = [join("" if entry.startswith("/") else folder, entry) for entry in map(str.strip, entries) if entry]
+    return [path for path in paths if path.partition("/")[0] != ".."]
+
+
+def _value_files(spec: Manifest) -> list[str]:
+    texts = [text for text in dig_list(spec, "helm", "valueFiles") if isinstance(text, str)]
+    texts += [dig_text(parameter, "path") for parameter in dig_list(spec, "helm", "fileParameters")]
+    return [secret[0] if (secret := split_secrets_url(text)) else text for text in texts]

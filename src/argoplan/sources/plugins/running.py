@@ -1,0 +1,131 @@
+"""Running a plugin's commands on a copy of the repository. Without the user's consent, none of them runs."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from argoplan.errors import Broken, NotEvaluated, RunError
+from argoplan.git.snapshot import Mode
+from argoplan.sources.capabilities import capabilities
+from argoplan.sources.globs import has_wildcard, literal_start, matches
+from argoplan.sources.kustomize import build as kustomize
+from argoplan.sources.literal import generate_paths
+from argoplan.sources.plugins.definition import Plugin
+from argoplan.sources.plugins.environment import plugin_variables
+from argoplan.sources.plugins.stand_ins import stand_in_variables, unread_files
+from argoplan.sources.printed import Made, manifests_in
+from argoplan.sources.reader import Reader, join
+from argoplan.sources.scope import Source
+from argoplan.sources.workshop import Workshop
+from argoplan.tools.process import Finished, run
+
+_NOT_FOUND = re.compile(r"([^\s:]+): (?:command )?not found$", re.MULTILINE)
+
+
+def list_inputs(source: Source, plugin: Plugin) -> None:
+    source.scope.facts.append(plugin.digest)
+    options = plugin.kustomize_build
+    if options and not options.code:
+        kustomize.list_layers(source, join(source.folder, "".join(options.folders)), {})
+    else:
+        list_code_inputs(source)
+
+
+def list_code_inputs(source: Source) -> None:
+    """Code may read anything, unless the app says what it reads."""
+    scope = source.scope
+    cluster = capabilities(scope, {})
+    scope.facts += (cluster.kube_version, cluster.built_in_digest, cluster.added_digest)
+    if source.reader is None:
+        return
+    patterns = generate_paths(scope.app, source.spec)
+    source.files.take(source.folder if patterns else "")
+    for pattern in patterns:
+        for path in matches(source.files, pattern, recursive=False) if has_wildcard(pattern) else [pattern]:
+            source.files.take(path)
+        if "**" in pattern:  # Argo CD reads it as `*`, but whoever wrote it meant more.
+            source.files.take(literal_start(pattern))
+
+
+def discover(source: Source, plugin: Plugin, workshop: Workshop) -> bool:
+    if not workshop.plugins:
+        raise NotEvaluated(
+            f"the plugin {plugin.name} has a discovery command that might claim this app; run it with --plugins"
+        )
+    reader = _whole_tree(source)
+    key = ("discovery", reader.digest(), plugin.preserves_file_mode)
+    root = workshop.shared_folder(key, lambda into: _copy(reader, plugin, into))
+    variables = source.variables() if source.spec.get("plugin") is None else plugin_variables(source)
+    try:
+        done = _run(plugin.discovery_command, source, plugin, workshop, root, variables)
+    except Broken:
+        return False
+    return bool(done.stdout.removesuffix(b"\n"))
+
+
+def render(source: Source, plugin: Plugin, workshop: Workshop, *, fresh: bool) -> Made:
+    options = plugin.kustomize_build
+    if not workshop.plugins and (options is None or options.code):
+        raise NotEvaluated(f"the plugin {plugin.name} runs code from the repository; allow that with --plugins")
+    if options:
+        source.scope.private = True  # Nothing from a plugin is kept in the cache.
+        folder = join(source.folder, "".join(options.folders))
+        return kustomize.build(source, folder, options, workshop, {}, [], fresh=fresh)
+    if not plugin.command("generate"):
+        raise Broken(f"the plugin {plugin.name} has no generate command")
+    reader, variables = _whole_tree(source), plugin_variables(source)
+    with workshop.own_folder(lambda into: _copy(reader, plugin, into)) as root:
+        for command in filter(None, (plugin.command("init"), plugin.command("generate"))):
+            done = _run(command, source, plugin, workshop, root, variables)
+        paths = [path for path in unread_files(root) if reader.is_file(path)]
+    source.scope.unread += [(path, reader.content_id(path)) for path in paths]
+    return Made(manifests_in(done.stdout, f"the plugin {plugin.name}"), volatile=True)
+
+
+def _whole_tree(source: Source) -> Reader:
+    reader = source.files.blank()
+    reader.take("")
+    return reader
+
+
+def _copy(reader: Reader, plugin: Plugin, into: Path) -> None:
+    snapshot = reader.snapshot
+    snapshot.export([""], into / "repo")
+    (into / "home").mkdir()
+    for path in () if plugin.preserves_file_mode else snapshot.files():
+        if (entry := snapshot.entry(path)) and entry.mode is Mode.EXECUTABLE:
+            (into / "repo" / path).chmod(0o644)
+
+
+def _run(
+    command: list[str], source: Source, plugin: Plugin, workshop: Workshop, root: Path, variables: dict[str, str]
+) -> Finished:
+    env = workshop.environment() | variables | {"HOME": str(root / "home")}
+    env["PATH"] = os.pathsep.join((str(_tools(plugin, workshop)), env["PATH"]))
+    env |= stand_in_variables(workshop, root, env["PATH"])
+    advice = "install it, or redefine the plugin under plugin-definitions in .argoplan.yaml"
+    try:
+        done = run(command, cwd=root / "repo" / source.folder, env=env)
+    except NotEvaluated as error:
+        raise NotEvaluated(f"the plugin {plugin.name}: {workshop.without_scratch(error.message)}; {advice}") from None
+    # In a pipeline, a program that only Argo CD's sidecar has would otherwise look like an app with no resources.
+    if (done.code == 127 or not done.stdout.strip()) and (missing := _NOT_FOUND.search(done.stderr)):
+        if done.code in (0, 127):
+            raise NotEvaluated(f"the plugin {plugin.name} needs {missing[1]}, which is not on PATH; {advice}")
+    if done.code:
+        detail = workshop.without_scratch(done.stderr)[-4000:]
+        raise Broken(f"the plugin {plugin.name} ended with code {done.code}{': ' * bool(detail)}{detail}")
+    return done
+
+
+def _tools(plugin: Plugin, workshop: Workshop) -> Path:
+    """Our helm and kustomize, and helmfile if the plugin names it: that one is a large download."""
+    wants_helmfile = "helmfile" in repr(plugin.manifest)
+
+    def fill(folder: Path) -> None:
+        for name in ("helm", "kustomize", "helmfile")[: 2 + wants_helmfile]:
+            with suppress(RunError):  # The plugin may not need it; if it does, that is reported.
+                (folder / name).symlink_to(workshop.toolbox.path(name))
+
+    return workshop.shared_folder(("tools", wants_helmfile), fill)

@@ -1,0 +1,21 @@
+"""Manifests from what a tool printed."""
+
+from typing import NamedTuple
+
+from argoplan.errors import Broken
+from argoplan.manifests.split import iter_manifests
+from argoplan.manifests.values import Document
+
+
+class Made(NamedTuple):
+    """What one source gives."""
+
+    documents: list[Document]
+    volatile: bool = False
+
+
+def manifests_in(output: bytes, tool: str) -> list[Document]:
+    try:
+        return [Document(document.value) for document in iter_manifests(output)]
+    except Broken as error:
+        raise Broken(f"in the output of {tool}, {error.message}") from None

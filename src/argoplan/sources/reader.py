@@ -1,0 +1,164 @@
+"""Reading a snapshot while keeping a record of all that was consulted."""
+
+import hashlib
+import posixpath
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
+
+from argoplan.errors import ArgoplanError, Broken
+from argoplan.git.snapshot import Mode, Snapshot
+
+T = TypeVar("T")
+
+_ABSENT = "absent"
+_MARKS = {Mode.FILE: "f", Mode.EXECUTABLE: "x", Mode.SYMLINK: "l", Mode.FOLDER: "d", Mode.SUBMODULE: "m"}
+
+
+class Memo:
+    """Results of pure functions, errors too. A race between threads only repeats work."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        try:
+            known: T | ArgoplanError = self._known[key]
+        except KeyError:
+            try:
+                known = compute()
+            except ArgoplanError as error:
+                known = error
+            self._known[key] = known
+        if isinstance(known, ArgoplanError):
+            raise type(known)(known.message, file=known.file, line=known.line)
+        return known
+
+
+def join(folder: str, path: str) -> str:
+    """As Go's filepath.Join: `..` is taken out before any link is followed. The result may start with `..`."""
+    joined = posixpath.normpath(f"{folder}/{path}".lstrip("/"))
+    return "" if joined == "." else joined
+
+
+def child(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+class Reader:
+    """`found` is what gets exported, fingerprinted and reported; `listed` is where else a change could matter.
+
+    A reader that is not `fetching` stops at a submodule, which then counts by its commit.
+    """
+
+    __slots__ = ("fetching", "found", "listed", "memo", "opaque", "ours", "private", "snapshot")
+
+    def __init__(self, snapshot: Snapshot, memo: Memo, *, ours: bool, fetching: bool, private: bool = False) -> None:
+        self.snapshot = snapshot
+        self.memo = memo
+        self.ours = ours  # It reads the side being planned, so its paths mean something to the user.
+        self.fetching = fetching
+        self.private = private
+        self.opaque = False  # Some of what is rendered cannot be searched: it is elsewhere, or in an archive.
+        self.found: dict[str, str] = {}
+        self.listed: set[str] = set()
+
+    def blank(self) -> "Reader":
+        return Reader(self.snapshot, self.memo, ours=self.ours, fetching=self.fetching, private=self.private)
+
+    def absorb(self, other: "Reader") -> None:
+        self.found.update(other.found)
+        self.listed.update(other.listed)
+        self.opaque |= other.opaque
+
+    def digest(self) -> str:
+        return hashlib.sha256(repr(sorted(self.found.items())).encode()).hexdigest()
+
+    def shown(self, path: str) -> str | None:
+        return path if self.ours else None
+
+    def locate(self, path: str) -> str:
+        """Where a path leads. Links and absence are recorded, but not the content of what is there."""
+        entry = self.snapshot.entry(path)
+        if entry is not None and entry.mode is not Mode.SYMLINK and entry.mode is not Mode.SUBMODULE:
+            return path
+        real = self._follow(path)
+        if submodule := self.submodule_of(real):
+            self._enter([submodule])
+            return self.locate(real) if self.fetching else real
+        if self.snapshot.entry(real) is None:
+            self._record_absence(real)
+        return real
+
+    def take(self, path: str) -> str:
+        """Make a file or a whole folder an input, with all that its links lead to. Returns where it really is."""
+        real = self.locate(path)
+        pending = [real]
+        while pending:
+            here = pending.pop()
+            if here in self.found or not self._record(here) or not self.snapshot.is_folder(here):
+                continue
+            self._enter(self.snapshot.submodules(here))
+            pending += [self.locate(link) for link in self.snapshot.symlinks(here)]
+        return real
+
+    def is_file(self, path: str) -> bool:
+        entry = self.snapshot.entry(path)
+        return entry is not None and entry.mode in (Mode.FILE, Mode.EXECUTABLE)
+
+    def content_id(self, path: str) -> str:
+        entry = self.snapshot.entry(path)
+        return entry.id if entry else ""
+
+    def read(self, path: str) -> bytes:
+        return self.snapshot.read(path) or b""
+
+    def parsed(self, path: str, parse: Callable[[bytes], T]) -> T:
+        """Once for each content. `path` has no link left in it, and the result is shared: never mutate it."""
+        try:
+            return self.memo.get((parse, self.content_id(path)), lambda: parse(self.read(path)))
+        except Broken as error:
+            raise self.fault(path, error.message, error.line) from None
+
+    def fault(self, path: str, message: str, line: int | None = None) -> Broken:
+        return Broken(f"{path}: {message}", file=self.shown(path), line=line if self.ours else None)
+
+    def submodule_of(self, path: str) -> str | None:
+        return next((each for each in self.snapshot.submodules() if f"{path}/".startswith(f"{each}/")), None)
+
+    def _follow(self, path: str) -> str:
+        try:
+            real, links = self.snapshot.resolve(path)
+        except Broken as error:
+            if error.file:
+                self._record(error.file)
+                self.listed.add("")  # Any link of the chain could mend it.
+            raise
+        for link in links:
+            self._record(link)
+        return real
+
+    def _record(self, path: str) -> bool:
+        entry = self.snapshot.entry(path)
+        if entry is not None:
+            self.found[path] = _MARKS[entry.mode] + entry.id
+        return entry is not None
+
+    def _record_absence(self, path: str) -> None:
+        """A link that takes the place of a folder above it would bring it into being."""
+        self.found[path] = _ABSENT
+        parent = posixpath.dirname(path)
+        while parent and not self.snapshot.is_folder(parent):
+            path, parent = parent, posixpath.dirname(parent)
+        self.listed.add(parent or path)
+
+    def _enter(self, submodules: Iterable[str]) -> None:
+        if not (paths := tuple(submodules)):
+            return
+        self.opaque = True
+        if self.fetching:
+            outer = self.snapshot
+            self.snapshot = self.memo.get((outer, paths), lambda: outer.with_submodules(paths))
+            self.private = True  # We cannot tell whether it took credentials.
+        else:
+            for path in (*paths, ".gitmodules"):
+                self._record(path)
