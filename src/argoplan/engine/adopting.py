@@ -1,0 +1,56 @@
+"""What `init` learns about a repository."""
+
+import posixpath
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from argoplan.engine.machinery import start
+from argoplan.engine.request import Request
+from argoplan.engine.surveying import Depth, Revision, evaluate, evaluate_revision
+from argoplan.errors import RunError
+from argoplan.model.walk import Walk
+
+
+@dataclass(frozen=True, slots=True)
+class Adoption:
+    top: Path
+    branch: str
+    revision: Revision
+    roots: tuple[str, ...]
+    roots_suffice: bool  # Naming them gives the same apps and settings as discovery does.
+    repo_urls: tuple[str, ...]  # Those that no remote shows.
+
+
+def study(request: Request) -> Adoption:
+    """Raises ArgoplanError."""
+    with start(request, compare=False) as machinery:
+        repositories = machinery.sides.repositories
+        if repositories.local.top is None:
+            raise RunError("init writes files, so it needs a work tree")
+        remotes = len(repositories.urls)
+        revision = evaluate(machinery, Depth.APPLICATIONS)
+        repo_urls = (*machinery.config.repo_urls, *repositories.urls[remotes:])
+        roots = machinery.config.roots or _as_settings(revision.walk)
+        top, branch = repositories.local.top, machinery.sides.head.branch
+    if not revision.apps and not revision.sets:
+        raise RunError(revision.problems[0].message)
+    named = evaluate_revision(replace(request, flags={**request.flags, "roots": roots}), Depth.APPLICATIONS)
+    return Adoption(top, branch, revision, roots, _essence(named) == _essence(revision), repo_urls)
+
+
+def _as_settings(walk: Walk) -> tuple[str, ...]:
+    """Files that share their settings are named by their folder, which also takes in those that are added later."""
+    groups: dict[str, list[str]] = {}
+    for root in walk.roots.values():
+        groups.setdefault(root.group, []).append(root.path)
+    roots: list[str] = []
+    for paths in groups.values():
+        folder = posixpath.commonpath(paths) if len(paths) > 1 and not any(":" in path for path in paths) else ""
+        roots += [folder] if folder else paths
+    return tuple(dict.fromkeys(roots))
+
+
+def _essence(revision: Revision) -> list[tuple[str, str]]:
+    descriptions = {id(node.settings): node.settings for node in revision.apps}
+    settings = {key: repr(value) for key, value in descriptions.items()}
+    return sorted((node.app.content, settings[id(node.settings)]) for node in revision.apps)
