@@ -14,6 +14,7 @@ class Rule(StrEnum):
     """The findings, by the names that `blocking-rules` takes."""
 
     SYNC_FAILS = "sync-fails"
+    LATER_SYNC_FAILS = "later-sync-fails"  # The merge starts no such sync: it waits for someone.
     RECREATED = "recreated"
     SET_EMPTIED = "set-emptied"
     SHARED_RESOURCE = "shared-resource"
@@ -40,6 +41,7 @@ class Deletion:
     superseded: bool = False  # A generated ConfigMap or Secret that has a successor.
     file: str | None = None  # In the head where the change edits that file, else in the base.
     line: int | None = None
+    root: str = ""  # The root that it descends from, which tells same-named apps of two installations apart.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,8 @@ class UnknownDeletions:
     kind: str
     name: str
     reason: str
+    cascades: bool = False  # It is deleted and takes along whatever it has, so any guard stops it.
+    root: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,11 @@ from collections.abc import Iterable
 from argoplan.manifests.identity import ResourceKey
 
 # Kustomize writes ten characters from an alphabet of its own; charts cut a hexadecimal sum to some length.
-_HASHED = re.compile(r"(.+)-(?:[2456789bcdfghkmt]{10}|[0-9a-f]{8,64})")
+_HASHED = re.compile(r".+-(?:[2456789bcdfghkmt]{10}|[0-9a-f]{8,64})")
+
+
+def is_generated(key: ResourceKey) -> bool:
+    return not key.group and key.kind in ("ConfigMap", "Secret") and _HASHED.fullmatch(key.name) is not None
 
 
 def successors(removed: Iterable[ResourceKey], added: Iterable[ResourceKey]) -> dict[ResourceKey, ResourceKey]:
@@ -18,6 +22,6 @@ def successors(removed: Iterable[ResourceKey], added: Iterable[ResourceKey]) -> 
 def _by_stem(keys: Iterable[ResourceKey]) -> dict[ResourceKey, list[ResourceKey]]:
     stems: dict[ResourceKey, list[ResourceKey]] = {}
     for key in keys:
-        if not key.group and key.kind in ("ConfigMap", "Secret") and (match := _HASHED.fullmatch(key.name)):
-            stems.setdefault(key._replace(name=match[1]), []).append(key)
+        if is_generated(key):
+            stems.setdefault(key._replace(name=key.name.rpartition("-")[0]), []).append(key)
     return stems

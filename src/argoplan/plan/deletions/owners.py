@@ -1,0 +1,100 @@
+"""Which other apps hold a resource that an app gains.
+
+Being sure would take a render of every app on the cluster. So this searches the apps that are open anyway, and a few
+likely ones: those that deploy to the resource's namespace, and one that has the same source.
+"""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import dig_text
+from argoplan.model.apps import Application
+from argoplan.model.evaluation import Unopened
+from argoplan.model.walk import AppNode, Walk
+from argoplan.plan.deletions import options
+from argoplan.plan.deletions.world import Site, World, known
+from argoplan.plan.generated import is_generated
+
+EXTRA_RENDERS = 12  # For one plan.
+
+_Index = dict[tuple[Site, ResourceKey], list[tuple[AppNode, Resource]]]
+
+
+class Owners:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._searched: set[str] = set()
+
+    def search(self, node: AppNode, gained: Collection[Resource]) -> None:
+        """Open the apps most likely to hold what `node` gains."""
+        keys = [item.key for item in gained if not item.is_hook and not is_generated(item.key)]
+        if not keys or len(self._searched) >= EXTRA_RENDERS:
+            return
+        fresh = {other.place.id: other for other in self._likely(node, keys) if other.place.id not in self._searched}
+        batch = list(fresh.values())[: EXTRA_RENDERS - len(self._searched)]
+        self._world.open(batch)
+        for other in batch:
+            self._searched.add(other.place.id)
+            for key, resource in (self._world.rendered(other) or {}).items():
+                for index in (self._base, self._head):
+                    index.setdefault((self._world.site(other), key), []).append((other, resource))
+
+    def at_base(self, site: Site, key: ResourceKey) -> list[tuple[AppNode, Resource]]:
+        return self._base.get((site, key), [])
+
+    def at_head(self, site: Site, key: ResourceKey) -> list[tuple[AppNode, Resource]]:
+        return self._head.get((site, key), [])
+
+    def remaining(self, node: AppNode, key: ResourceKey) -> tuple[AppNode, Resource] | None:
+        """Another app's live object under this key, if that app does not delete it on merge."""
+        site = self._world.site(node)
+        for other, resource in self.at_base(site, key):
+            if other.place.id == node.place.id or resource.is_hook:
+                continue
+            head = self._world.head.apps.get(other.place.id)
+            kept = any(holder is head for holder, _ in self.at_head(site, key))
+            if kept or not (options.automates(head.app, "prune") if head else options.cascades(other.app)):
+                return other, resource
+        return None
+
+    def _likely(self, node: AppNode, keys: Collection[ResourceKey]) -> Iterator[AppNode]:
+        world, app = self._world, node.app
+        site = world.site(node)
+        for namespace in dict.fromkeys(key.name if options.is_namespace(key) else key.namespace for key in keys):
+            yield from (other for other in self._unopened.get(namespace, ()) if namespace and world.site(other) == site)
+        own_words = [word for word in (app.name, app.destination.namespace) if word]
+        is_new = node.place.id not in world.base.apps
+        if is_new and any(not key.namespace and not any(word in key.name for word in own_words) for key in keys):
+            others = (other for other in world.head_apps_on(site) if isinstance(other.resources, Unopened))
+            if twin := next((other for other in others if _origins(other.app) == _origins(app)), None):
+                yield twin
+
+    @cached_property
+    def _unopened(self) -> dict[str, list[AppNode]]:
+        by_namespace: dict[str, list[AppNode]] = {}
+        for node in self._world.head.apps.values():
+            if isinstance(node.resources, Unopened):
+                by_namespace.setdefault(node.app.destination.namespace, []).append(node)
+        return by_namespace
+
+    @cached_property
+    def _base(self) -> _Index:
+        return self._index(self._world.base)
+
+    @cached_property
+    def _head(self) -> _Index:
+        return self._index(self._world.head)
+
+    def _index(self, walk: Walk) -> _Index:
+        index: _Index = {}
+        for node in walk.apps.values():
+            if resources := known(node):
+                site = self._world.site(node)
+                for key, resource in resources.items():
+                    index.setdefault((site, key), []).append((node, resource))
+        return index
+
+
+def _origins(app: Application) -> list[list[str]]:
+    return [[dig_text(source, field) for field in ("repoURL", "path", "chart")] for source in app.sources]

@@ -1,0 +1,53 @@
+"""Apps and sets notice a merge independently of their parent, so an old spec may act on the new files first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from argoplan.manifests.identity import ResourceKey
+from argoplan.manifests.values import dig
+from argoplan.model.risks import When
+from argoplan.model.walk import AppNode, SetNode
+from argoplan.plan.deletions import options, sets
+from argoplan.plan.deletions.fate import Fate
+from argoplan.plan.deletions.sync import Sync
+from argoplan.plan.deletions.syncer import Syncer
+from argoplan.plan.deletions.world import Node, World
+
+
+def settle_prunes(sync: Sync, world: World, syncer: Syncer) -> None:
+    """Where the change also edits the app's sync policy."""
+    base, app = sync.base, sync.node.app
+    if base is None or sync.delay or dig(base.app.spec, "syncPolicy") == dig(app.spec, "syncPolicy"):
+        return
+    if any(fate.when is not When.MERGE for fate in sync.removals.values()):
+        for key, fate in stale_prunes(base, world, syncer, "the new sync policy"):
+            if key in sync.removals and sync.removals[key].when is not When.MERGE:
+                sync.removals[key] = replace(fate, remedy="change the sync policy in an earlier merge")
+    spends_revision = base.app.automated and not options.automates(base.app, "prune") and bool(sync.state.changed)
+    if spends_revision and base.app.sources == app.sources and not options.automates(app, "selfHeal"):
+        doubt = "if the app syncs before it gets prune: true, it goes with the next commit"
+        sync.removals |= {key: fate.maybe(doubt) for key, fate in sync.removals.items() if fate.when is When.MERGE}
+
+
+def stale_prunes(base: AppNode, world: World, syncer: Syncer, rival: str) -> Iterator[tuple[ResourceKey, Fate]]:
+    """What the app prunes if it syncs once more as it is."""
+    if not options.automates(base.app, "prune"):
+        return
+    stale = world.on_head(base.app, base.place)
+    assert isinstance(stale, AppNode)
+    if stale.inputs.fingerprint != base.inputs.fingerprint and (sync := syncer.sync(base, stale, None)):
+        for key, fate in sync.removals.items():
+            if fate.when is When.MERGE:
+                yield key, fate.maybe(f"it may act before {rival} reaches it")
+
+
+def stale_drops(base: SetNode, world: World) -> Iterator[tuple[Node, Fate]]:
+    """The apps that the set deletes if it generates once more as it is. Only a git generator sees the merge."""
+    if not world.change.files or not sets.uses(base, "git"):
+        return
+    stale = world.on_head(base.appset, base.place)
+    assert isinstance(stale, SetNode)
+    fate = sets.on_drop(stale).maybe("the set may see the new files before its own change reaches it")
+    if fate.due:
+        fate = replace(fate, remedy="change the set and its files in separate merges")
+        yield from ((child, fate) for child in sets.dropped(world.base.children(base.place.id), base, stale))

@@ -1,0 +1,96 @@
+"""What an ApplicationSet does to its apps. The template's sync policy and the parent's `prune` play no part."""
+
+from collections.abc import Iterable
+
+from argoplan.manifests.values import dig_list, dig_text
+from argoplan.model.apps import RESOURCES_FINALIZER, Application
+from argoplan.model.evaluation import Failed
+from argoplan.model.risks import When
+from argoplan.model.walk import AppNode, SetNode
+from argoplan.plan.deletions import ignored
+from argoplan.plan.deletions.fate import Fate, left
+
+CONTROLLER_POLICY = "applicationsetcontroller.policy"
+DEFAULT_POLICY = "The ApplicationSet controller runs with no --policy, so each set's applicationsSync decides."
+IGNORED = left("the set has ignoreApplicationDifferences, so the app keeps those fields")
+
+_POLICY_OVERRIDE = "applicationsetcontroller.enable.policy.override"
+_NO_DELETE = ("create-only", "create-update")
+_NO_UPDATE = ("create-only", "create-delete")
+
+
+def dropped(children: Iterable[AppNode | SetNode], base: SetNode, node: SetNode) -> list[AppNode]:
+    """The live apps that the set no longer generates. A set that fails drops none, nor one that is merely invalid."""
+    expansion = node.expansion
+    if expansion is base.expansion or isinstance(expansion.problem, Failed):
+        return []
+    if expansion.problem and not base.expansion.problem:
+        return []
+    names = {app.name for app in expansion.applications}.union(name for name, _ in expansion.rejected)
+    return [child for child in children if isinstance(child, AppNode) and child.app.name not in names]
+
+
+def on_drop(node: SetNode) -> Fate:
+    """An app that the set no longer generates."""
+    policy, setting = _policy(node)
+    if policy in _NO_DELETE:
+        return left(setting)
+    remedy = "keep generating it"
+    if _may_override(node):
+        remedy += ", or set applicationsSync: create-update in an earlier merge"
+    return Fate(When.MERGE, f"ApplicationSet {node.appset.name} no longer generates it", remedy)
+
+
+def on_update(node: SetNode) -> Fate | None:
+    """Why an app that exists never gets the spec that the set now generates."""
+    policy, setting = _policy(node)
+    return left(f"{setting}, so the app keeps its spec") if policy in _NO_UPDATE else None
+
+
+def updated(node: SetNode, live: Application, generated: Application) -> Application:
+    """The generated app, with the fields that the set ignores as they are in the live one."""
+    rules = dig_list(node.appset.spec, "ignoreApplicationDifferences")
+    paths = [path for rule in rules if dig_text(rule, "name") in ("", live.name) for path in ignored.paths(rule)]
+    return (
+        Application(ignored.kept(live.manifest, generated.manifest, paths), generated.namespace) if paths else generated
+    )
+
+
+def on_deletion(node: SetNode, propagation: str) -> Fate:
+    """The apps of a set that is deleted. Kubernetes collects them, unless the controller disowns them first."""
+    name = node.appset.name
+    if propagation == "orphan":
+        return left(f"ApplicationSet {name} is pruned with PrunePropagationPolicy=orphan")
+    remedy = "keep the set, or annotate it with Prune=false,Delete=false in an earlier merge"
+    deleted = Fate(When.MERGE, f"its ApplicationSet {name} is deleted", remedy)
+    policy, setting = _policy(node)
+    if policy not in _NO_DELETE:
+        return deleted
+    if propagation == "foreground":
+        return deleted.maybe(f"{policy} keeps it only if the controller is quicker than Kubernetes")
+    return left(f"{setting}, and the set has a finalizer") if RESOURCES_FINALIZER in node.appset.finalizers else deleted
+
+
+def uses(node: SetNode, generator: str) -> bool:
+    pending = list(node.appset.generators)
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict) and item.get(generator) is not None:
+            return True
+        pending += dig_list(item, "matrix", "generators") + dig_list(item, "merge", "generators")
+    return False
+
+
+def _policy(node: SetNode) -> tuple[str, str]:
+    """The policy in force, and the setting that it comes from."""
+    own = dig_text(node.appset.spec, "syncPolicy", "applicationsSync")
+    if own and _may_override(node):
+        return own, f"ApplicationSet {node.appset.name} has applicationsSync: {own}"
+    policy = node.settings.params.get(CONTROLLER_POLICY, "")
+    return policy, f"{CONTROLLER_POLICY} is {policy}"
+
+
+def _may_override(node: SetNode) -> bool:
+    params = node.settings.params
+    by_default = not params.get(CONTROLLER_POLICY)
+    return {"true": True, "false": False}.get(params.get(_POLICY_OVERRIDE, "").lower(), by_default)

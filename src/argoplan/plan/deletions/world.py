@@ -1,0 +1,173 @@
+"""Both walks, and what the rules need to look up in them. Every index is built on first use."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
+from argoplan.manifests.values import Manifest, dig_list
+from argoplan.model.apps import Application, ApplicationSet, ArgoObject, Destination
+from argoplan.model.evaluation import Opened, Rendered, Unopened
+from argoplan.model.settings import IN_CLUSTER, ArgoSettings
+from argoplan.model.walk import AppNode, Change, Evaluator, Place, RootNode, SetNode, Walk
+from argoplan.plan.deletions import options
+from argoplan.plan.deletions.projects import Permits, rules_of
+
+Node = AppNode | SetNode
+Resources = Mapping[ResourceKey, Resource]
+
+
+class Site(NamedTuple):
+    """A cluster. Each installation has an in-cluster of its own, and may share the others."""
+
+    address: str
+    installation: str = ""
+
+
+def object_of(node: Node) -> ArgoObject:
+    return node.app if isinstance(node, AppNode) else node.appset
+
+
+def key_of(node: Node) -> ResourceKey:
+    item = object_of(node)
+    return ResourceKey(ARGO_GROUP, type(item).__name__, item.namespace, item.name)
+
+
+def child_key(key: ResourceKey) -> ResourceKey | None:
+    """The key that `key_of` gives the app or set that a resource declares."""
+    if key.group != ARGO_GROUP or key.kind not in ("Application", "ApplicationSet"):
+        return None
+    return key if key.namespace else key._replace(namespace="argocd")
+
+
+def known(holder: AppNode | RootNode) -> Resources:
+    """Without opening anything: for look-ups where finding nothing is no conclusion."""
+    return holder.resources.resources if isinstance(holder.resources, Rendered) else {}
+
+
+def address(destination: Destination, settings: ArgoSettings) -> str:
+    cluster = settings.cluster_of(destination)
+    return (cluster.server if cluster else destination.server or destination.name).rstrip("/")
+
+
+class World:
+    def __init__(self, change: Change, evaluator: Evaluator) -> None:
+        self.change, self.base, self.head = change, change.base, change.head
+        self.assumptions: set[str] = set()
+        self._evaluator = evaluator
+        self._edited: dict[tuple[int, int], frozenset[str]] = {}
+
+    def open(self, nodes: Iterable[Node | None]) -> None:
+        """Render them together, ahead of `opened`."""
+        if batch := [node for node in nodes if isinstance(node, AppNode) and isinstance(node.resources, Unopened)]:
+            self._evaluator.open(batch)
+
+    def opened(self, node: AppNode) -> Opened:
+        return self._evaluator.open([node])[0] if isinstance(node.resources, Unopened) else node.resources
+
+    def rendered(self, node: AppNode) -> Resources | None:
+        opened = self.opened(node)
+        return opened.resources if isinstance(opened, Rendered) else None
+
+    def on_head(self, item: ArgoObject, place: Place) -> Node:
+        head = self.head.node(place.id)
+        if head and (object_of(head) is item or object_of(head).content == item.content):
+            return head
+        if isinstance(item, Application):
+            return self._evaluator.app_on_head(item, place)
+        assert isinstance(item, ApplicationSet)
+        return self._evaluator.set_on_head(item, place)
+
+    def is_idle(self, head: Node) -> bool:
+        """Whether a node of the head's walk is an app that nothing touches. This runs for every app."""
+        if not isinstance(head, AppNode) or not isinstance(head.resources, Unopened):
+            return False
+        base = self.base.apps.get(head.place.id)
+        if base is None or base.place.parent != head.place.parent or not isinstance(base.resources, Unopened):
+            return False
+        return base.settings is head.settings or not self.project_edited(base, head)
+
+    def site(self, node: AppNode) -> Site:
+        where = address(node.app.destination, node.settings)
+        return self.home(node) if where == IN_CLUSTER.server else Site(where)
+
+    def home(self, node: Node) -> Site:
+        """The cluster that holds the app or set itself."""
+        return Site(IN_CLUSTER.server, (self.base.node(node.place.id) or node).place.installation)
+
+    def base_apps_on(self, site: Site) -> list[AppNode]:
+        return self._base_sites.get(site, [])
+
+    def head_apps_on(self, site: Site) -> list[AppNode]:
+        return self._head_sites.get(site, [])
+
+    def root_resources(self) -> Iterator[Resource]:
+        return (
+            item for walk in (self.head, self.base) for root in walk.roots.values() for item in known(root).values()
+        )
+
+    def head_settings(self, base: Node) -> ArgoSettings:
+        head, root = self.head.node(base.place.id), self.base.roots.get(base.place.root)
+        if head or root is None:
+            return (head or base).settings
+        return self._head_groups.get(root.group, base.settings)
+
+    def project_edited(self, base: AppNode, head: AppNode) -> bool:
+        pair = id(base.settings), id(head.settings)
+        if pair not in self._edited:
+            old, new = base.settings.projects, head.settings.projects
+            self._edited[pair] = frozenset(
+                name for name in {*old, *new} if rules_of(old.get(name)) != rules_of(new.get(name))
+            )
+        return bool(self._edited[pair]) and head.app.project in self._edited[pair]
+
+    def permits(self, app: Application, settings: ArgoSettings, before: ArgoSettings | None = None) -> Permits:
+        """Under the project in `settings`. One that only the settings `before` declare is gone, in any world."""
+        project = settings.projects.get(app.project)
+        listed = settings.closed_world or (before is not None and app.project in before.projects)
+        missing = project is None and listed and app.project != "default"
+        return Permits(app, project, settings.cluster_of(app.destination), missing)
+
+    def project_wait(self, base: AppNode, app: Application, settings: ArgoSettings) -> str:
+        """What has to happen before the head's version of the app's project is the live one; empty if nothing."""
+        old, new = base.settings.projects.get(app.project), settings.projects.get(app.project)
+        if old is None or rules_of(old) == rules_of(new):
+            return ""
+        holder = self._project_holders.get(app.project)
+        if new is None and (holder is None or not _goes_at_once(old, holder.app)):
+            return f"the deletion of project {app.project}"
+        return f"a manual sync of {holder.app.name}" if holder and not holder.app.automated else ""
+
+    @cached_property
+    def _project_holders(self) -> dict[str, AppNode]:
+        return {
+            key.name: self.head.apps.get(node.place.id, node)
+            for node in self.base.apps.values()
+            for key in known(node)
+            if key.kind == "AppProject" and key.group == ARGO_GROUP
+        }
+
+    @cached_property
+    def _head_groups(self) -> dict[str, ArgoSettings]:
+        nodes: list[Node] = [*self.head.sets.values(), *self.head.apps.values()]
+        by_root = {node.place.root: node.settings for node in nodes}
+        return {self.head.roots[path].group: found for path, found in by_root.items() if path in self.head.roots}
+
+    @cached_property
+    def _base_sites(self) -> dict[Site, list[AppNode]]:
+        return self._by_site(self.base)
+
+    @cached_property
+    def _head_sites(self) -> dict[Site, list[AppNode]]:
+        return self._by_site(self.head)
+
+    def _by_site(self, walk: Walk) -> dict[Site, list[AppNode]]:
+        sites: dict[Site, list[AppNode]] = {}
+        for node in walk.apps.values():
+            sites.setdefault(self.site(node), []).append(node)
+        return sites
+
+
+def _goes_at_once(project: Manifest, holder: Application) -> bool:
+    """A project with a finalizer stays for as long as an app names it."""
+    return options.automates(holder, "prune") and not dig_list(project, "metadata", "finalizers")

@@ -1,0 +1,62 @@
+"""Findings on syncs: those that fail, and what they recreate."""
+
+from collections.abc import Iterator
+
+from argoplan.model.risks import Finding, Rule, When
+from argoplan.plan.deletions import options
+from argoplan.plan.deletions.merged import Merged
+from argoplan.plan.deletions.sync import Sync
+from argoplan.plan.deletions.world import World
+from argoplan.plan.findings.located import finding
+
+
+def find(merged: Merged, world: World) -> Iterator[Finding]:
+    for sync in merged.syncs:
+        if sync.delay is None or sync.delay.due:
+            yield from _failures(sync)
+            yield from _recreations(sync)
+    yield from _homeless(merged, world)
+
+
+def _failures(sync: Sync) -> Iterator[Finding]:
+    for why in sync.refusals:
+        yield finding(_rule(on_merge=sync.delay is None), sync.node, f"no sync starts: {why}")
+    if sync.refusals or not _has_work(sync):
+        return
+    rule = _rule(on_merge=sync.fails and sync.delay is None)
+    for resource, why, _ in sync.trouble.faults:
+        yield finding(rule, sync.node, f"{options.title(resource.key)}: {why}", resource)
+
+
+def _recreations(sync: Sync) -> Iterator[Finding]:
+    for key, how in sync.trouble.recreated.items():
+        resource = sync.state.target[key]
+        if not (resource.is_hook and key.kind in ("Job", "Pod")):  # Running again is what those are for.
+            message = f"{options.title(key)} is deleted and created anew: {how.why}"
+            yield finding(Rule.RECREATED, sync.node, message, resource)
+
+
+def _has_work(sync: Sync) -> bool:
+    return bool(sync.fails or sync.state.changed or any(fate.due for fate in sync.removals.values()))
+
+
+def _homeless(merged: Merged, world: World) -> Iterator[Finding]:
+    """Apps that go on wanting resources in a Namespace that is deleted."""
+    syncs = {sync.node.place.id: sync for sync in merged.syncs if sync.delay is None}
+    renewed = {(world.site(sync.node), item.key) for sync in merged.syncs for item in sync.state.gained}
+    for base, namespace in merged.emptied:
+        name, sync = namespace.key.name, syncs.get(base.place.id)
+        node = sync.node if sync else world.head.apps.get(base.place.id)
+        if node is None or (namespace.site, namespace.key) in renewed:
+            continue
+        if world.site(node) == namespace.site and any(key.namespace == name for key in world.rendered(node) or ()):
+            # Argo CD syncs each revision once, unless it heals.
+            syncs_again = options.automates(node.app, "selfHeal") or (
+                node.app.automated and not (sync and not sync.idle)
+            )
+            rule = _rule(on_merge=namespace.fate.when is When.MERGE and syncs_again)
+            yield finding(rule, node, f"Namespace {name} is deleted, and the app still has resources in it")
+
+
+def _rule(*, on_merge: bool) -> Rule:
+    return Rule.SYNC_FAILS if on_merge else Rule.LATER_SYNC_FAILS

@@ -1,0 +1,109 @@
+"""The guard: which deletions and findings stop the merge, and how an approval lets them through."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from argoplan.config.options import Config, Guard
+from argoplan.manifests.identity import ARGO_GROUP
+from argoplan.manifests.values import digest
+from argoplan.model.plan import Plan
+from argoplan.model.risks import Block, Deletion, Risks, Rule, When
+
+_DIGEST_LENGTH = 16
+
+
+def blocks(risks: Risks, config: Config) -> tuple[Block, ...]:
+    """One for each thing that is stopped.
+
+    A digest names the thing alone. Why it goes, when, on which line, and which setting stops it may all differ in
+    the next push without anything more being deleted.
+    """
+    found = [*_deletion_blocks(risks, config), *_unknown_blocks(risks, config), *_finding_blocks(risks, config)]
+    return tuple({block.digest: block for block in found}.values())
+
+
+def approve(plan: Plan, digests: Collection[str], by: str) -> Plan:
+    """The plan with the blocks that `digests` names lifted. Any other block still stops it."""
+    covered = frozenset(digests)
+    if not any(block.digest in covered for block in plan.blocks):
+        return plan
+    return replace(
+        plan,
+        blocks=tuple(replace(block, approved=True) if block.digest in covered else block for block in plan.blocks),
+        context=replace(plan.context, approved_by=by),
+    )
+
+
+def _deletion_blocks(risks: Risks, config: Config) -> Iterator[Block]:
+    due = [
+        item
+        for item in risks.deletions
+        if item.when is not When.NEVER and not _excepted(config, item.application, item.kind, item.namespace, item.name)
+    ]
+    too_many = config.max_deleted_apps is not None and sum(map(_is_app, due)) > config.max_deleted_apps
+    for item in due:
+        if _guarded(item, config.guard):
+            reason = f"guard: {config.guard}"
+        elif too_many and _is_app(item):
+            reason = f"max-deleted-apps: {config.max_deleted_apps}"
+        else:
+            continue
+        identity = (item.root, item.application, item.cluster, item.group, item.kind, item.namespace, item.name)
+        subject = f"{item.kind} {item.namespace}/{item.name}" if item.namespace else f"{item.kind} {item.name}"
+        yield Block(_digest("deletion", *identity), item.application, subject, reason)
+
+
+def _guarded(item: Deletion, guard: Guard) -> bool:
+    match guard:
+        case Guard.NONE:
+            return False
+        case Guard.STATEFUL:
+            return item.stateful
+        case Guard.APPS:
+            return item.stateful or _is_app(item)
+        case Guard.ANY:
+            return item.stateful or not item.superseded
+
+
+def _unknown_blocks(risks: Risks, config: Config) -> Iterator[Block]:
+    if config.guard is Guard.NONE:
+        return
+    for item in risks.unknown_deletions:
+        # Kinds and names are unknown, so only an exception that holds for all of them applies.
+        if item.cascades and not any(
+            fnmatchcase(item.name, rule.app) and rule.kind == rule.namespace == rule.name == "*"
+            for rule in config.guard_exceptions
+        ):
+            subject = f"the unknown resources of {item.kind} {item.name}"
+            yield Block(
+                _digest("unknown", item.root, item.kind, item.name), item.name, subject, f"guard: {config.guard}"
+            )
+
+
+def _finding_blocks(risks: Risks, config: Config) -> Iterator[Block]:
+    rules: dict[str, str] = {rule: rule for rule in config.blocking_rules}
+    if Rule.SYNC_FAILS in rules:
+        rules.setdefault(Rule.LATER_SYNC_FAILS, Rule.SYNC_FAILS)
+    for finding in risks.findings:
+        if finding.rule in rules:
+            identity = _digest("finding", finding.rule, finding.application, finding.message)
+            yield Block(identity, finding.application, finding.message, f"blocking-rules: {rules[finding.rule]}")
+
+
+def _excepted(config: Config, app: str, kind: str, namespace: str, name: str) -> bool:
+    return any(
+        fnmatchcase(app, rule.app)
+        and fnmatchcase(kind, rule.kind)
+        and fnmatchcase(namespace, rule.namespace)
+        and fnmatchcase(name, rule.name)
+        for rule in config.guard_exceptions
+    )
+
+
+def _is_app(item: Deletion) -> bool:
+    return (item.group, item.kind) == (ARGO_GROUP, "Application")
+
+
+def _digest(*identity: str) -> str:
+    return digest(identity)[:_DIGEST_LENGTH]
