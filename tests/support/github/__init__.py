@@ -1,0 +1,1 @@
+"""The GitHub double, and a repository on it."""
