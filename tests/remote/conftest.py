@@ -1,9 +1,9 @@
 import pytest
+from support import servers
 
 from argoplan.remote import http
 from argoplan.remote.remotes import Remotes
 from argoplan.tools.cache import Cache
-from support import servers
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,11 @@
 import random
 
 import pytest
+from support.servers import tar_of, tgz_of
 
 from argoplan import limits
 from argoplan.errors import Broken
 from argoplan.remote.archives import Archive
-from support.servers import tar_of, tgz_of
 
 
 def test_paths_are_made_normal_and_links_inside_work():

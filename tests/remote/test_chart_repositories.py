@@ -4,11 +4,11 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.programs import require
+from support.servers import LOGIN, Reply, basic, chart_archive, tgz_of
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.tools.process import clean_environment
-from support.programs import require
-from support.servers import LOGIN, Reply, basic, chart_archive, tgz_of
 
 VERSIONS = ["1.0.0", "1.2.0", "1.10.0", "1.2.7", "v2.0.0", "2.1.0+build.5", "3.0.0-rc.1"]
 

@@ -10,13 +10,14 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from support.servers import LOGIN, Reply, basic, chart_server, closed_port
 
 from argoplan import limits
-from argoplan.errors import Broken, NotEvaluated
+from argoplan.errors import Broken, NotEvaluated, RunError
 from argoplan.remote import http
 from argoplan.remote.connections import proxy_for
 from argoplan.remote.urls import parse_url
-from support.servers import LOGIN, Reply, basic, chart_server, closed_port
+from argoplan.tools import process
 
 
 def messages_of_many_apps(remotes, url):
@@ -99,6 +100,15 @@ def test_downloads_from_one_host_overlap(site, new_run):
     with ThreadPoolExecutor(4) as pool:
         bodies = pool.map(lambda number: remotes.file(f"{site.url}/{number}").content, range(4))
         assert sorted(bodies) == [b"0", b"1", b"2", b"3"]
+
+
+@pytest.mark.parametrize("reply", [Reply(503), b"a: 1"], ids=["before a retry", "during a download"])
+def test_interrupt_ends_a_fetch(site, new_run, monkeypatch, reply):
+    monkeypatch.setattr(process, "_stopped", threading.Event())
+    site.pages["/a"] = lambda request: process.stop_all() or reply
+    with pytest.raises(RunError, match="interrupted"):
+        new_run().file(f"{site.url}/a")
+    assert len(site.requests) == 1
 
 
 def test_connection_is_used_again(site, new_run, lookups):

@@ -3,13 +3,13 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support import servers
+from support.programs import require
+from support.servers import CHART_LAYER, FILES_LAYER, LOGIN, Reply, basic, chart_archive, tar_of, tgz_of
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.remote.download import digest_of
 from argoplan.tools.process import clean_environment
-from support import servers
-from support.programs import require
-from support.servers import CHART_LAYER, FILES_LAYER, LOGIN, Reply, basic, chart_archive, tar_of, tgz_of
 
 
 @pytest.fixture(scope="module")

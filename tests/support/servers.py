@@ -19,7 +19,6 @@ from typing import NamedTuple
 
 import requests
 import yaml
-
 from support.programs import require
 
 LOGIN = ("robot", "open-sesame")

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 from rattler import Subdir
+from support.programs import require
+from support.servers import chart_server, closed_port, tar_of
 
 from argoplan.errors import RunError
 from argoplan.tools import process
 from argoplan.tools.pins import PINS
 from argoplan.tools.toolbox import Toolbox
-from support.programs import require
-from support.servers import chart_server, closed_port, tar_of
 
 PINNED = PINS["helm"].version
 
@@ -196,6 +196,6 @@ def test_failure_comes_with_advice(tmp_path, on_path, choice, message):
 
 def test_channel_that_is_down(tmp_path, on_path, monkeypatch):
     monkeypatch.setenv("ARGOPLAN_CONDA_CHANNEL", f"http://robot:t0ps3cret@127.0.0.1:{closed_port()}/forge")
-    with pytest.raises(RunError, match="the download failed. Install helm") as caught:
+    with pytest.raises(RunError, match=r"the download failed\. Install helm") as caught:
         Toolbox({}, tmp_path).path("helm")
     assert "t0ps3cret" not in caught.value.message

@@ -11,6 +11,7 @@ from argoplan import __version__, limits
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.remote.connections import Connections
 from argoplan.remote.urls import Url
+from argoplan.tools.process import refuse_if_stopped
 
 CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 30.0
@@ -94,6 +95,7 @@ class Http:
     def _get_with_retries(self, host: _Host, url: Url, headers: Mapping[str, str]) -> Response:
         pauses = list(RETRY_PAUSES)
         while not host.why_down:
+            refuse_if_stopped()
             try:
                 response = self._get_once(host, url, headers)
                 if response.status not in _TRANSIENT or (not pauses and host.is_known.is_set()):
@@ -138,6 +140,7 @@ def _body(answer: BaseHTTPResponse, *, decompress: bool) -> bytes:
     deadline = time.monotonic() + DOWNLOAD_SECONDS
     body = bytearray()
     while chunk := answer.read1(_CHUNK, decode_content=decompress):
+        refuse_if_stopped()
         body += chunk
         if len(body) > limits.DOWNLOAD_BYTES:
             raise _TooLarge

@@ -54,7 +54,7 @@ def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes 
         finally:
             _kill(child.pid)
             _running.discard(child.pid)
-    _refuse_if_stopped()
+    refuse_if_stopped()
     return Finished(code, stdout, stderr.decode(errors="replace"))
 
 
@@ -66,14 +66,15 @@ def stop_all() -> None:
             _kill(group)
 
 
-def _refuse_if_stopped() -> None:
+def refuse_if_stopped() -> None:
+    """For long work in a thread, which an interrupt does not reach by itself."""
     if _stopped.is_set():
         raise RunError("the run was interrupted")
 
 
 def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, has_input: bool) -> "subprocess.Popen[bytes]":
     with _starting:
-        _refuse_if_stopped()
+        refuse_if_stopped()
         try:
             child = subprocess.Popen(
                 argv,
