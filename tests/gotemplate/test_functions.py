@@ -86,3 +86,38 @@ def test_go_reads_our_secrets_and_keys(tmp_path):
     ]
     assert oracle.differences(texts, tmp_path) == []
     assert [oracle.ours(text) is oracle.FAILS for text in texts[:3]] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("url", "hostname"),
+    [
+        ("http://[::1]:80/", "::1"),
+        ("postgres://a:1,b:2/db", "a:1,b"),
+        ("https://a:1,b:2/", oracle.FAILS),
+        ("http://[192.0.2.1]/", oracle.FAILS),
+        ("http://a[b]/", oracle.FAILS),
+        ("git@git.example:acme/shop.git", oracle.FAILS),
+    ],
+)
+def test_hosts_are_as_strict_as_in_go_1_26(url, hostname):
+    assert oracle.ours(f'{{{{(urlParse "{url}").hostname}}}}') == hostname
+
+
+def test_a_pattern_that_only_go_may_take_is_an_error_and_never_a_mismatch():
+    with pytest.raises(TemplateError, match="cannot compile this regexp"):
+        parse(r'{{regexMatch `\p{Letter}` "a"}}').render(None)
+
+
+def test_go_agrees_on_rare_arguments(tmp_path):
+    calls = [
+        'regexReplaceAll "[^a-z]" (trunc 4 .word) "-"',
+        'merge (dict "a" (split "," "p")) (dict "a" (dict "x" "y"))',
+        'merge (dict "a" (split "," "p")) (dict "a" (split "," "q,r"))',
+        'deepCopy (semver "1.2.3")',
+        "chunk -7 (list 7)",
+        'semverCompare "1||2 - 3" "2"',
+        'swapcase "\u01c5 \u01c6"',
+        'printf "%s-%v%%s" .name .word',
+        'printf "%%s%v" .name',
+    ]
+    assert oracle.differences(map(generate.shown, calls), tmp_path) == []

@@ -1,5 +1,6 @@
 """The template language, its errors, and the package's interface."""
 
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -55,6 +56,8 @@ RENDERS = {
 
 FAILURES = {
     "unclosed action": ("{{.name", "1:7: unclosed action"),
+    "a third brace": ("{{{.name}}}", "unexpected '{' in action"),
+    "a digit starts no field": ("{{.db.1}}", 'unexpected ".1" in operand'),
     "unclosed block": ("{{if .on}}", "unexpected EOF"),
     "stray end": ("{{end}}", "unexpected {{end}}"),
     "two elses": ("{{if 1}}{{else}}{{else}}{{end}}", "expected end"),
@@ -186,7 +189,11 @@ def test_threads_share_a_template_but_not_its_variables_or_its_budget():
     assert results == ["0", "5000", "10000", "15000"]
 
 
-def test_functions_are_loaded_only_when_needed():
-    script = "import sys, argoplan.gotemplate as g; g.parse('{{upper .a}}'); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert [name for name in loaded if ".sprig." in name] == ["argoplan.gotemplate.sprig.strings"]
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("a-{{ .a }}", []), ("{{upper .a}}", ["compiler", "sprig.strings"])],
+)
+def test_the_engine_and_the_functions_are_loaded_only_when_needed(text, expected):
+    script = f"import sys, argoplan.gotemplate as g; g.parse({text!r}).render(dict(a='b')); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert sorted(re.findall(r"gotemplate\.(compiler|sprig\.\w+)", loaded)) == expected

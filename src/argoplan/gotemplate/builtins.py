@@ -6,7 +6,6 @@ from typing import Any
 
 from argoplan.gotemplate.budget import spend
 from argoplan.gotemplate.errors import TemplateError
-from argoplan.gotemplate.printf import sprintf
 from argoplan.gotemplate.printing import sprint, sprintln
 from argoplan.gotemplate.text import byte_length, to_bytes
 from argoplan.gotemplate.values import Byte, Nil, StringMap, is_integer, kind_of, type_of
@@ -97,6 +96,12 @@ def _call(function: Any, *_: Any) -> Any:
     raise TemplateError("call of nil" if function is None else f"non-function of type {type_of(function)}")
 
 
+def _printf(template: str, *values: Any) -> str:
+    from argoplan.gotemplate.printf import sprintf
+
+    return sprintf(template, *values)
+
+
 def _escapable(values: tuple[Any, ...]) -> str:
     text = sprint(*("<no value>" if value is None else value for value in values))
     spend(len(text) // 8)
@@ -133,7 +138,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "call": _call,
     "print": sprint,
     "println": sprintln,
-    "printf": sprintf,
+    "printf": _printf,
     "html": lambda *values: _escapable(values).translate(_HTML),
     "js": lambda *values: re.sub(r"""[\\'"<>&=]|[^ -\x7f]""", _js_escape, _escapable(values)),
     "urlquery": _urlquery,

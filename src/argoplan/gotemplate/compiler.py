@@ -5,7 +5,7 @@ from functools import lru_cache, wraps
 from typing import Any
 
 from argoplan import limits
-from argoplan.gotemplate import nodes, sprig
+from argoplan.gotemplate import sprig
 from argoplan.gotemplate.budget import meter, spend_on_tree
 from argoplan.gotemplate.builtins import FUNCTIONS as BUILTINS
 from argoplan.gotemplate.errors import Source, TemplateError
@@ -15,12 +15,10 @@ from argoplan.gotemplate.run import Output, Scope
 from argoplan.gotemplate.statements import StatementCompiler
 from argoplan.gotemplate.text import from_bytes, to_bytes, valid
 
-Render = Callable[[Any], str]
-
 
 def compile_template(
     source: Source, extra: Mapping[str, Callable[..., Any]], missing_key: MissingKey
-) -> tuple[Render, set[str]]:
+) -> tuple[Callable[[Any], str], set[str]]:
     """The renderer, and the names of the built-in and Sprig functions that it calls."""
     functions: dict[str, Callable[..., Any]] = {}
 
@@ -41,7 +39,7 @@ def compile_template(
         # Go's JSON encoder replaces stray bytes in the same way, wherever the text goes next.
         return text if text.isascii() else valid(from_bytes(to_bytes(text)))
 
-    return _with_shortcut(trees[source.name], render), functions.keys() - extra.keys()
+    return render, functions.keys() - extra.keys()
 
 
 def _within_limits(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -66,36 +64,3 @@ def _metered(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*arguments)
 
     return call
-
-
-def _with_shortcut(body: nodes.Body, render: Render) -> Render:
-    """Most templates only put `{{.a.b}}` strings between texts. Whatever else turns up is left to `render`."""
-    pieces = [node.text if isinstance(node, nodes.Text) else _path(node) for node in body]
-    plain = [piece for piece in pieces if piece is not None]
-    if len(plain) < len(pieces):
-        return render
-
-    def substitute(data: Any) -> str:
-        text = ""
-        for piece in plain:
-            value: Any = piece
-            if type(piece) is tuple:
-                value = data
-                for name in piece:
-                    value = value.get(name) if isinstance(value, dict) else None
-            if type(value) is not str or len(text) + len(value) > limits.TEMPLATE_OUTPUT_BYTES:
-                return render(data)
-            text += value
-        return text if text.isascii() else render(data)
-
-    return substitute
-
-
-def _path(node: nodes.Statement) -> tuple[str, ...] | None:
-    match node:
-        case nodes.Pipeline(
-            commands=[nodes.Command(head=nodes.Fields(receiver=nodes.Variable(name="."), names=names), arguments=[])],
-            variables=[],
-        ):
-            return names
-    return None

@@ -1,5 +1,6 @@
 """fmt.Sprintf's format strings. Go reports a bad format in the result, as in `%!d(MISSING)`, and never fails."""
 
+import operator
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,6 +17,10 @@ _DIGITS = re.compile(r"[0-9]*")
 
 
 def sprintf(template: str, *values: Any) -> str:
+    # By far the commonest use: only plain `%s` and `%v`, each with its string.
+    texts = template.replace("%v", "%s").split("%s", len(values))
+    if len(texts) == len(values) + 1 and template.count("%") == len(values) and all(type(v) is str for v in values):
+        return join("", map(operator.add, texts, [*values, ""]))
     return join("", _Format(template, values).pieces())
 
 

@@ -1,10 +1,12 @@
 """A parsed template."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, Literal
 
 from argoplan.gotemplate import sprig
 from argoplan.gotemplate.errors import Source
+from argoplan.gotemplate.substitution import substitution
 
 
 class Template:
@@ -37,8 +39,15 @@ def parse(
     `functions` adds to Sprig's or replaces them. Their annotations (str, int, float, bool, Any, also on *args) are the
     Go parameter types, and they fail by raising TemplateError.
     """
-    # Imported here, so that a user of `semver` or `format_value` alone does not load the engine.
-    from argoplan.gotemplate.compiler import compile_template
 
-    render, called = compile_template(Source(name, text), functions or {}, missing_key)
+    @cache
+    def compiled() -> tuple[Callable[[Any], str], set[str]]:
+        # Imported here, since plain substitution, `semver` and `format_value` all do without the engine.
+        from argoplan.gotemplate.compiler import compile_template
+
+        return compile_template(Source(name, text), functions or {}, missing_key)
+
+    if substitute := substitution(text, lambda data: compiled()[0](data)):
+        return Template(substitute, mutates=False, volatile=False)
+    render, called = compiled()
     return Template(render, mutates=bool(called & sprig.MUTATING), volatile=bool(called & sprig.VOLATILE))

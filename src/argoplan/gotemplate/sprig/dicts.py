@@ -21,8 +21,6 @@ def _get(mapping: Dict, key: str) -> Any:
 def _set(mapping: Dict, key: str, value: Any) -> Dict:
     if isinstance(mapping, Nil):
         raise TemplateError("assignment to entry in nil map")
-    if isinstance(mapping, StringMap) and not isinstance(value, str):
-        raise TemplateError(f"value of type {type_of(value)} is not assignable to type string")
     mapping[key] = value
     return mapping
 
@@ -87,7 +85,9 @@ def _merge_into(target: Dict, source: Dict, *, overwrite: bool) -> None:
             if present:
                 continue
         if overwrite or (value is not None and not present):
-            _set(target, key, value)
+            if isinstance(target, StringMap) and not isinstance(source, StringMap):
+                raise TemplateError("value of type interface {} is not assignable to type string")
+            target[key] = value
 
 
 def _merger(*, overwrite: bool) -> Callable[..., Dict]:

@@ -8,13 +8,12 @@ from typing import Any
 
 from argoplan.gotemplate.budget import spend
 from argoplan.gotemplate.errors import TemplateError, excerpt
-from argoplan.gotemplate.text import from_bytes, join, to_bytes
+from argoplan.gotemplate.text import from_bytes, join, to_bytes, valid
 from argoplan.gotemplate.values import NilStringList, StringList
 
 _REFERENCE = r"\$(?:\$|(\w+)|\{(\w+)\})"
 _STEPS_PER_MATCH = 4
 _STEPS_PER_UNICODE_CLASS = 100
-_STEPS_PER_HUGE_PATTERN = 100_000
 _WORK_PER_STEP = 4096  # Instructions of the pattern times bytes of text, which bounds a search.
 
 
@@ -35,10 +34,11 @@ def _compiled_or_fault(pattern: str) -> Any:
     """Charged as if nothing were cached, so that a template's cost does not depend on what ran before it."""
     spend(len(pattern) // 4 + _STEPS_PER_UNICODE_CLASS * pattern.lower().count("\\p"))
     compiled = _compile(pattern)
-    if isinstance(compiled, str):
-        spend(_STEPS_PER_HUGE_PATTERN if "too large" in compiled else 1)
-    else:
+    if not isinstance(compiled, str):
         spend(compiled.programsize // 4)
+    elif re.search(r"too large|\\[pP]\{", compiled):
+        # Go takes larger patterns and more names of classes, so `regexMatch` must not call these a mismatch.
+        raise TemplateError(f"argoplan cannot compile this regexp: {excerpt(compiled)}")
     return compiled
 
 
@@ -47,6 +47,11 @@ def _compiled(pattern: str) -> Any:
     if isinstance(compiled, str):
         raise TemplateError(f"error parsing regexp: {excerpt(compiled)}")
     return compiled
+
+
+def _subject(text: str) -> bytes:
+    """Go matches a stray byte, such as `trunc` can leave, as U+FFFD. RE2 would not match it at all."""
+    return valid(text).encode()
 
 
 def _matches(pattern: str, data: bytes) -> Iterator[Any]:
@@ -65,7 +70,7 @@ def _matches(pattern: str, data: bytes) -> Iterator[Any]:
 
 
 def _must_match(pattern: str, text: str) -> bool:
-    return next(_matches(pattern, to_bytes(text)), None) is not None
+    return next(_matches(pattern, _subject(text)), None) is not None
 
 
 def _match(pattern: str, text: str) -> bool:
@@ -74,7 +79,7 @@ def _match(pattern: str, text: str) -> bool:
 
 def _find_all(pattern: str, text: str, count: int) -> StringList:
     _compiled(pattern)
-    found = islice(_matches(pattern, to_bytes(text)), None if count < 0 else count)
+    found = islice(_matches(pattern, _subject(text)), None if count < 0 else count)
     return StringList(from_bytes(match.group()) for match in found) or NilStringList()
 
 
@@ -83,7 +88,7 @@ def _find(pattern: str, text: str) -> str:
 
 
 def _substitute(pattern: str, text: str, replacement: Callable[[Any], Iterator[str]]) -> str:
-    data = to_bytes(text)
+    data = _subject(text)
 
     def pieces() -> Iterator[str]:
         done = 0
@@ -125,7 +130,7 @@ def _split(pattern: str, text: str, count: int) -> StringList:
         return NilStringList()
     if pattern and not text:
         return StringList([""])
-    data = to_bytes(text)
+    data = _subject(text)
     parts = StringList()
     done = last_start = 0
     for match in islice(_matches(pattern, data), None if count < 0 else count):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from ipaddress import IPv6Address
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
@@ -40,11 +41,22 @@ def _userinfo(text: str) -> str:
     return ":".join(_escape(_unescape(part), _IN_USER) for part in text.split(":", 1))
 
 
-def _host(text: str) -> str:
-    if text.startswith("["):
-        is_valid = bool(re.fullmatch(r"\[.*\](?::[0-9]*)?", text))
+def _is_ipv6(text: str) -> bool:
+    try:
+        IPv6Address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _host(scheme: str, text: str) -> str:
+    if "[" in text:
+        literal = re.fullmatch(r"\[([^][]*)\](?::[0-9]*)?", text)
+        is_valid = literal is not None and _is_ipv6(_unescape(literal[1]))
     else:
-        is_valid = ":" not in text or bool(re.fullmatch("[0-9]*", text.rpartition(":")[2]))
+        # Other schemes may list several hosts, each with a port.
+        port = text.partition(":")[2] if scheme in ("http", "https") else text.rpartition(":")[2]
+        is_valid = ":" not in text or bool(re.fullmatch("[0-9]*", port))
     if not is_valid:
         raise _refuse(f'invalid port or brackets in host "{excerpt(text)}"')
     if re.search(r"[ #/?@\\^`{|}]|%(?!25)[0-7]", text):
@@ -72,7 +84,7 @@ def _url_parse(text: str) -> Dict:
     if rest.startswith("//") and (scheme or not rest.startswith("///")):
         authority, slash, path = rest[2:].partition("/")
         userinfo, _, host = authority.rpartition("@")
-        parts["userinfo"], parts["host"], rest = _userinfo(userinfo), _host(host), slash + path
+        parts["userinfo"], parts["host"], rest = _userinfo(userinfo), _host(parts["scheme"], host), slash + path
     return parts | {"path": _unescape(rest), "fragment": _unescape(fragment), "hostname": _hostname(parts["host"])}
 
 

@@ -43,8 +43,12 @@ def _untitle(text: str) -> str:
 
 
 def _swapcase(text: str) -> str:
-    swaps = {"Lu": lower, "Lt": lower, "Ll": upper}
-    return "".join(swaps.get(unicodedata.category(char), str)(char) for char in _characters(text))
+    def swap(before: str, char: str) -> str:
+        swaps = {"Lu": lower, "Lt": lower, "Ll": _title_case if before in SPACES else upper}
+        return swaps.get(unicodedata.category(char), str)(char)
+
+    text = _characters(text)
+    return "".join(map(swap, " " + text, text))
 
 
 def _bytewise_words(text: str) -> list[str]:
