@@ -17,6 +17,7 @@ class Noise(StrEnum):
     CHECKSUM = "checksum"
     GENERATED_NAME = "generated-name"
     IGNORE_DIFFERENCES = "ignore-differences"
+    LARGE_CRD = "large-crd"
     RULE = "rule"
 
 

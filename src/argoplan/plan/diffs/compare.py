@@ -1,33 +1,69 @@
 """Both walks in, what differs out."""
 
+from collections.abc import Iterator, Sequence
+
 from argoplan.config.options import Config
-from argoplan.manifests.values import same
-from argoplan.model.changes import Action, AppChange, Changes, ResourceChange
-from argoplan.model.evaluation import Rendered
-from argoplan.model.walk import Change, Evaluator
+from argoplan.model.changes import Changes
+from argoplan.model.evaluation import Rendered, Resources, Unopened
+from argoplan.model.walk import AppNode, Change, Evaluator, RootNode
+from argoplan.plan.diffs.conceal import Screen
+from argoplan.plan.diffs.delta import Delta
+from argoplan.plan.diffs.describe import Describer
+from argoplan.plan.diffs.renames import pair_renames
+from argoplan.plan.diffs.roots import root_changes
 from argoplan.plan.secrets import Masker
 
 
 def compare(change: Change, evaluator: Evaluator, config: Config, masker: Masker) -> Changes:
-    apps = []
-    for app_id in sorted({*change.base.apps, *change.head.apps}):
-        base, head = change.base.apps.get(app_id), change.head.apps.get(app_id)
-        old, new = (n.resources.resources if n and isinstance(n.resources, Rendered) else {} for n in (base, head))
-        masker.learn(r.manifest for r in (*old.values(), *new.values()))
-        if head and not isinstance(head.resources, Rendered):
-            old = {}
-        resources = tuple(
-            ResourceChange(*key, _action(key in old, key in new))
-            for key in sorted({*old, *new})
-            if not (key in old and key in new and same(old[key].manifest, new[key].manifest))
-        )
-        if resources or not (base and head and base.app.content == head.app.content):
-            walk = change.head if head else change.base
-            node = walk.apps[app_id]
-            action = _action(bool(base), bool(head))
-            apps.append(AppChange(app_id, node.app.name, node.app.namespace, walk.owner(node), action, resources))
-    return Changes(tuple(apps))
+    """Teaches `masker` every Secret on either side. Apps are in the order of their names."""
+    _teach(masker, change)
+    deltas = sorted(_deltas(change), key=lambda delta: (delta.node.app.name, delta.node.place.id))
+    random_fields = _settle([delta for delta in deltas if delta.may_be_random()], evaluator)
+    pair_renames(deltas)
+    describer = Describer(change, config, Screen(masker))
+    applications = tuple(filter(None, map(describer.app, deltas)))
+    return Changes(applications, root_changes(change, deltas, describer), random_fields)
 
 
-def _action(before: bool, after: bool) -> Action:
-    return Action.CHANGED if before and after else Action.ADDED if after else Action.REMOVED
+def _teach(masker: Masker, change: Change) -> None:
+    for walk in (change.base, change.head):
+        nodes: list[AppNode | RootNode] = [*walk.roots.values(), *walk.apps.values()]
+        for node in nodes:
+            if isinstance(node.resources, Rendered):
+                resources = [*node.resources.resources.values(), *node.resources.excluded]
+                masker.learn(resource.manifest for resource in resources if resource.key.kind == "Secret")
+                masker.spare(name for resource in resources for name in resource.key[2:])
+            if isinstance(node, AppNode) and not isinstance(node.resources, Unopened):
+                masker.spare((node.app.name, node.app.destination.namespace, node.cluster))
+
+
+def _deltas(change: Change) -> Iterator[Delta]:
+    for app_id, head in change.head.apps.items():
+        base = change.base.apps.get(app_id)
+        if base is None or not _untouched(base, head):
+            yield Delta.between(head, base, head)
+    for app_id, base in change.base.apps.items():
+        if app_id not in change.head.apps:
+            yield Delta.between(base, base, None)
+
+
+def _untouched(base: AppNode, head: AppNode) -> bool:
+    return (
+        (isinstance(base.resources, Unopened) or isinstance(head.resources, Unopened))
+        and base.inputs.fingerprint == head.inputs.fingerprint
+        and (base.app is head.app or base.app.content == head.app.content)
+    )
+
+
+def _settle(deltas: Sequence[Delta], evaluator: Evaluator) -> int:
+    """A side that is not volatile would render the same again, so it stands for its own second render."""
+    nodes = [node for delta in deltas for node in (delta.base, delta.head) if node]
+    volatile = [node for node in nodes if isinstance(node.resources, Rendered) and node.resources.volatile]
+    again: dict[int, Resources] = {id(node): node.resources for node in nodes}
+    again.update(zip(map(id, volatile), evaluator.open_again(volatile) if volatile else (), strict=True))
+    total = 0
+    for delta in deltas:
+        base, head = again[id(delta.base)], again[id(delta.head)]
+        if isinstance(base, Rendered) and isinstance(head, Rendered):
+            total += delta.settle(base, head)
+    return total
