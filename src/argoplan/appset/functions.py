@@ -9,7 +9,6 @@ from argoplan.appset.parameters import decoded
 from argoplan.appset.to_yaml import to_yaml
 from argoplan.errors import Broken
 from argoplan.gotemplate import TemplateError
-from argoplan.gotemplate.values import NilList, NilMap
 from argoplan.manifests.load import load_first
 
 _NOT_DNS = re.compile(r"[^-a-z0-9.]")
@@ -58,7 +57,7 @@ def _parsed(text: str, kind: type, called: str) -> Any:
     except Broken as error:
         raise TemplateError(error.message) from None
     if value is None:
-        return NilMap() if kind is dict else NilList()
+        return kind()
     if not isinstance(value, kind):
         raise TemplateError(f"the YAML is not {called}")
     return decoded(value)

@@ -59,8 +59,18 @@ def _merge_member(original: Any, patch: Any, path: tuple[str, ...]) -> Any:
     if isinstance(patch, dict):
         return _merge(original, patch, path)
     if path == ("metadata", "finalizers"):
-        return list(dict.fromkeys([*patch, *original]))
+        return _joined(original, patch)
     return patch
+
+
+def _joined(original: list[Any], patch: list[Any]) -> list[Any]:
+    """The patch's order, with each other item before the first of the patch's that it stood before."""
+    joined = []
+    for item in patch:
+        if item in original:
+            joined += [earlier for earlier in original[: original.index(item)] if earlier not in patch]
+        joined.append(item)
+    return list(dict.fromkeys(joined + original))
 
 
 def _is_directive(value: Any) -> bool:

@@ -119,4 +119,5 @@ def _normalized(spec: Manifest) -> Manifest:
 
 
 def _is_empty(section: Manifest) -> bool:
-    return all(name in _KUSTOMIZE_MODIFIERS or (name == "jsonnet" and not value) for name, value in section.items())
+    """Kustomize's modifiers mean nothing alone."""
+    return section.keys() <= _KUSTOMIZE_MODIFIERS

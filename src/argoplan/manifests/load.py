@@ -1,6 +1,7 @@
 """YAML as Kubernetes reads it: by go-yaml v2, then through JSON. Errors never quote the text, which may be a Secret."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +23,8 @@ from argoplan.manifests.scalars import MERGE_TAG, json_number, key_text, resolve
 from argoplan.manifests.values import Document
 
 _UNFINISHED = object()
+_BACKSLASHES = re.compile(r"\\\\|\\(?=['/])")
+_HELD_BACKSLASH = "\U0010fffd"  # For private use, so no text should have it.
 _CHARACTERS_PER_NODE = 64  # An alias of a long string weighs as much as many nodes.
 
 
@@ -54,12 +57,17 @@ def load_first(data: bytes | str, *, file: str | None = None) -> Any:
 
 def parse_yaml(text: str, file: str | None, first_line: int = 1) -> Iterator[Document]:
     """The documents of a text that starts on `first_line` of its file, empty ones too."""
+    has_odd_escapes = ("\\'" in text or "\\/" in text) and _HELD_BACKSLASH not in text
+    if has_odd_escapes:
+        text = _BACKSLASHES.sub(lambda match: _HELD_BACKSLASH if match[0] == "\\" else match[0], text)
     try:
         encoded = text.encode()
     except UnicodeEncodeError as error:
         line = first_line + text.count("\n", 0, error.start)
         raise Broken("invalid YAML: the text is not UTF-8", file=file, line=line) from None
     next_event: Any = CParser(encoded).get_event
+    if has_odd_escapes:
+        next_event = _with_go_escapes(next_event)
     try:
         next_event()
         while type(next_event()) is not StreamEndEvent:
@@ -87,15 +95,30 @@ class _Refused(Exception):
         self.line: int = event.start_mark.line
 
 
+def _with_go_escapes(next_event: Any) -> Any:
+    r"""Between double quotes go-yaml v2 knows \' but not \/, and libyaml the reverse, so libyaml is shown neither."""
+
+    def next_restored() -> Any:
+        event = next_event()
+        if type(event) is ScalarEvent:
+            if event.style == '"' and f"{_HELD_BACKSLASH}/" in event.value:
+                raise _Refused("Kubernetes does not know the escape \\/; write / alone", event)
+            event.value = event.value.replace(_HELD_BACKSLASH, "" if event.style == '"' else "\\")
+        return event
+
+    return next_restored
+
+
 class _Builder:
     """Makes one document's value from the parser's events. An alias gives a copy, so the value is a tree."""
 
-    __slots__ = ("_aliased", "_anchors", "_next")
+    __slots__ = ("_aliased", "_anchors", "_in_flow", "_next")
 
     def __init__(self, next_event: Any) -> None:
         self._next = next_event
         self._anchors: dict[str, Any] = {}
         self._aliased = 0
+        self._in_flow = False
 
     def value(self, event: Any, depth: int) -> Any:
         value = self._node(event, depth)
@@ -111,6 +134,8 @@ class _Builder:
         anchor = event.anchor
         value: Any
         if kind is ScalarEvent:
+            if self._in_flow and "?" in event.value and not event.style:
+                raise _Refused("within [] or {}, Kubernetes needs quotes around a text with a ?", event)
             if event.tag is not None:
                 value = _tagged(event)
             else:
@@ -121,7 +146,9 @@ class _Builder:
             _check_depth(depth, event)
             if anchor is not None:
                 self._anchors[anchor] = _UNFINISHED
+            outer, self._in_flow = self._in_flow, event.flow_style
             value = self._mapping(depth + 1) if kind is MappingStartEvent else self._sequence(depth + 1)
+            self._in_flow = outer
             if anchor is not None and self._anchors[anchor] is not _UNFINISHED:
                 return value  # A node inside took the name, and the later one counts.
         if anchor is not None:

@@ -125,14 +125,15 @@ def _checked_json(value: Any, depth: int) -> Any:
 def _yaml_documents(text: str, file: str | None, line: int) -> Iterator[Document]:
     """Kubernetes cuts by lines before it parses, and ends the last line, which a final block scalar shows."""
     first, *others = ("\n" + text.removesuffix("\n")).split("\n---")
-    yield _MEMO.parse(first[1:], file, line)
-    line += first.count("\n")
+    body, separator_line = first[1:], line + first.count("\n")
     for piece in others:
-        separator, _, body = piece.partition("\n")
+        separator, _, following = piece.partition("\n")
         if separator.strip()[:1] not in ("", "#"):
-            raise Broken("invalid YAML: only a comment may follow --- on its line", file=file, line=line)
-        yield _MEMO.parse(body, file, line + 1)
-        line += piece.count("\n") + 1
+            raise Broken("invalid YAML: only a comment may follow --- on its line", file=file, line=separator_line)
+        yield _MEMO.parse(body, file, line)
+        body, line = following, separator_line + 1
+        separator_line = line + piece.count("\n")
+    yield _MEMO.parse(body, file, line)
 
 
 class _Memo:

@@ -61,7 +61,7 @@ def define(table: Mapping[str, str]) -> dict[str, Struct]:
     """Each struct is words of the form `name` or `name:type`, and may use the structs before it.
 
     A type is a Leaf's word (`text` if none is given), a struct's name, `[]type` or `{}type`. After a name, `!` means
-    required, and `*` that an empty value is kept, as a pointer's is.
+    required, `*` that an empty value is kept, as a pointer's or a struct's is, and `?` that even a struct's is not.
     """
     structs: dict[str, Struct] = {}
 
@@ -74,8 +74,8 @@ def define(table: Mapping[str, str]) -> dict[str, Struct]:
         fields = {}
         for name, _, type_name in (word.partition(":") for word in words.split()):
             kind = type_named(type_name)
-            kept = name.endswith(("!", "*")) or isinstance(kind, Struct)
-            fields[name.rstrip("!*")] = Field(kind, required=name.endswith("!"), omit_empty=not kept)
+            kept = name.endswith(("!", "*")) or (isinstance(kind, Struct) and not name.endswith("?"))
+            fields[name.rstrip("!*?")] = Field(kind, required=name.endswith("!"), omit_empty=not kept)
         structs[struct_name] = Struct(fields)
     return structs
 

@@ -24,7 +24,7 @@ _APPLICATION = {
         labelIncludeTemplates:bool""",
     "JsonnetVariable": "name! value! code:bool",
     "Jsonnet": "extVars:[]JsonnetVariable tlas:[]JsonnetVariable libs:[]",
-    "Directory": "recurse:bool jsonnet:Jsonnet exclude include",
+    "Directory": "recurse:bool jsonnet?:Jsonnet exclude include",
     "PluginParameter": "name* string* map*:{} array*:[]",
     "Plugin": "name env:[]Pair parameters:[]PluginParameter",
     "Source": f"repoURL! path targetRevision {_TOOLS} chart ref name",

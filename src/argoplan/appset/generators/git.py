@@ -17,7 +17,7 @@ from argoplan.manifests.values import Manifest, dig_text
 
 _DOUBLESTAR = "applicationsetcontroller.enable.new.git.file.globbing"
 _HIDDEN = "reposerver.include.hidden.directories"
-_SUBMODULES = "reposerver.enable.git.submodule"
+_SUBMODULES = "applicationsetcontroller.enable.git.submodule"
 
 
 def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
