@@ -80,6 +80,4 @@ def _list_closed(source: Source) -> None:
         if tool or asked:
             running.list_code_inputs(source)
     if source.reader and (source.section("kustomize") or source.section("directory").get("jsonnet")):
-        source.reader.take(
-            ""
-        )  # From inside a submodule, its components, patches and libraries can be any of our files.
+        source.reader.take("")  # From a submodule, its components, patches and libraries can be any of our files.

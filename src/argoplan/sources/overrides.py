@@ -52,7 +52,7 @@ _SECTIONS: dict[str, dict[str, Any]] = {
 _MODIFIERS = frozenset(name for name, shape in _SECTIONS["kustomize"].items() if shape is bool) - {
     "ignoreMissingComponents"
 }
-_NAMES = {dict: "a map", list: "a list", str: "a string", bool: "true or false", int | str: "a number"}
+_NAMES: dict[Any, str] = {dict: "a map", list: "a list", str: "a string", bool: "true or false", int | str: "a number"}
 
 
 def without_empty_sections(source: Manifest) -> Manifest:
@@ -99,7 +99,7 @@ def _merged(old: Any, new: Any, shape: Any, where: str) -> Any:
         return old
     if shape is object:
         return _merge_patch(old, new)
-    expected = type(shape) if isinstance(shape, dict | list) else shape
+    expected: Any = type(shape) if isinstance(shape, dict | list) else shape
     if not isinstance(new, expected) or (isinstance(new, bool) and expected is not bool):
         raise Broken(f"{where} must be {_NAMES[expected]}")
     if isinstance(shape, list):

@@ -67,7 +67,7 @@ class Renderer:
             return running.render(source, tool, self._workshop, fresh=fresh)
         if tool == "directory":
             return directory.render(source, self._workshop)
-        return (helm if tool == "helm" else kustomize).render(source, self._workshop, fresh=fresh)
+        return (helm.render if tool == "helm" else kustomize.render)(source, self._workshop, fresh=fresh)
 
     def _tool(self, source: Source) -> str | Plugin:
         return choose(source, lambda plugin: running.discover(source, plugin, self._workshop))

@@ -1,5 +1,7 @@
 """An app's `kustomize` section, as the changes that Argo CD makes to the kustomization before it builds."""
 
+from typing import Any
+
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, dig_text
@@ -24,7 +26,7 @@ def edit_commands(source: Source) -> list[list[str]]:
         annotations = {key: source.expand(value or "") for key, value in annotations.items()}
     label_flags = [flag for option, flag in _LABEL_FLAGS.items() if options.get(option)]
     annotation_flags = ["--force"] if options.get("forceCommonAnnotations") else []
-    edits = [
+    edits: list[tuple[list[str], list[Any]]] = [
         (["set", "nameprefix"], [options.get("namePrefix")]),
         (["set", "namesuffix"], [options.get("nameSuffix")]),
         (["set", "image"], [source.expand(image or "") for image in options.get("images") or ()]),

@@ -188,11 +188,7 @@ class Layer:
                     self._chart(wanted_chart(folded(config), folded(config).get("charthome")))
                 kept.append(without_helm_home(config))
         # Kustomize reads merge keys here by other rules than ours, and must see the paths that we saw.
-        return (
-            None
-            if kept == configs and "<<" not in text
-            else "".join(f"---\n{dump_yaml(each)}" for each in kept) or "\n"
-        )
+        return None if kept == configs and "<<" not in text else _stream(kept)
 
     def _chart(self, wanted: WantedChart) -> None:
         self.inflates = True
@@ -214,8 +210,8 @@ class Layer:
         generators = [ksops.as_secret_generator(manifest) for manifest in self._decrypted]
         plain = [manifest for manifest, generator in zip(self._decrypted, generators, strict=True) if not generator]
         if plain:
-            text = "".join(f"---\n{dump_yaml(manifest)}" for manifest in plain)
-            kustomization = with_appended(kustomization, "resources", [self._add("ksops.yaml", text.encode())])
+            added = self._add("ksops.yaml", _stream(plain).encode())
+            kustomization = with_appended(kustomization, "resources", [added])
         return with_appended(kustomization, "secretGenerator", [each for each in generators if each])
 
     def _allow_anything(self, what: str) -> None:
@@ -263,6 +259,10 @@ class Layer:
 def tree_name(base: Base) -> str:
     """The folder, beside the repository's own, in which another one is laid out."""
     return f"remote-{_number(f'{base.url} {base.revision}')}"
+
+
+def _stream(documents: list[Any]) -> str:
+    return "".join(f"---\n{dump_yaml(document)}" for document in documents) or "\n"
 
 
 def _number(text: str) -> int:

@@ -110,9 +110,9 @@ def _run(
     except NotEvaluated as error:
         raise NotEvaluated(f"the plugin {plugin.name}: {workshop.without_scratch(error.message)}; {advice}") from None
     # In a pipeline, a program that only Argo CD's sidecar has would otherwise look like an app with no resources.
-    if (done.code == 127 or not done.stdout.strip()) and (missing := _NOT_FOUND.search(done.stderr)):
-        if done.code in (0, 127):
-            raise NotEvaluated(f"the plugin {plugin.name} needs {missing[1]}, which is not on PATH; {advice}")
+    missing = _NOT_FOUND.search(done.stderr)
+    if missing and (done.code == 127 or not (done.code or done.stdout.strip())):
+        raise NotEvaluated(f"the plugin {plugin.name} needs {missing[1]}, which is not on PATH; {advice}")
     if done.code:
         detail = workshop.without_scratch(done.stderr)[-4000:]
         raise Broken(f"the plugin {plugin.name} ended with code {done.code}{': ' * bool(detail)}{detail}")

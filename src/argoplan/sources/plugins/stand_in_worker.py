@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 from argoplan.errors import ArgoplanError
@@ -29,7 +30,7 @@ def decrypted(path: str) -> bytes:
 
 
 def sops(arguments: list[str]) -> bytes:
-    output = dict(zip(arguments, arguments[1:], strict=False)).get("--output")
+    output = dict(pairwise(arguments)).get("--output")
     path = next((each for each in reversed(arguments) if each != output and os.path.exists(each)), "/dev/stdin")
     content = decrypted(path)
     if target := path if {"-i", "--in-place"} & set(arguments) else output:
@@ -41,9 +42,9 @@ def sops(arguments: list[str]) -> bytes:
 def helm_secrets(arguments: list[str]) -> bytes:
     if len(arguments) == 4 and (url := split_secrets_url(arguments[3])):  # As helm calls a downloader.
         return decrypted(url[0]) if os.path.exists(url[0]) or not url[1] else b""
-    if arguments[:1] in (["decrypt"], ["view"]):
-        return sops(arguments[1:])
-    os.execvp("helm", ["helm", *map(_with_decrypted_file, arguments)])
+    if arguments[:1] not in (["decrypt"], ["view"]):
+        os.execvp("helm", ["helm", *map(_with_decrypted_file, arguments)])
+    return sops(arguments[1:])
 
 
 def _with_decrypted_file(argument: str) -> str:
@@ -58,8 +59,8 @@ def _with_decrypted_file(argument: str) -> str:
 def vault_plugin(arguments: list[str]) -> bytes:
     """Its placeholders stay as they are written."""
     options = {"-c", "--config-path", "-s", "--secret-name"}
-    pairs = zip(arguments[1:], arguments, strict=False)
-    path = next((each for each, before in pairs if before not in options and (each == "-" or each[:1] != "-")), ".")
+    words = [word for before, word in pairwise(arguments) if before not in options]
+    path = next((word for word in words if word == "-" or not word.startswith("-")), ".")
     if path == "-":
         return sys.stdin.buffer.read()
     files = sorted(each for each in Path(path).rglob("*") if each.suffix in (".yaml", ".yml", ".json"))
