@@ -10,7 +10,7 @@ demo: .venv/installed  ## Plan a pull request on examples/gitops
 	@$(BIN)/python scripts/demo.py $(ARGS)
 
 test: tools  ## Run the tests; ARGS go to pytest
-	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
+	$(BIN)/pytest -q -n auto --dist loadgroup $(ARGS)
 
 lint: .venv/installed-dev  ## Style, types and layers
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """`diff`, from a request to its Plan."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from argoplan import __version__
@@ -10,14 +11,17 @@ from argoplan.engine.comparing import HeadEvaluator, settled_change
 from argoplan.engine.given import read_given
 from argoplan.engine.machinery import Machinery, start
 from argoplan.engine.request import Request
+from argoplan.engine.rooting import Rooted
 from argoplan.engine.sides import open_sides
 from argoplan.engine.touch import touching_files
 from argoplan.errors import ArgoplanError
 from argoplan.git.revisions import WORK_TREE
 from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
+from argoplan.model.walk import Change
 from argoplan.plan.assemble import assemble
 from argoplan.plan.claims import unclaimed_files, unclaimed_notices
 from argoplan.plan.problems import classify
+from argoplan.state.walker import GivenSets
 
 # They say how this machine runs, or how the plan is published, so they are no help to whoever repeats it elsewhere.
 _LOCAL_FLAGS = ("cache_dir", "cache_size", "jobs", "shard", "comment_id", "commit_status", "no_self_approval")
@@ -39,22 +43,35 @@ def load_config(request: Request) -> Config:
 
 
 def _plan(machinery: Machinery) -> Plan:
-    sides, config = machinery.sides, machinery.config
+    sides, config, live = machinery.sides, machinery.config, machinery.request.live
     given = read_given(machinery.request.files)
     rooted = rooting.find(machinery)
-    change = settled_change(machinery, rooted, given)
+    change, remarks = _against_cluster(machinery, rooted, given) if live else _against_base(machinery, rooted, given)
     problems = classify(change, lambda node: touching_files(node, sides.head, change.files), strict=config.strict)
     if not change.base.apps and not change.head.apps:
         # Whatever kept the apps from us is then the failure, and its message has the advice.
         causes, problems.warnings = problems.errors + problems.warnings, []
         problems.errors = causes or [(None, Problem("Run", "roots", rooting.NO_APPLICATIONS))]
-    unread = unclaimed_files(change, rooted.inactive | sides.loaded.files)
-    others = [*sides.loaded.problems, *rooted.notes, *unclaimed_notices(change, unread, sides.head.is_ours)]
-    if sides.revisions.note:
-        others.append(Problem("Run", "revisions", sides.revisions.note, status=Status.NOTICE))
-    for problem in others:
-        (problems.warnings if problem.status is Status.NOTICE else problems.errors).append((None, problem))
+    for problem in (*sides.loaded.problems, *rooted.notes, *remarks):
+        (problems.errors if problem.status is Status.FAILED else problems.warnings).append((None, problem))
     return assemble(change, HeadEvaluator(machinery, change), config, problems, machinery.evaluations.is_open)
+
+
+def _against_base(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> tuple[Change, Sequence[Problem]]:
+    sides = machinery.sides
+    change = settled_change(machinery, rooted, given)
+    unread = unclaimed_files(change, rooted.inactive | sides.loaded.files)
+    remarks = unclaimed_notices(change, unread, sides.head.is_ours)
+    if sides.revisions.note:
+        remarks.append(Problem("Run", "revisions", sides.revisions.note, status=Status.NOTICE))
+    return change, remarks
+
+
+def _against_cluster(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> tuple[Change, Sequence[Problem]]:
+    from argoplan.engine.live import live_change  # The Kubernetes client takes longer to import than a plan to make.
+
+    found = live_change(machinery, rooted, given)
+    return found.change, found.problems
 
 
 def _context(machinery: Machinery) -> Context:
