@@ -13,10 +13,10 @@ from argoplan.plan.findings import find
 
 
 def assess(change: Change, evaluator: Evaluator, config: Config) -> Risks:
-    world = World(change, evaluator)
+    world = World(change, evaluator, config.stateful_kinds)
     merged = merge(world)
     risks = Risks(
-        deletions=list_deletions(merged, config.stateful_kinds),
+        deletions=list_deletions(merged, world),
         unknown_deletions=tuple(merged.unknown),
         findings=find(merged, world),
         assumptions=tuple(sorted(world.assumptions)),

@@ -43,7 +43,7 @@ def _update(
         return Fails("Replace=true without Force=true drops the selector that Kubernetes gave it")
     respected = "RespectIgnoreDifferences=true" in app.sync_options
     applied = ignored.compared(app, live, target) if respected else target.manifest
-    if applied is live.manifest or not (fields := immutable.changed_fields(key, live.manifest, applied)):
+    if applied == live.manifest or not (fields := immutable.changed_fields(key, live.manifest, applied)):
         return None
     change = f"{' and '.join(fields)} cannot change"
     if force:

@@ -54,8 +54,9 @@ def examine(state: Comparison, presence: Presence, owners: Owners) -> Trouble:
 def _notable(state: Comparison) -> Iterator[Resource]:
     """Applying an unchanged manifest does nothing, unless an option or a hook says otherwise."""
     replaces = "Replace=true" in state.node.app.sync_options
+    edited = {item.key for item in state.edited}
     for key, item in state.target.items():
-        if key in state.changed or ((replaces or item.annotations) and options.is_applied(item)):
+        if key in edited or ((replaces or item.annotations) and options.is_applied(item)):
             yield item
 
 

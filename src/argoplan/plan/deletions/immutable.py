@@ -1,6 +1,7 @@
 """The fields that the Kubernetes API refuses to change. Only their names are reported: a value may be a secret."""
 
 import re
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
@@ -135,8 +136,6 @@ def _frozen_data(live: Manifest, target: Manifest) -> Iterator[str]:
 
 
 def _data(manifest: Manifest) -> dict[str, Any]:
-    from base64 import b64encode
-
     written = dig_map(manifest, "stringData").items()
     encoded = {name: b64encode(str(text).encode(errors="replace")).decode() for name, text in written}
     return dig_map(manifest, "data") | dig_map(manifest, "binaryData") | encoded

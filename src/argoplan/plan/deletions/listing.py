@@ -1,38 +1,40 @@
 """The departures of the merged walk as the Plan lists them."""
 
 from argoplan.model.risks import Deletion
+from argoplan.plan.deletions.departure import Departure
 from argoplan.plan.deletions.merged import Merged
-from argoplan.plan.deletions.removals import Departure
-from argoplan.plan.deletions.stateful import is_stateful
+from argoplan.plan.deletions.world import World, known
 
 
-def list_deletions(merged: Merged, stateful_kinds: tuple[str, ...]) -> tuple[Deletion, ...]:
-    """The soonest first. What holds no data loses nothing by being recreated, so that is only a finding."""
-    deletions = []
-    for item in sorted(merged.departures, key=_order):
-        (group, kind, namespace, name), fate = item.key, item.fate
-        stateful = is_stateful(group, kind, stateful_kinds)
-        if stateful or item.node or not item.recreated:
-            deletions.append(
-                Deletion(
-                    kind=kind,
-                    namespace=namespace,
-                    name=name,
-                    cluster=item.cluster,
-                    application=item.application,
-                    stateful=stateful,
-                    certain=fate.certain,
-                    reason=fate.explanation,
-                    when=fate.when,
-                    group=group,
-                    remedy=fate.remedy,
-                    superseded=item.superseded,
-                    file=item.file,
-                    line=item.line,
-                    root=item.root,
-                )
-            )
-    return tuple(deletions)
+def list_deletions(merged: Merged, world: World) -> tuple[Deletion, ...]:
+    """The soonest first."""
+    edited = _edited_files(world) if merged.departures else frozenset()
+    return tuple(
+        Deletion(
+            kind=item.key.kind,
+            namespace=item.key.namespace,
+            name=item.key.name,
+            cluster=item.cluster,
+            application=item.application,
+            stateful=world.holds_data(item.key),
+            certain=item.fate.certain,
+            reason=item.fate.explanation,
+            when=item.fate.when,
+            group=item.key.group,
+            remedy=item.fate.remedy,
+            superseded=item.superseded,
+            file=item.file,
+            line=None if item.file in edited and not item.line_at_head else item.line,
+            root=item.root,
+        )
+        for item in sorted(merged.departures, key=_order)
+    )
+
+
+def _edited_files(world: World) -> frozenset[str]:
+    """Those that still hold manifests, so that a line of the base would point at another one."""
+    held = [*map(known, world.head.roots.values()), *map(known, world.head.apps.values())]
+    return world.change.files.intersection(item.file for resources in held for item in resources.values())
 
 
 def _order(item: Departure) -> tuple[object, ...]:

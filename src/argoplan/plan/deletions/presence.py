@@ -78,8 +78,8 @@ class Presence:
         if name == "":
             return "it has no StorageClass"
         key = ResourceKey("storage.k8s.io", "StorageClass", "", str(name))
-        holders = (*self._world.head.roots.values(), *self._world.head.apps.values())
-        classes = [found.manifest for holder in holders if (found := known(holder).get(key))]  # type: ignore[arg-type]
+        held = [*map(known, self._world.head.roots.values()), *map(known, self._world.head.apps.values())]
+        classes = [resources[key].manifest for resources in held if key in resources]
         if classes and not any(item.get("allowVolumeExpansion") is True for item in classes):
             return f"StorageClass {name} has no allowVolumeExpansion: true"
         return ""

@@ -47,13 +47,12 @@ def on_update(node: SetNode) -> Fate | None:
     return left(f"{setting}, so the app keeps its spec") if policy in _NO_UPDATE else None
 
 
-def updated(node: SetNode, live: Application, generated: Application) -> Application:
-    """The generated app, with the fields that the set ignores as they are in the live one."""
+def updated(node: SetNode, live: Application, generated: Application) -> Application | None:
+    """The generated app with the fields that the set ignores as they are in the live one, if that makes a difference."""
     rules = dig_list(node.appset.spec, "ignoreApplicationDifferences")
     paths = [path for rule in rules if dig_text(rule, "name") in ("", live.name) for path in ignored.paths(rule)]
-    return (
-        Application(ignored.kept(live.manifest, generated.manifest, paths), generated.namespace) if paths else generated
-    )
+    manifest = ignored.kept(live.manifest, generated.manifest, paths)
+    return Application(manifest, generated.namespace) if paths and manifest != generated.manifest else None
 
 
 def on_deletion(node: SetNode, propagation: str) -> Fate:

@@ -22,11 +22,21 @@ class Sync:
     idle: Fate | None = None  # Why no sync starts.
     stop: prune.Stop | None = None
     fails: bool = False  # A sync starts, and gets as far as a fault.
+    failing: frozenset[ResourceKey] = frozenset()
     removals: dict[ResourceKey, Fate] = field(default_factory=dict)
 
     @property
     def node(self) -> AppNode:
         return self.state.node
+
+    @property
+    def has_work(self) -> bool:
+        """Whether the change gives anyone a reason to sync the app."""
+        return self.idle is None or self.fails or bool(self.state.changed) or any(f.due for f in self.removals.values())
+
+    def declaration(self, child: ResourceKey) -> Resource | None:
+        """The resource that declares an app or a set, which may leave its namespace to Argo CD."""
+        return self.state.target.get(child) or self.state.target.get(child._replace(namespace=""))
 
     def hold(self, resource: Resource) -> Fate | None:
         """Why this sync does not apply the resource."""
@@ -34,7 +44,7 @@ class Sync:
             return self.idle
         if self.stop and options.wave(resource) >= self.stop.wave:
             return self.stop.fate
-        return _until_fixed(self.node) if any(fault.resource is resource for fault in self.trouble.faults) else None
+        return _until_fixed(self.node) if resource.key in self.failing else None
 
 
 def play(sync: Sync, lingers: Callable[[ResourceKey], bool]) -> None:
@@ -48,6 +58,7 @@ def play(sync: Sync, lingers: Callable[[ResourceKey], bool]) -> None:
 
     sync.idle = _idle(state, removed, emptied=emptied)
     sync.fails = sync.idle is None and refused is not None
+    sync.failing = frozenset(fault.resource.key for fault in sync.trouble.faults)
     fates: dict[ResourceKey, Fate] = {}
     if sync.idle is None and refused is None:
         first = min((options.wave(fault.resource) for fault in sync.trouble.faults), default=None)
@@ -57,6 +68,9 @@ def play(sync: Sync, lingers: Callable[[ResourceKey], bool]) -> None:
     sync.idle = refused or sync.idle
     for item in removed:
         sync.removals[item.key] = prune.spared(item, app) or refused or unattended or sync.idle or fates[item.key]
+    if not sync.has_work:
+        sync.trouble.faults.clear()
+        sync.trouble.recreated.clear()
 
 
 def _idle(state: Comparison, removed: list[Resource], *, emptied: bool) -> Fate | None:

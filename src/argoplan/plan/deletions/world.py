@@ -12,6 +12,7 @@ from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 from argoplan.model.walk import AppNode, Change, Evaluator, Place, RootNode, SetNode, Walk
 from argoplan.plan.deletions import options
 from argoplan.plan.deletions.projects import Permits, rules_of
+from argoplan.plan.deletions.stateful import is_stateful
 
 Node = AppNode | SetNode
 Resources = Mapping[ResourceKey, Resource]
@@ -22,6 +23,10 @@ class Site(NamedTuple):
 
     address: str
     installation: str = ""
+
+    @property
+    def is_local(self) -> bool:
+        return self.address == IN_CLUSTER.server
 
 
 def object_of(node: Node) -> ArgoObject:
@@ -51,11 +56,37 @@ def address(destination: Destination, settings: ArgoSettings) -> str:
 
 
 class World:
-    def __init__(self, change: Change, evaluator: Evaluator) -> None:
+    def __init__(self, change: Change, evaluator: Evaluator, stateful_kinds: tuple[str, ...]) -> None:
         self.change, self.base, self.head = change, change.base, change.head
         self.assumptions: set[str] = set()
         self._evaluator = evaluator
+        self._stateful_kinds = stateful_kinds
+        self._children: dict[str, dict[ResourceKey, Node]] = {}
         self._edited: dict[tuple[int, int], frozenset[str]] = {}
+
+    @staticmethod
+    def nodes(walk: Walk) -> list[Node]:
+        return [*walk.sets.values(), *walk.apps.values()]
+
+    def removed_nodes(self) -> list[Node]:
+        base, head = self.base, self.head
+        gone = (base.sets.keys() - head.sets.keys()) | (base.apps.keys() - head.apps.keys())
+        return list(filter(None, map(base.node, sorted(gone))))
+
+    def child(self, owner: AppNode, key: ResourceKey) -> Node | None:
+        """The app or set of the base that a resource of `owner` is, which may be `owner` itself."""
+        wanted, name = child_key(key), owner.place.id
+        if wanted is None:
+            return None
+        if name not in self._children:
+            self._children[name] = {key_of(node): node for node in (owner, *self.base.children(name))}
+        return self._children[name].get(wanted)
+
+    def children_of_either(self, node_id: str) -> dict[ResourceKey, Node]:
+        return {key_of(node): node for node in (*self.head.children(node_id), *self.base.children(node_id))}
+
+    def holds_data(self, key: ResourceKey) -> bool:
+        return is_stateful(key.group, key.kind, self._stateful_kinds)
 
     def open(self, nodes: Iterable[Node | None]) -> None:
         """Render them together, ahead of `opened`."""
@@ -68,6 +99,10 @@ class World:
     def rendered(self, node: AppNode) -> Resources | None:
         opened = self.opened(node)
         return opened.resources if isinstance(opened, Rendered) else None
+
+    def live(self, node: AppNode) -> list[Resource] | None:
+        resources = self.rendered(node)
+        return None if resources is None else list(filter(options.is_live, resources.values()))
 
     def on_head(self, item: ArgoObject, place: Place) -> Node:
         head = self.head.node(place.id)
@@ -94,6 +129,11 @@ class World:
     def home(self, node: Node) -> Site:
         """The cluster that holds the app or set itself."""
         return Site(IN_CLUSTER.server, (self.base.node(node.place.id) or node).place.installation)
+
+    def root_site(self, root: RootNode) -> Site:
+        """The cluster of the root's own apps, else of those that share its settings."""
+        by_path, by_group = self._root_sites
+        return by_path.get(root.path) or by_group.get(root.group) or Site(IN_CLUSTER.server, root.group)
 
     def base_apps_on(self, site: Site) -> list[AppNode]:
         return self._base_sites.get(site, [])
@@ -148,9 +188,13 @@ class World:
         }
 
     @cached_property
+    def _root_sites(self) -> tuple[dict[str, Site], dict[str, Site]]:
+        by_path = {node.place.root: self.home(node) for node in self.nodes(self.base) if node.place.is_root}
+        return by_path, {root.group: by_path[path] for path, root in self.base.roots.items() if path in by_path}
+
+    @cached_property
     def _head_groups(self) -> dict[str, ArgoSettings]:
-        nodes: list[Node] = [*self.head.sets.values(), *self.head.apps.values()]
-        by_root = {node.place.root: node.settings for node in nodes}
+        by_root = {node.place.root: node.settings for node in self.nodes(self.head)}
         return {self.head.roots[path].group: found for path, found in by_root.items() if path in self.head.roots}
 
     @cached_property

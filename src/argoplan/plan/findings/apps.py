@@ -65,7 +65,7 @@ def _set_findings(base: SetNode | None, head: SetNode) -> Iterator[Finding]:
         apps = "1 app" if had == 1 else f"{had} apps"
         yield finding(Rule.SET_EMPTIED, head, f"ApplicationSet {name} goes from {apps} to none")
     for app, cause in set(now.rejected).difference(base.expansion.rejected if base else ()):
-        if "duplicate" in cause.lower() or "more than once" in cause:
+        if "generates this name" in cause:
             yield finding(Rule.DUPLICATE_APP, head, f"ApplicationSet {name} generates {app} more than once")
         elif _NO_VALUE in app or _PLACEHOLDER.search(app):
             yield finding(Rule.PLACEHOLDER, head, f"ApplicationSet {name} generates the name {app}")

@@ -21,7 +21,7 @@ def find(merged: Merged, world: World) -> Iterator[Finding]:
 def _failures(sync: Sync) -> Iterator[Finding]:
     for why in sync.refusals:
         yield finding(_rule(on_merge=sync.delay is None), sync.node, f"no sync starts: {why}")
-    if sync.refusals or not _has_work(sync):
+    if sync.refusals:
         return
     rule = _rule(on_merge=sync.fails and sync.delay is None)
     for resource, why, _ in sync.trouble.faults:
@@ -36,12 +36,10 @@ def _recreations(sync: Sync) -> Iterator[Finding]:
             yield finding(Rule.RECREATED, sync.node, message, resource)
 
 
-def _has_work(sync: Sync) -> bool:
-    return bool(sync.fails or sync.state.changed or any(fate.due for fate in sync.removals.values()))
-
-
 def _homeless(merged: Merged, world: World) -> Iterator[Finding]:
     """Apps that go on wanting resources in a Namespace that is deleted."""
+    if not merged.emptied:
+        return
     syncs = {sync.node.place.id: sync for sync in merged.syncs if sync.delay is None}
     renewed = {(world.site(sync.node), item.key) for sync in merged.syncs for item in sync.state.gained}
     for base, namespace in merged.emptied:

@@ -1,0 +1,52 @@
+"""A live object that leaves git or is taken along."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.model.settings import IN_CLUSTER
+from argoplan.model.walk import AppNode, RootNode
+from argoplan.plan.deletions.fate import Fate
+from argoplan.plan.deletions.world import Node, Site, World, key_of
+
+
+@dataclass(frozen=True, slots=True)
+class Departure:
+    key: ResourceKey
+    site: Site
+    fate: Fate
+    application: str
+    cluster: str
+    root: str
+    file: str | None
+    line: int | None
+    node: Node | None = None  # If it is an app or a set.
+    line_at_head: bool = False
+    propagation: str = "foreground"
+    released: bool = False  # Its owner no longer wants it, so it stays with whoever adopts it.
+    adoptable: bool = True  # False: it goes whoever owns it.
+    superseded: bool = False
+
+    @property
+    def identity(self) -> Hashable:
+        return self.node.place.id if self.node else (self.site, self.key)
+
+
+def of_resource(world: World, owner: AppNode, resource: Resource, fate: Fate) -> Departure:
+    if child := world.child(owner, resource.key):
+        return of_node(world, child, fate)
+    where = resource if resource.file else owner.place
+    name, root = owner.app.name, owner.place.root
+    return Departure(resource.key, world.site(owner), fate, name, owner.cluster, root, where.file, where.line)
+
+
+def of_node(world: World, node: Node, fate: Fate) -> Departure:
+    place = node.place
+    app = node if isinstance(node, AppNode) else world.base.node(place.parent)
+    name, cluster = (app.app.name, app.cluster) if isinstance(app, AppNode) else ("", IN_CLUSTER.name)
+    return Departure(key_of(node), world.home(node), fate, name, cluster, place.root, place.file, place.line, node)
+
+
+def of_root_resource(world: World, root: RootNode, resource: Resource, fate: Fate) -> Departure:
+    site = world.root_site(root)
+    return Departure(resource.key, site, fate, "", IN_CLUSTER.name, root.path, resource.file, resource.line)
