@@ -13,7 +13,8 @@ from argoplan.state.settings.survey import Mark, Survey
 
 CHART_FILE = "Chart.yaml"
 
-_ENVIRONMENT_VALUES = re.compile(r"(?:values[-._][^,:]+|[^,:]+[-._]values)\.ya?ml")
+_ENVIRONMENT_VALUES = re.compile(r"(?:values[-._]([^,:]+)|([^,:]+)[-._]values)\.ya?ml")
+_SAMPLES = ("ci", "example", "lint", "sample", "schema", "template")
 _OWN_FOLDERS = ("templates", "charts", "crds", "ci", "files", "tests")
 
 
@@ -37,7 +38,10 @@ class Charts:
         )
 
     def environments(self, chart: str) -> list[str]:
-        return [name for name in self._snapshot.children(chart) if _ENVIRONMENT_VALUES.fullmatch(name)]
+        """Its values files that are each for one environment. `test` is one only beside others."""
+        matches = filter(None, map(_ENVIRONMENT_VALUES.fullmatch, self._snapshot.children(chart)))
+        names = {match[0]: match[1] or match[2] for match in matches if (match[1] or match[2]) not in _SAMPLES}
+        return list(names) if set(names.values()) - {"test", "tests"} else []
 
     @cached_property
     def with_apps(self) -> list[str]:

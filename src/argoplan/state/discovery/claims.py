@@ -103,13 +103,13 @@ class Claims:
         held = {(dig_text(each, "kind"), dig_text(each, "metadata", "name")) for each in candidate.manifests}
         held = held or self.complete.get(root.path, set())
         made = [resource for key, resource in node.resources.resources.items() if (key.kind, key.name) in held]
-        return any(resource.file == root.location for resource in made) or any(
-            resource.file is None or self.side.snapshot.entry(resource.file) is None or self._is_link(resource.file)
+        # Of two files with one object only the last is named, and a link or a tool hides the file altogether.
+        return any(
+            root.location in node.inputs.paths
+            or resource.file in (root.location, None)
+            or not self.side.snapshot.entry(resource.file or "")
             for resource in made
         )
-
-    def _is_link(self, path: str) -> bool:
-        return path in self.side.snapshot.symlinks(folder_of(path))
 
     def _reads(self, node: AppNode, candidate: Candidate) -> bool:
         location = candidate.root.location
