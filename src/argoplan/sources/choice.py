@@ -28,6 +28,8 @@ def stated_tool(source: Source) -> str | None:
 
 def _detected(source: Source) -> str | Plugin:
     """The last name in byte order decides, so a kustomization beats Chart.yaml."""
+    if source.is_link:
+        return "directory"
     snapshot = source.files.snapshot
     for name in reversed(snapshot.children(source.folder)):
         tool = "kustomize" if name in FILE_NAMES else "helm" if name.endswith("Chart.yaml") else None

@@ -43,6 +43,8 @@ def render(source: Source, workshop: Workshop) -> Made:
 
 def manifest_files(source: Source) -> list[tuple[str, str]]:
     """Each file's path and where that leads, in Argo CD's order."""
+    if source.is_link:
+        return []
     reader, options = source.files, source.section("directory")
     include, exclude = options.get("include"), options.get("exclude")
     suffixes = (*_SUFFIXES, ".jsonnet") if source.scope.is_enabled("jsonnet") else _SUFFIXES
@@ -82,7 +84,8 @@ def _yaml(text: str, file: str | None) -> list[Document]:
 
 def _json(text: str, file: str | None) -> list[Document]:
     try:
-        json.loads(text)
+        if json.loads(text) is None:
+            raise ValueError
     except (ValueError, RecursionError) as error:
         raise Broken("a .json file must hold exactly one JSON object", line=getattr(error, "lineno", None)) from None
     return list(iter_manifests(text, file=file))

@@ -8,6 +8,7 @@ from argoplan.manifests.values import Manifest, dig_map
 from argoplan.sources.reader import Reader, child
 
 TOOLS = ("helm", "kustomize", "directory", "plugin")
+_FIXED = ("repoURL", "path", "chart", "targetRevision")
 
 # A dict is a Go struct, a list a slice of its one item, {str: T} a map, and `object` any JSON.
 _TEXTS = {str: str}
@@ -69,10 +70,11 @@ def with_override_files(source: Manifest, reader: Reader, folder: str, app_name:
         path = child(folder, name)
         if reader.snapshot.entry(path) and reader.is_file(real := reader.take(path)):
             patch = reader.parsed(real, load_first)
+            fixed = {field: source.get(field) for field in _FIXED}
             try:
                 if patch is None:
                     raise Broken("the file is empty")
-                source = _merged(source, patch, _SECTIONS, "the file")
+                source = _merged(source, patch, _SECTIONS | dict.fromkeys(_FIXED, str), "the file") | fixed
             except Broken as error:
                 raise reader.fault(path, error.message) from None
     return source

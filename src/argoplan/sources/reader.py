@@ -98,7 +98,7 @@ class Reader:
             if here in self.found or not self._record(here) or not self.snapshot.is_folder(here):
                 continue
             self._enter(self.snapshot.submodules(here))
-            pending += [self.locate(link) for link in self.snapshot.symlinks(here)]
+            pending += [self.locate(link) for link in self.snapshot.symlinks(here)] if here else []
         return real
 
     def is_file(self, path: str) -> bool:

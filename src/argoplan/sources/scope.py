@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.side import Checkout, Side
+from argoplan.git.snapshot import Mode
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.settings import ArgoSettings
 from argoplan.sources.overrides import with_override_files, without_empty_sections
-from argoplan.sources.reader import Memo, Reader, join
+from argoplan.sources.reader import Memo, Reader, child, join
 from argoplan.sources.variables import expand
 
 if TYPE_CHECKING:
@@ -92,14 +93,16 @@ class Scope:
             path = ""
         if path.startswith("/"):
             raise Broken(f"the path {path} is absolute; it must count from the repository's root")
-        folder = reader.locate(join("", path))
+        normal = join("", path)
+        folder = reader.locate(normal)
         if not reader.snapshot.is_folder(folder):
             if reader.submodule_of(folder):
                 return Source(self, spec, reader, folder, revision)
             reader.take(folder)
             raise Broken(f"the path {path} {'is not a folder' if reader.is_file(folder) else 'does not exist'}")
         reader.listed.add(folder)
-        return Source(self, with_override_files(spec, reader, folder, self.instance_name), reader, folder, revision)
+        spec = with_override_files(spec, reader, folder, self.instance_name)
+        return Source(self, spec, reader, folder, revision, is_link=folder != normal and _is_link(reader, normal))
 
     def _open_source(self, spec: Manifest) -> tuple[Reader | None, str]:
         url, revision = spec["repoURL"], dig_text(spec, "targetRevision")
@@ -140,6 +143,12 @@ class Scope:
                 raise Broken(f"two sources have the ref {name}")
 
 
+def _is_link(reader: Reader, path: str) -> bool:
+    parent, _, name = path.rpartition("/")
+    entry = reader.snapshot.entry(child(reader.locate(parent), name))
+    return entry is not None and entry.mode is Mode.SYMLINK
+
+
 @dataclass(slots=True)
 class Source:
     """In a listing, a source from elsewhere has no `reader`, and `folder` may be in a submodule that is not there."""
@@ -149,6 +158,7 @@ class Source:
     reader: Reader | None
     folder: str
     revision: str
+    is_link: bool = False  # Argo CD finds no file in such a path, though a tool that the app names runs in it.
 
     @property
     def files(self) -> Reader:

@@ -106,6 +106,8 @@ def _find(source: Source, text: str, *, optional: bool, globs: bool = True) -> l
         raise Broken(f"the value file {path} {'matches no file' if from_glob else 'does not exist'}")
     if folders := [file.path for file, _ in files if not reader.is_file(file.path)]:
         raise Broken(f"the value file {folders[0] or text!r} is a folder")
+    if odd := [file.path for file, _ in files if "," in file.path or '"' in file.path]:
+        raise Broken(f"helm cannot take the value file {odd[0]}: its path holds a comma or a quote")
     return files
 
 
