@@ -71,10 +71,16 @@ def step(project, capsys):
 
 
 @pytest.fixture
-def plan(project, step):
-    """Run `argoplan github` for an event; with no `workspace`, nothing is checked out."""
+def checkout(project):
+    """One that has every commit, which spares a fetch."""
+    return project.repo.path
 
-    def run_job(event, token="write", workspace=None, flags=None, **options):
+
+@pytest.fixture
+def plan(project, step, checkout):
+    """Run `argoplan github` for an event. With None for `workspace`, nothing is checked out."""
+
+    def run_job(event, token="write", workspace=checkout, flags=None, **options):
         flags = {"cache_dir": str(project.folder / "cache")} | (flags or {})
         return step(event, lambda env, folder: run(GitHubRun(workspace or folder, flags, **options), env), token)
 

@@ -111,7 +111,7 @@ def test_names_and_messages_stay_inside_their_annotation(project, plan, planned)
 def test_token_is_in_nothing_that_is_written(project, github, plan):
     event = project.open(EDIT)
     github.git_dir = project.folder / "nowhere"
-    job = plan(event, token="personal")
+    job = plan(event, token="personal", workspace=None)
     for text in (job.log, job.summary, github.comments[0]["body"], str(job.plan)):
         assert "personal" not in text
         assert "eC1hY2Nlc3MtdG9rZW46" not in text  # x-access-token: in base64.

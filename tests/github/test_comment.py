@@ -95,7 +95,7 @@ def test_failure_replaces_the_plan(project, github, plan):
 def test_failed_fetch_still_posts(project, github, plan):
     event = project.open(EDIT)
     github.git_dir = project.folder / "nowhere"
-    assert plan(event).outcome == "failure"
+    assert plan(event, workspace=None).outcome == "failure"
     assert "cannot fetch" in bodies(github)[0]
     assert github.check_runs[0]["conclusion"] == "failure"
 

@@ -3,6 +3,7 @@
 import pytest
 from support.conformance.case import git
 from support.github.project import BREAK, DELETE_ONE, DOCS, EDIT, NULL, NUMBER
+from support.programs import require
 from support.repos import config_map
 
 from argoplan.errors import RunError
@@ -10,6 +11,11 @@ from argoplan.github import command
 from argoplan.github.command import GitHubRun, run
 
 OTHERS = {"db/settings.yaml": config_map("settings", level="theirs")}
+
+
+@pytest.fixture
+def checkout():
+    return None
 
 
 @pytest.fixture
@@ -217,7 +223,8 @@ def test_a_forks_head_is_foreign_under_any_event_but_pull_request(project, plan,
 
 
 def test_shard_posts_nothing(project, github, plan):
-    job = plan(project.open(EDIT), flags={"shard": "1/1"})
+    kustomized = {"web/kustomization.yaml": "resources: [settings.yaml]\n"}
+    job = plan(project.open(kustomized), flags={"shard": "1/1", "kustomize": require("kustomize")})
     assert (job.outcome, job.outputs, job.summary, github.requests) == ("unchanged", {}, "", [])
     assert any((project.folder / "cache" / "entries").iterdir())
 

@@ -39,9 +39,8 @@ def test_read_only_token_leaves_the_verdict_in_summary_and_outcome(project, gith
     assert any(line.startswith("::error") for line in job.commands) == (outcome == "failure")
 
 
-def test_no_token_is_no_failure(project, github, plan, tmp_path):
-    event = project.open(EDIT)
-    job = plan(event, token="", workspace=project.check_out(event.sha, tmp_path / "workspace", "--depth=2"))
+def test_no_token_is_no_failure(project, github, plan):
+    job = plan(project.open(EDIT), token="")
     assert (job.outcome, github.requests) == ("changes", [])
 
 

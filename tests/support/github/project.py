@@ -18,7 +18,7 @@ def volume(name):
 
 
 EDIT = {"web/settings.yaml": config_map("settings", level="debug")}
-BREAK = {"web/settings.yaml": "kind: [\n"}
+BREAK = {"web/settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: [\n"}
 DOCS = {"README.md": "words\n"}
 DELETE_ONE = {"db/one.yaml": None}
 DELETE_TWO = {"db/two.yaml": None}
@@ -39,8 +39,8 @@ class Project:
         self.repo = Repo(folder / "server", {})
         self.repo.path.mkdir()
         self.repo.git("init", "-q", "-b", "main")
-        self.repo.git("config", "uploadpack.allowAnySHA1InWant", "true")
-        self.repo.git("config", "uploadpack.allowFilter", "true")
+        with (self.repo.path / ".git" / "config").open("a") as config:
+            config.write("[uploadpack]\nallowAnySHA1InWant\nallowFilter\n[maintenance]\nauto = false\n")
         self.github = GitHub(self.repo.path / ".git", enterprise=enterprise)
         self.url = f"{self.github.server_url}/{REPOSITORY}"
         self._run_ids = itertools.count(100)
