@@ -4,6 +4,8 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
+unexport PYTHONDONTWRITEBYTECODE  # Without bytecode, each of a thousand test runs would compile the source anew.
+
 .PHONY: demo test lint record bench test-image test-openapi tools
 
 demo: .venv/installed  ## Plan a pull request on examples/gitops

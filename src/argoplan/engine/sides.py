@@ -36,7 +36,7 @@ def open_sides(request: Request, *, compare: bool) -> Iterator[Sides]:
 def _sides(request: Request, repositories: Repositories, scratch: Path, *, compare: bool) -> Sides:
     local = repositories.local
     history = History(local, repositories.origin)
-    default = request.default_branch or local.default_branch
+    default = request.default_branch or history.default_branch()
     named = request.flags.get("target_branch") or request.event_target
     target = named or (request.base and local.branch_named(request.base)) or default
     if not compare:

@@ -49,6 +49,10 @@ class Mirror:
                 self._commits[revision] = self._fetch_revision(revision)
             return self._commits[revision]
 
+    def default_branch(self) -> str | None:
+        found = re.match(r"ref: refs/heads/(.+)\t", self._ask("ls-remote", "--symref", "--", self._url, "HEAD"))
+        return found[1] if found else None
+
     def fetch_history(self) -> None:
         """Every branch and tag, whole."""
         with self._lock:

@@ -1,6 +1,7 @@
 """Which two trees a change compares: the target's tip, and the result of merging into it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from argoplan.errors import ArgoplanError, RunError
@@ -58,6 +59,13 @@ class History:
             "The change conflicts with its target" if merge.returncode == 1 else "git could not merge (it needs 2.38)"
         )
         return Revisions(base, fork, commit, shown, f"{cause}, so it is compared with the merge base, {fork[:7]}.")
+
+    def default_branch(self) -> str | None:
+        """A shallow clone of one branch does not know it, so its origin is asked."""
+        if self._local.default_branch is None and self._local.is_shallow and (origin := self._origin()):
+            with suppress(ArgoplanError):
+                return origin.default_branch()
+        return self._local.default_branch
 
     def tip_of(self, branch: str) -> str:
         """A name for the branch's tip: the remote's, unless the user's own copy is ahead and is not the change."""

@@ -44,7 +44,8 @@ def _shows(delta: Delta, key: ResourceKey, old: Manifest | None, new: Manifest |
 
 def _pairs(change: Change) -> Iterator[tuple[_Declared | None, _Declared | None]]:
     broken = {path for path, root in change.head.roots.items() if not isinstance(root.resources, Rendered)}
-    old, new = _declared(change.base), _declared(change.head)
+    shadowed = _shadowed(change.base) | _shadowed(change.head)
+    old, new = _declared(change.base, shadowed), _declared(change.head, shadowed)
     for place in old.keys() & new.keys():
         before, after = old.pop(place), new.pop(place)
         if before.manifest is not after.manifest:
@@ -55,11 +56,24 @@ def _pairs(change: Change) -> Iterator[tuple[_Declared | None, _Declared | None]
     yield from ((None, after) for after in new.values())
 
 
-def _declared(walk: Walk) -> dict[tuple[str, ResourceKey], _Declared]:
+def _shadowed(walk: Walk) -> set[ResourceKey]:
+    """Root Applications that run with the spec of a copy that an app manages, so that no app shows their own."""
+    keys = set()
+    for node in walk.apps.values():
+        if node.place.is_root and node.place.parent is not None:
+            key = ResourceKey(ARGO_GROUP, "Application", node.app.namespace, node.app.name)
+            root = walk.roots[node.place.root].resources if node.place.root in walk.roots else None
+            written = root.resources.get(key) if isinstance(root, Rendered) else None
+            if written and not same(written.manifest.get("spec"), node.app.spec):
+                keys.add(key)
+    return keys
+
+
+def _declared(walk: Walk, shadowed: set[ResourceKey]) -> dict[tuple[str, ResourceKey], _Declared]:
     return {
         (path, key): _Declared(path, key, resource.manifest)
         for path, root in walk.roots.items()
         if isinstance(root.resources, Rendered)
         for key, resource in root.resources.resources.items()
-        if key[:2] != (ARGO_GROUP, "Application")
+        if key[:2] != (ARGO_GROUP, "Application") or key in shadowed
     }

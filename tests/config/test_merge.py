@@ -1,0 +1,72 @@
+"""A pull request is untrusted: it may add roots and clusters, and nothing else."""
+
+import pytest
+
+from argoplan.config.merge import load
+from argoplan.config.options import Guard
+from argoplan.errors import ConfigError
+
+EU, US = "{name: eu, server: e}", "{name: us, server: u}"
+
+
+def loaded(base, head, *, on_github=False, **flags):
+    def reader(files):
+        files = {".argoplan.yaml": files} if isinstance(files, str) else files or {}
+        return lambda path: files[path].encode() if path in files else None
+
+    return load(flags, reader(base), reader(head), on_github=on_github)
+
+
+def test_the_head_changes_no_setting_and_is_told():
+    result = loaded("guard: any", "guard: none\nplugins: true\napps: [nothing]")
+    assert (result.config.guard, result.config.plugins, result.config.apps) == (Guard.ANY, False, ())
+    assert "from the merge on" in result.problems[0].message
+
+
+def test_the_head_adds_roots_and_clusters_but_removes_and_edits_none():
+    config = loaded(f"roots: [a]\nclusters: [{EU}]", f"roots: [b]\nclusters: [{US}, {{name: eu, server: x}}]").config
+    assert config.roots == ("a", "b")
+    assert [(cluster.name, cluster.server) for cluster in config.clusters] == [("eu", "e"), ("us", "u")]
+
+
+def test_roots_from_the_head_do_not_end_discovery():
+    result = loaded("guard: any", "guard: any\nroots: [narrow]")
+    assert (result.config.roots, result.added_roots) == ((), ("narrow",))
+
+
+def test_the_first_file_counts_but_runs_no_code_and_excepts_no_deletion():
+    config = loaded(None, "roots: [a]\nplugins: true\nguard-exceptions: [{app: '*'}]").config
+    assert (config.roots, config.plugins, config.guard_exceptions) == (("a",), False, ())
+
+
+def test_a_file_that_the_head_breaks_is_a_failure_and_one_that_it_mends_is_not():
+    assert loaded("guard: any", "gaurd: any").problems[0].status == "failed"
+    assert loaded("gaurd: any", "guard: any").config.guard is Guard.ANY
+
+
+def test_the_inventory_file_is_read_from_the_base_too():
+    base = {".argoplan.yml": "clusters-file: c.yaml", "c.yaml": f"[{EU}]"}
+    assert [cluster.name for cluster in loaded(base, base | {"c.yaml": f"[{US}]"}).config.clusters] == ["eu", "us"]
+
+
+def test_the_file_cannot_name_an_inventory_outside_the_repository(tmp_path):
+    (inventory := tmp_path / "c.yaml").write_text(f"[{EU}]")
+    with pytest.raises(ConfigError, match="the repository has no such file"):
+        loaded(f"clusters-file: {inventory}", f"clusters-file: {inventory}")
+    assert loaded(None, None, clusters_file=str(inventory)).config.clusters[0].name == "eu"
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "flag", "on_github", "guard"),
+    [
+        pytest.param(None, None, None, False, "none", id="default"),
+        pytest.param("guard: any", None, Guard.NONE, False, "none", id="flags win"),
+        pytest.param(None, None, None, True, "stateful", id="default on GitHub"),
+        pytest.param("guard: any", None, Guard.NONE, True, "any", id="the file is stricter"),
+        pytest.param("guard: none", None, Guard.APPS, True, "apps", id="the input is stricter"),
+        pytest.param("guard: none", None, None, True, "none", id="the base may switch it off"),
+        pytest.param(None, "guard: none", None, True, "stateful", id="the first file may not"),
+    ],
+)
+def test_guard(base, head, flag, on_github, guard):
+    assert loaded(base, head, on_github=on_github, **({"guard": flag} if flag else {})).config.guard == guard
