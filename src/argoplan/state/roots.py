@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 
+from argoplan import limits
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.git.snapshot import Snapshot
@@ -112,7 +113,7 @@ def _as_application(root: Root, side: Side) -> Application:
     return Application(manifest, _NAMESPACE)
 
 
-def _parts(folder: str, side: Side, render: Render, seen: set[str]) -> list[Document]:
+def _parts(folder: str, side: Side, render: Render, seen: set[str], depth: int = 0) -> list[Document]:
     """Argo CD's objects in the local resources of a kustomization that cannot be built, without its patches."""
     snapshot = side.snapshot
     documents: list[Document] = []
@@ -128,7 +129,7 @@ def _parts(folder: str, side: Side, render: Render, seen: set[str]) -> list[Docu
             else:
                 documents += read_manifests(snapshot, path)
         except (Broken, NotEvaluated):
-            documents += _parts(path, side, render, seen) if is_folder else ()
+            documents += _parts(path, side, render, seen, depth + 1) if is_folder and depth < limits.APP_DEPTH else ()
     return [document for document in documents if is_argo(document.value, *APP_KINDS) or is_setting(document.value)]
 
 

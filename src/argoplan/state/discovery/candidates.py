@@ -17,10 +17,10 @@ from argoplan.state.settings.build import is_setting
 from argoplan.state.settings.survey import Mark, survey
 
 _WHOLE_OBJECT = re.compile(
-    rb"""^(?:\xef\xbb\xbf)?(?:kind:\s*["']?|\s*"kind":\s*"|\{.*kind"?:\s*"?)App(?:lication|Project)""", re.M
+    rb"""^(?:\xef\xbb\xbf)?(?:kind:\s*["']?|[ \t]*"kind":\s*"|\{.*kind"?:\s*"?)App(?:lication|Project)""", re.M
 )
 _PLAINLY_APP = re.compile(rb"\nkind: Application(?:Set)?\r?\n")
-_STATEMENT = re.compile(rb"^\s*(?:\{%|%\{|\{\{-?\s*(?:if|range|with|define|end)\b)", re.M)
+_STATEMENT = re.compile(rb"^[ \t]*(?:\{%|%\{|\{\{-?\s*(?:if|range|with|define|end)\b)", re.M)
 _PLACEHOLDER = re.compile(r"\{\{|\$[{(A-Z]|^<")
 
 

@@ -16,7 +16,7 @@ from argoplan.state.settings.survey import Survey
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 _WORD = re.compile(rb"""[^\s/"',:=#\[\]{}]+""")
-_ENDS_UPWARDS = re.compile(rb"""\.\.[/.]*(?:[\s"',\]]|$)""")
+_ENDS_UPWARDS = re.compile(rb"""\.\.(?:/\.?)?(?:[\s"',\]]|$)""")
 _MAX_PATH = 4096
 
 

@@ -24,7 +24,7 @@ class Mark(Enum):
     SETTINGS = auto()  # argocd-cm, argocd-cmd-params-cm or a plugin, in any form.
 
 
-_KIND = rb"""kind["']?\s*[:=]\s*(?:[!&]\S+\s+)?["']?"""
+_KIND = rb"""kind["']?\s*[:=]\s*(?:[!&]\S{1,64}\s+)?["']?"""
 _APP_KIND = re.compile(_KIND + rb"Application(?:Set)?\b")
 _PROJECT_KIND = re.compile(_KIND + rb"AppProject\b")
 _SETTING_KIND = re.compile(_KIND + rb"(?:ArgoCD|ConfigManagementPlugin)\b")
