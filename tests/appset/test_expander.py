@@ -81,6 +81,12 @@ def test_a_repository_out_of_reach_leaves_the_other_generators():
     assert isinstance(expansion.problem, Unevaluated)
 
 
+def test_in_a_closed_world_a_revision_that_is_not_here_halts_the_set():
+    one = appset(git("files: [{path: a.yaml}]", revision="gone") + "," + elements("{name: a}"))
+    expansion = expand(one, closed_world=True)
+    assert (names(expansion), type(expansion.problem)) == ([], Failed)
+
+
 @pytest.mark.parametrize("app", [{"project": "retail"}, {"destination": {"name": "lima"}}])
 def test_what_is_undeclared_exists_unless_the_world_is_closed(app):
     expander, one = Expander({}), appset(elements("{name: a}"), app=app)

@@ -50,6 +50,7 @@ def test_many_stars_do_not_take_long():
         pytest.param("/conf/[!b].*", ["a"], id="a leading slash is the root"),
         pytest.param("link/*.yaml", ["c"], id="through a link"),
         pytest.param("conf/*", Failed, id="a folder that matches fails"),
+        pytest.param("conf/{a.yaml", Failed, id="unclosed brace"),
         pytest.param("conf/[a", Failed, id="malformed"),
         pytest.param("{a,b}" * 30, Failed, id="too many alternatives"),
     ],

@@ -100,6 +100,8 @@ def _alternatives(pattern: str) -> set[str]:
         text = todo.pop()
         if braces := _BRACES.search(text):
             todo += {text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")}
+        elif "{" in text.replace("\\{", ""):
+            raise Broken(f"{pattern} is not a valid pattern")
         else:
             done.add(text)
     raise Broken(f"the braces of a pattern give more than the limit of {_MOST_ALTERNATIVES:,} alternatives")

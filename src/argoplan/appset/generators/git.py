@@ -9,7 +9,7 @@ from argoplan.appset.functions import normalize
 from argoplan.appset.generators.context import Context
 from argoplan.appset.parameters import Parameters, Row, check_count, decoded, flattened
 from argoplan.appset.renderer import FieldError, Values
-from argoplan.errors import Broken
+from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.snapshot import Mode, Snapshot
 from argoplan.gotemplate import StringList
 from argoplan.manifests.load import load_first
@@ -27,13 +27,23 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
     if "directories" not in spec and "files" not in spec:
         raise Broken(f"{where} has neither directories nor files")
     ours = context.side.follows(spec["repoURL"], spec["revision"])
-    snapshot = context.side.snapshot if ours else context.side.checkout(spec["repoURL"], spec["revision"]).snapshot
+    snapshot = context.side.snapshot if ours else _elsewhere(spec["repoURL"], spec["revision"], context)
     switches = context.switch(_DOUBLESTAR), context.switch(_HIDDEN), context.switch(_SUBMODULES, default=True)
     key = repr(spec), context.syntax, ours, switches, snapshot.id
     if key not in context.git.rows:
         reader = _Reader(spec, where, context, ours=ours)
         context.git.rows[key] = reader.directories(snapshot) if "directories" in spec else reader.files(snapshot)
     return context.git.rows[key]
+
+
+def _elsewhere(url: str, revision: str, context: Context) -> Snapshot:
+    try:
+        return context.side.checkout(url, revision).snapshot
+    except NotEvaluated as error:
+        if context.world.closed and context.side.is_ours(url):
+            # In a closed world, a revision of this repository that we cannot find does not exist, and the set halts.
+            raise Broken(error.message) from None
+        raise
 
 
 class _Reader:
