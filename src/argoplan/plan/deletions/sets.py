@@ -22,7 +22,7 @@ _NO_UPDATE = ("create-only", "create-delete")
 def dropped(children: Iterable[AppNode | SetNode], base: SetNode, node: SetNode) -> list[AppNode]:
     """The live apps that the set no longer generates. A set that fails drops none, nor one that is merely invalid."""
     expansion = node.expansion
-    if expansion is base.expansion or isinstance(expansion.problem, Failed):
+    if expansion.applications is base.expansion.applications or isinstance(expansion.problem, Failed):
         return []
     if expansion.problem and not base.expansion.problem:
         return []
@@ -48,7 +48,7 @@ def on_update(node: SetNode) -> Fate | None:
 
 
 def updated(node: SetNode, live: Application, generated: Application) -> Application | None:
-    """The generated app with the fields that the set ignores as they are in the live one, if that makes a difference."""
+    """The generated app with the live values of the fields that the set ignores, if that makes a difference."""
     rules = dig_list(node.appset.spec, "ignoreApplicationDifferences")
     paths = [path for rule in rules if dig_text(rule, "name") in ("", live.name) for path in ignored.paths(rule)]
     manifest = ignored.kept(live.manifest, generated.manifest, paths)

@@ -69,9 +69,16 @@ class World:
         return [*walk.sets.values(), *walk.apps.values()]
 
     def removed_nodes(self) -> list[Node]:
+        """Not those under a root object whose root cannot be read at the head: nobody can apply that."""
         base, head = self.base, self.head
         gone = (base.sets.keys() - head.sets.keys()) | (base.apps.keys() - head.apps.keys())
-        return list(filter(None, map(base.node, sorted(gone))))
+        return [node for node in map(base.node, sorted(gone)) if node and not self._is_unreadable(node, gone)]
+
+    def _is_unreadable(self, node: Node, gone: set[str]) -> bool:
+        root = self.head.roots.get(node.place.root)
+        if root is None or isinstance(root.resources, Rendered):
+            return False
+        return all(ancestor.place.id in gone for ancestor in self.base.lineage(node))
 
     def child(self, owner: AppNode, key: ResourceKey) -> Node | None:
         """The app or set of the base that a resource of `owner` is, which may be `owner` itself."""
@@ -115,10 +122,10 @@ class World:
 
     def is_idle(self, head: Node) -> bool:
         """Whether a node of the head's walk is an app that nothing touches. This runs for every app."""
-        if not isinstance(head, AppNode) or not isinstance(head.resources, Unopened):
+        if type(head) is not AppNode or type(head.resources) is not Unopened:
             return False
         base = self.base.apps.get(head.place.id)
-        if base is None or base.place.parent != head.place.parent or not isinstance(base.resources, Unopened):
+        if base is None or base.place.parent != head.place.parent or type(base.resources) is not Unopened:
             return False
         return base.settings is head.settings or not self.project_edited(base, head)
 

@@ -8,7 +8,7 @@ from argoplan.plan.deletions.merged import Merged
 from argoplan.plan.deletions.owners import Owners
 from argoplan.plan.deletions.presence import served_versions
 from argoplan.plan.deletions.sync import Sync
-from argoplan.plan.deletions.world import World, child_key
+from argoplan.plan.deletions.world import World, child_key, key_of
 from argoplan.plan.findings.located import finding
 
 
@@ -25,8 +25,11 @@ def find(merged: Merged, world: World) -> Iterator[Finding]:
 
 def _shared(sync: Sync, owners: Owners, world: World) -> Iterator[Finding]:
     node, site = sync.node, world.site(sync.node)
+    # An app or set of its own in the walk is compared with its namesakes there.
+    children = world.head.children(node.place.id) if sync.state.gained else ()
+    added = {key_of(child) for child in children if world.base.node(child.place.id) is None}
     for resource in sync.state.gained:
-        if resource.is_hook:
+        if resource.is_hook or child_key(resource.key) in added:
             continue
         holders = owners.at_head(site, resource.key)
         others = sorted({other.app.name for other, _ in holders if other.place.id != node.place.id})

@@ -1,0 +1,90 @@
+"""Which deletions and findings the guard stops, and what an approval covers."""
+
+from dataclasses import replace
+
+import pytest
+
+from argoplan.config.options import Config, Guard, Match
+from argoplan.model.plan import Outcome, Plan
+from argoplan.model.risks import Deletion, Finding, Risks, UnknownDeletions, When
+from argoplan.plan.guard import approve, blocks
+
+
+def deletion(kind, name, when=When.MERGE, application="shop", **more):
+    group = "argoproj.io" if kind == "Application" else ""
+    return Deletion(kind, "ns", name, "prod", application, kind == "Claim", True, "why", when, group, **more)
+
+
+CLAIM = deletion("Claim", "data")
+RISKS = Risks(
+    deletions=(
+        CLAIM,
+        deletion("Claim", "waiting", When.LATER),
+        deletion("Claim", "kept", When.NEVER),
+        deletion("Application", "shop"),
+        deletion("Application", "preview-1", application="preview-1"),
+        deletion("ConfigMap", "plain"),
+        deletion("ConfigMap", "hashed", superseded=True),
+    )
+)
+
+
+@pytest.mark.parametrize(
+    ("settings", "stopped"),
+    [
+        pytest.param({}, "", id="no guard"),
+        pytest.param({"guard": Guard.STATEFUL}, "data waiting", id="stateful counts later but not never"),
+        pytest.param({"guard": Guard.APPS}, "data waiting shop preview-1", id="apps"),
+        pytest.param({"guard": Guard.ANY}, "data waiting shop preview-1 plain", id="any but the superseded"),
+        pytest.param({"max_deleted_apps": 2}, "", id="at the limit"),
+        pytest.param({"max_deleted_apps": 1}, "shop preview-1", id="past the limit"),
+        pytest.param({"max_deleted_apps": 1, "guard_exceptions": (Match(app="preview-*"),)}, "", id="excepted app"),
+        pytest.param(
+            {"guard": Guard.STATEFUL, "guard_exceptions": (Match(kind="Claim", name="w*"),)},
+            "data",
+            id="all globs hold",
+        ),
+    ],
+)
+def test_deletions(settings, stopped):
+    assert [block.subject.rpartition("/")[2] for block in blocks(RISKS, Config(**settings))] == stopped.split()
+
+
+@pytest.mark.parametrize(
+    ("cascades", "settings", "count"),
+    [
+        pytest.param(True, {"guard": Guard.STATEFUL}, 1, id="a cascade blocks"),
+        pytest.param(False, {"guard": Guard.ANY}, 0, id="a repaired app does not"),
+        pytest.param(True, {}, 0, id="no guard"),
+        pytest.param(True, {"guard": Guard.ANY, "guard_exceptions": (Match(app="db"),)}, 0, id="excepted app"),
+        pytest.param(True, {"guard": Guard.ANY, "guard_exceptions": (Match(kind="Job"),)}, 1, id="excepted kind"),
+    ],
+)
+def test_unknown_deletions(cascades, settings, count):
+    risks = Risks(unknown_deletions=(UnknownDeletions("Application", "db", "why", cascades),))
+    assert len(blocks(risks, Config(**settings))) == count
+
+
+def test_a_blocking_rule_stops_its_findings():
+    risks = Risks(
+        findings=tuple(Finding(rule, "shop", rule) for rule in ("sync-fails", "later-sync-fails", "recreated"))
+    )
+    stopped = blocks(risks, Config(blocking_rules=("sync-fails",)))
+    assert [block.subject for block in stopped] == ["sync-fails", "later-sync-fails"]
+
+
+@pytest.mark.parametrize(
+    ("pushed", "outcome"),
+    [
+        pytest.param([replace(CLAIM, reason="other", line=9)], Outcome.CHANGES, id="the same thing"),
+        pytest.param([CLAIM, deletion("Claim", "more")], Outcome.BLOCKED, id="one more"),
+        pytest.param([replace(CLAIM, cluster="other")], Outcome.BLOCKED, id="on another cluster"),
+        pytest.param([CLAIM, replace(CLAIM, root="us")], Outcome.BLOCKED, id="in another installation"),
+    ],
+)
+def test_an_approval_covers_what_was_shown(pushed, outcome):
+    config = Config(guard=Guard.STATEFUL)
+    shown = [block.digest for block in blocks(Risks(deletions=(CLAIM,)), config)]
+    plan = Plan(deletions=tuple(pushed), blocks=blocks(Risks(deletions=tuple(pushed)), config))
+    assert plan.outcome is Outcome.BLOCKED
+    assert approve(plan, shown, "reviewer").outcome is outcome
