@@ -1,5 +1,6 @@
 """A Renderer with the real tools, on trees that are held in memory."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -84,8 +85,9 @@ def cached_renders(tmp_path):
 
 
 @pytest.fixture
-def ask(toolbox, tmp_path, tmp_path_factory):
+def ask(toolbox, tmp_path):
     """The app `shop`, with `path: shop` unless its source says otherwise. Each call has a Renderer of its own."""
+    numbers = itertools.count()
 
     def ask(files, source=None, *, consent=False, annotations=None, others=None, tools=toolbox, **settings):
         ours = {"repoURL": URL, "targetRevision": "HEAD"}
@@ -99,7 +101,7 @@ def ask(toolbox, tmp_path, tmp_path_factory):
             toolbox=tools,
             remotes=Remotes(Cache(None, 0), may_authenticate=lambda _: True, environ={}),
             cache=Cache(tmp_path / "cache", 1 << 24),
-            scratch=tmp_path_factory.mktemp("scratch"),
+            scratch=tmp_path / f"scratch-{next(numbers)}",
             plugins=consent,
         )
         checkouts = {url: Checkout(tree(each), "1" * 40, "private" in url) for url, each in (others or {}).items()}

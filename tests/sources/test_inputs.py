@@ -1,5 +1,7 @@
 """Which edits change an app's fingerprint, and that its Inputs name every one that does."""
 
+import random
+
 import pytest
 from support.sources import CONFIG, chart, overlay, plugin
 
@@ -100,6 +102,38 @@ def test_new_custom_kind(ask, files, source, matters):
     kinds = (CustomKind("example.com", "Thing", True, ("v1",)),)
     before, after = ask(files, source).inputs(), ask(files, source, custom_kinds=kinds).inputs()
     assert (before.fingerprint != after.fingerprint) == matters
+
+
+@pytest.mark.parametrize(
+    "source",
+    [None, {"directory": {"recurse": True}}, values("/lib/**/*.yaml", "../base/a.yaml"), {"path": "lib/sub"}],
+    ids=["detected", "recursive", "value files", "nested path"],
+)
+def test_inputs_stay_the_same_unless_a_path_that_they_name_changes(ask, source):
+    names = ("a.yaml", "a.jsonnet", "kustomization.yaml", "Chart.yaml", ".argocd-source.yaml", "sub/a.yaml", "link")
+    paths = [f"{folder}/{name}" for folder in ("shop", "base", "lib") for name in names]
+    texts = [
+        CONFIG,
+        "{resources: [a.yaml, ../base, link], components: [../lib/sub]}",
+        "{name: a, dependencies: [{name: lib, repository: 'file://../lib'}]}",
+        "import '../lib/a.jsonnet'",
+        "helm: {valueFiles: [link/a.yaml]}",
+        "-> ../lib",
+        "-> ../base/a.yaml",
+        "[",
+    ]
+    draw = random.Random(1)
+    unaffected = 0
+    for _ in range(150):
+        files = {path: draw.choice(texts) for path in draw.sample(paths, 9)}
+        edited = draw.choice(paths)
+        edit = {path: text for path, text in files.items() if path != edited}
+        edit |= draw.choice([{}, {edited: draw.choice(texts)}])
+        before = ask(files, source).inputs()
+        if not any(f"{edited}/".startswith(f"{path}/") or not path for path in before.paths | before.listed):
+            unaffected += 1
+            assert ask(edit, source).inputs().fingerprint == before.fingerprint, (files, edit)
+    assert unaffected > 10
 
 
 def test_build_options_matter_only_to_kustomize(ask):

@@ -58,6 +58,12 @@ def test_missing_program_is_not_an_empty_app(ask, command):
         ask({"shop/a": ""}, NAMED, plugins=(plugin(command),), consent=True).output()
 
 
+@pytest.mark.parametrize("command", [["./gone.sh"], "./gone.sh"])
+def test_missing_script_is_the_repository_s_fault(ask, command):
+    with pytest.raises(Broken, match=r"gone\.sh"):
+        ask({"shop/a": ""}, NAMED, plugins=(plugin(command),), consent=True).output()
+
+
 @pytest.mark.parametrize(("closed_world", "error"), [(False, NotEvaluated), (True, Broken)])
 def test_undeclared_plugin(ask, closed_world, error):
     with pytest.raises(error, match="no plugin is named tool"):

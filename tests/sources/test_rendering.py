@@ -126,6 +126,19 @@ def test_capabilities_are_the_destination_s(ask):
     assert ask(chart("shop", expression), clusters=(cluster,), custom_kinds=kinds).data() == {"out": "[31 true true]"}
 
 
+def test_lock_that_helm_wrote_is_accepted_and_followed(ask, tmp_path):
+    options = "alias: a, condition: a.on, tags: [t], enabled: true, import-values: [{parent: p, child: c}]"
+    with chart_server() as charts:
+        charts.add_chart("web", "1.0.0", {"templates/a.yaml": template(".Chart.Version"), "values.yaml": "c: {}"})
+        files = chart(dependencies=f"{{{options}, repository: '{charts.url}', version: '>=1 <2', name: web}}")
+        ask(files).side.snapshot.export([""], tmp_path / "clone")
+        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+        subprocess.run(["helm", "dependency", "update"], cwd=tmp_path / "clone/shop", env=env, check=True)
+        charts.add_chart("web", "1.1.0", {"templates/a.yaml": template(".Chart.Version")})
+        locked = ask(files | {"shop/Chart.lock": (tmp_path / "clone/shop/Chart.lock").read_text()})
+        assert {"out": "1.0.0"} in [manifest["data"] for manifest in locked.manifests()]
+
+
 def test_helm_4(ask, tmp_path):
     tools = Toolbox({"helm": str(require("helm4"))}, tmp_path)
     files = chart(dependencies="{name: lib, version: 1.x, repository: 'file://../lib'}") | chart("lib")

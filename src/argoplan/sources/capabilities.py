@@ -29,9 +29,8 @@ def capabilities(scope: Scope, section: Manifest) -> Capabilities:
     cluster = settings.cluster_of(scope.app.destination)
     version = (cluster and cluster.kube_version) or settings.kube_version or NEWEST_VERSION
     extra = cluster.api_versions if cluster else ()
-    # Hashing the kinds for each app would take too long. The entry keeps them alive, so the id stays theirs.
-    key = (capabilities, version, extra, id(settings.custom_kinds))
-    found, _ = scope.memo.get(key, lambda: (_of_cluster(scope, version, extra), settings.custom_kinds))
+    key = (capabilities, version, extra)
+    found = scope.memo.get_for(settings.custom_kinds, key, lambda: _of_cluster(scope, version, extra))
     if own_version := section.get("kubeVersion"):
         found = found._replace(kube_version=_numbers(own_version))
     if own_apis := section.get("apiVersions"):

@@ -35,7 +35,7 @@ def commands_of(scope: Scope, choose: Callable[[Source], str | Plugin]) -> list[
 
 
 class _Script:
-    """What is not in this repository is first fetched into a folder named `source-N`, after its place in the app."""
+    """What is not in this repository is first fetched into a folder named `source-N`."""
 
     def __init__(self, scope: Scope) -> None:
         self.lines: list[str] = []

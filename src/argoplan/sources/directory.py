@@ -1,17 +1,20 @@
 """A folder of plain manifests and Jsonnet programs."""
 
 import json
+from typing import TYPE_CHECKING
 
 from argoplan.errors import Broken
 from argoplan.manifests.load import decode
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document
-from argoplan.sources import jsonnet
 from argoplan.sources.globs import flat_glob
 from argoplan.sources.printed import Made
 from argoplan.sources.reader import Reader, child
 from argoplan.sources.scope import Source
 from argoplan.sources.workshop import Workshop
+
+if TYPE_CHECKING:
+    from argoplan.sources.jsonnet import Program
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _SKIP = "+argocd:skip-file-rendering"
@@ -20,7 +23,7 @@ _SKIP = "+argocd:skip-file-rendering"
 def list_inputs(source: Source) -> None:
     for path, _ in manifest_files(source):
         if path.endswith(".jsonnet"):
-            jsonnet.Program(source, path).list_inputs()
+            _program(source, path).list_inputs()
 
 
 def render(source: Source, workshop: Workshop) -> Made:
@@ -32,7 +35,7 @@ def render(source: Source, workshop: Workshop) -> Made:
         if _SKIP in text:
             continue
         if path.endswith(".jsonnet"):
-            documents += jsonnet.Program(source, path).evaluate(workshop)
+            documents += _program(source, path).evaluate(workshop)
             continue
         try:
             documents += (_json if path.endswith(".json") else _yaml)(text, reader.shown(real))
@@ -60,6 +63,12 @@ def manifest_files(source: Source) -> list[tuple[str, str]]:
             else:
                 reader.listed.add(real)
     return files
+
+
+def _program(source: Source, path: str) -> "Program":
+    from argoplan.sources.jsonnet import Program
+
+    return Program(source, path)
 
 
 def _walk(reader: Reader, folder: str, *, recurse: bool) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from argoplan.errors import Broken
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, dig_list
-from argoplan.sources.reader import join
+from argoplan.sources.reader import is_outside, join
 from argoplan.sources.scope import Source
 from argoplan.sources.workshop import Workshop
 from argoplan.tools.process import run
@@ -89,7 +89,7 @@ class Program:
     def _find(self, folder: str, name: str) -> Iterator[tuple[str, str]]:
         for start in (folder, *self.search_path()):
             path = join(start, name)
-            if name.startswith("/") or path.partition("/")[0] == "..":
+            if name.startswith("/") or is_outside(path):
                 continue
             if self._reader.is_file(real := self._reader.take(path)):
                 yield path, real

@@ -3,7 +3,7 @@
 import hashlib
 
 from argoplan.errors import ArgoplanError
-from argoplan.manifests.values import Manifest, canonical
+from argoplan.manifests.values import Manifest
 from argoplan.model.evaluation import Inputs
 from argoplan.sources import directory
 from argoplan.sources.choice import choose, stated_tool
@@ -25,7 +25,7 @@ def inputs_of(scope: Scope) -> Inputs:
     except ArgoplanError as error:
         scope.fail(error)
     identity = (app.name, scope.instance_name, app.destination.namespace, app.project, scope.has_several)
-    parts = (identity, canonical(app.sources), tracking(scope.settings), scope.facts, sorted(ours.found.items()))
+    parts = (identity, app.sources, tracking(scope.settings), scope.facts, sorted(ours.found.items()))
     fingerprint = hashlib.sha256(ascii(parts).encode()).hexdigest()
     return Inputs(fingerprint, frozenset(ours.found), frozenset(ours.listed), ours.opaque)
 

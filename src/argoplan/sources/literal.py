@@ -5,7 +5,7 @@ from argoplan.manifests.values import Manifest, dig_list, dig_text
 from argoplan.model.apps import Application
 from argoplan.sources.encrypted import split_secrets_url
 from argoplan.sources.globs import literal_start
-from argoplan.sources.reader import join
+from argoplan.sources.reader import is_outside, join
 
 
 def literal_paths(app: Application, side: Side) -> frozenset[str]:
@@ -28,7 +28,7 @@ def literal_paths(app: Application, side: Side) -> frozenset[str]:
             elif folder and "://" not in text and not (text.startswith("$") and len(app.sources) > 1):
                 paths.append(join("" if text.startswith("/") else folder, text))
     # A variable is as unknown as a wildcard.
-    return frozenset(literal_start(path.replace("$", "*")) for path in paths if path.partition("/")[0] != "..")
+    return frozenset(literal_start(path.replace("$", "*")) for path in paths if not is_outside(path))
 
 
 def generate_paths(app: Application, spec: Manifest) -> list[str]:
@@ -36,7 +36,7 @@ def generate_paths(app: Application, spec: Manifest) -> list[str]:
     entries = dig_text(app.annotations, "argocd.argoproj.io/manifest-generate-paths").split(";")
     folder = dig_text(spec, "path")
     paths = [join("" if entry.startswith("/") else folder, entry) for entry in map(str.strip, entries) if entry]
-    return [path for path in paths if path.partition("/")[0] != ".."]
+    return [path for path in paths if not is_outside(path)]
 
 
 def _value_files(spec: Manifest) -> list[str]:

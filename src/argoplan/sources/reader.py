@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from argoplan.errors import ArgoplanError, Broken
@@ -11,7 +12,8 @@ from argoplan.git.snapshot import Mode, Snapshot
 T = TypeVar("T")
 
 _ABSENT = "absent"
-_MARKS = {Mode.FILE: "f", Mode.EXECUTABLE: "x", Mode.SYMLINK: "l", Mode.FOLDER: "d", Mode.SUBMODULE: "m"}
+# Looking a member up on its Enum is slow, and these are tested several times for each app.
+_FILE, _EXECUTABLE, _SYMLINK, _SUBMODULE = Mode.FILE, Mode.EXECUTABLE, Mode.SYMLINK, Mode.SUBMODULE
 
 
 class Memo:
@@ -33,11 +35,21 @@ class Memo:
             raise type(known)(known.message, file=known.file, line=known.line)
         return known
 
+    def get_for(self, owner: object, key: Hashable, compute: Callable[[], T]) -> T:
+        """For a result that also depends on something too large to hash. It is kept alive, so its id stays its own."""
+        return self.get((id(owner), key), lambda: (compute(), owner))[0]
 
+
+@lru_cache(maxsize=65_536)
 def join(folder: str, path: str) -> str:
     """As Go's filepath.Join: `..` is taken out before any link is followed. The result may start with `..`."""
     joined = posixpath.normpath(f"{folder}/{path}".lstrip("/"))
     return "" if joined == "." else joined
+
+
+def is_outside(path: str) -> bool:
+    """Of a path that `join` made."""
+    return path.startswith("../") or path == ".."
 
 
 def child(folder: str, name: str) -> str:
@@ -79,7 +91,7 @@ class Reader:
     def locate(self, path: str) -> str:
         """Where a path leads. Links and absence are recorded, but not the content of what is there."""
         entry = self.snapshot.entry(path)
-        if entry is not None and entry.mode is not Mode.SYMLINK and entry.mode is not Mode.SUBMODULE:
+        if entry is not None and entry.mode is not _SYMLINK and entry.mode is not _SUBMODULE:
             return path
         real = self._follow(path)
         if submodule := self.submodule_of(real):
@@ -91,6 +103,10 @@ class Reader:
 
     def take(self, path: str) -> str:
         """Make a file or a whole folder an input, with all that its links lead to. Returns where it really is."""
+        entry = self.snapshot.entry(path)
+        if entry is not None and entry.mode is _FILE:
+            self.found[path] = entry.id
+            return path
         real = self.locate(path)
         pending = [real]
         while pending:
@@ -103,7 +119,7 @@ class Reader:
 
     def is_file(self, path: str) -> bool:
         entry = self.snapshot.entry(path)
-        return entry is not None and entry.mode in (Mode.FILE, Mode.EXECUTABLE)
+        return entry is not None and (entry.mode is _FILE or entry.mode is _EXECUTABLE)
 
     def content_id(self, path: str) -> str:
         entry = self.snapshot.entry(path)
@@ -140,7 +156,7 @@ class Reader:
     def _record(self, path: str) -> bool:
         entry = self.snapshot.entry(path)
         if entry is not None:
-            self.found[path] = _MARKS[entry.mode] + entry.id
+            self.found[path] = entry.id if entry.mode is _FILE else f"{entry.mode.value} {entry.id}"
         return entry is not None
 
     def _record_absence(self, path: str) -> None:

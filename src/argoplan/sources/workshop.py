@@ -35,11 +35,7 @@ class Workshop:
 
     def shared_folder(self, key: object, fill: Callable[[Path], None]) -> Path:
         """Filled once for each key, and never written to again."""
-
-        def make() -> Path:
-            return self._filled(fill)
-
-        return self._made.get(digest(key), make)
+        return self._made.get(digest(key), lambda: self._filled(fill))
 
     @contextmanager
     def own_folder(self, fill: Callable[[Path], None]) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """A chart's folder, and the dependencies that `helm dependency build` would put into it."""
 
 import hashlib
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,16 +10,17 @@ from typing import TYPE_CHECKING, Any
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.load import load_first
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
+from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_text
 from argoplan.sources.gojson import go_json
 from argoplan.sources.helm.traits import Trait, of_files, unpacked
-from argoplan.sources.reader import Reader, child, join
+from argoplan.sources.reader import Reader, child, is_outside, join
 from argoplan.sources.scope import Scope
 from argoplan.sources.workshop import Workshop, write_inside
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Chart as RemoteChart
 
+_ALIAS = ("@", "alias:")
 _LOCKED_FIELDS = ("name", "version", "repository", "condition", "tags", "enabled", "import-values", "alias")
 
 
@@ -28,7 +30,6 @@ class Chart:
 
     reader: Reader
     folder: str
-    name: str = ""
     linked: list[Manifest] = field(default_factory=list)  # Dependencies from other folders, as helm wants them.
     pulled: list[Manifest] = field(default_factory=list)  # Dependencies from chart repositories.
     problem: Broken | None = None
@@ -42,7 +43,7 @@ class Chart:
         return self.reader.digest()
 
     def repositories(self, scope: Scope) -> list[str]:
-        return [_repository_url(dependency["repository"], scope) for dependency in self.pulled]
+        return [_unaliased(dependency["repository"], scope) for dependency in self.pulled]
 
     def export(self, into: Path, archives: "list[RemoteChart]", workshop: Workshop) -> None:
         self.reader.snapshot.export(self.reader.found, into / "repo")
@@ -69,9 +70,8 @@ class Chart:
 
 def find_chart(reader: Reader, folder: str, scope: Scope) -> Chart:
     """Once for each chart and snapshot."""
-    aliases = tuple((each.get("name"), each.get("url")) for each in scope.settings.repositories)
-    key = (find_chart, reader.snapshot, folder, reader.fetching, reader.ours, aliases)
-    return reader.memo.get(key, lambda: _find_chart(reader.blank(), folder, scope))
+    key = (find_chart, reader.snapshot, folder, reader.fetching, reader.ours)
+    return reader.memo.get_for(scope.settings.repositories, key, lambda: _find_chart(reader.blank(), folder, scope))
 
 
 def _find_chart(reader: Reader, folder: str, scope: Scope) -> Chart:
@@ -80,7 +80,6 @@ def _find_chart(reader: Reader, folder: str, scope: Scope) -> Chart:
         reader.take(folder)
         reader.opaque |= any(path.endswith(".tgz") for path in reader.snapshot.files(child(folder, "charts")))
         metadata = _document(reader, folder, "Chart.yaml")
-        chart.name = dig_text(metadata, "name")
         legacy = _document(reader, folder, "requirements.yaml")
         wanted = [_dependency(item) for item in dig_list(legacy, "dependencies") or dig_list(metadata, "dependencies")]
         # Argo CD builds dependencies only when helm says that one is missing.
@@ -130,9 +129,9 @@ def _locked(chart: Chart, wanted: list[Manifest], scope: Scope) -> list[Manifest
         if lock is None:
             continue
         locked = [_dependency(item) for item in dig_list(lock, "dependencies")]
-        named = [item | {"repository": _alias_url(item["repository"], scope) or item["repository"]} for item in wanted]
+        named = [item | {"repository": _unaliased(item["repository"], scope)} for item in wanted]
         sums = (_lock_sum([_fields(named), _fields(locked)]), _lock_sum({"dependencies": _fields(wanted)}))
-        unknown_alias = any(item["repository"].startswith(("@", "alias:")) for item in named)
+        unknown_alias = any(item["repository"].startswith(_ALIAS) for item in named)
         if dig(lock, "digest") not in sums and not unknown_alias:
             message = "it is out of sync with the chart's dependencies; run `helm dependency update`"
             raise chart.reader.fault(child(chart.folder, name), message)
@@ -141,8 +140,10 @@ def _locked(chart: Chart, wanted: list[Manifest], scope: Scope) -> list[Manifest
 
 
 def _fields(dependencies: list[Manifest]) -> list[Manifest]:
+    """As Go writes them: a struct's fields in their order, and a map's keys sorted."""
     always = ("name", "repository")
-    return [{key: item[key] for key in _LOCKED_FIELDS if item.get(key) or key in always} for item in dependencies]
+    items = json.loads(canonical(dependencies))
+    return [{key: item[key] for key in _LOCKED_FIELDS if item.get(key) or key in always} for item in items]
 
 
 def _lock_sum(value: Any) -> str:
@@ -155,7 +156,7 @@ def _add_dependencies(chart: Chart, dependencies: list[Manifest]) -> None:
         repository = item["repository"]
         if repository.startswith("file://"):
             path = repository.removeprefix("file://")
-            if path.startswith("/") or (path := join(chart.folder, path)).partition("/")[0] == "..":
+            if path.startswith("/") or is_outside(path := join(chart.folder, path)):
                 raise reader.fault(child(chart.folder, "Chart.yaml"), f"{repository} is outside the repository")
             linked = {"name": item["name"], "version": item["version"], "repository": reader.take(path)}
             chart.linked += [] if linked in chart.linked else [linked]
@@ -164,22 +165,19 @@ def _add_dependencies(chart: Chart, dependencies: list[Manifest]) -> None:
             chart.pulled.append(item)
 
 
-def _alias_url(repository: str, scope: Scope) -> str | None:
-    if not repository.startswith(("@", "alias:")):
-        return None
-    name = repository.removeprefix("@").removeprefix("alias:")
-    return next((each.get("url") for each in scope.settings.repositories if each.get("name") == name), None)
-
-
-def _repository_url(repository: str, scope: Scope) -> str:
-    return _alias_url(repository, scope) or repository
+def _unaliased(repository: str, scope: Scope) -> str:
+    """`@name` is the URL in the repository Secret of that name. With no such Secret it stays as it is."""
+    for secret in scope.settings.repositories:
+        if secret.get("url") and repository in [prefix + secret.get("name", "") for prefix in _ALIAS]:
+            return secret["url"]
+    return repository
 
 
 def pull_dependencies(chart: Chart, scope: Scope) -> "list[RemoteChart]":
     assert scope.remotes
     pulled = []
     for item, url in zip(chart.pulled, chart.repositories(scope), strict=True):
-        if url.startswith(("@", "alias:")):
+        if url.startswith(_ALIAS):
             raise NotEvaluated(f"the dependency {item['name']} is in {url}, and no repository Secret has that name")
         pulled.append(scope.remotes.chart(url.removeprefix("oci://"), item["name"], item["version"] or "*"))
     return pulled

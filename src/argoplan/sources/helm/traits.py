@@ -14,15 +14,16 @@ from argoplan.sources.reader import Memo, Reader
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Chart
 
-_RANDOM = re.compile(
+# They are compiled on first use: a plan that renders nothing needs none.
+_RANDOM = (
     rb"rand(?:Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)"
     rb"|htpasswd|bcrypt|encryptAES"
 )
 # Everyday words count only inside an action. `keys` and `values` follow the random order of a Go map.
-_ACTION = re.compile(rb"""\{\{(?!-?\s*/\*)(?:"(?:\\.|[^"\\\n])*+"|[^}]|\}(?!\}))*+""")
-_UNSTABLE_WORD = re.compile(rb"""(?<![\w.$"/-])(?:now|ago|shuffle|date|dateInZone|htmlDate|values(?=\s+[.$(]))\b""")
-_KEYS = re.compile(rb"""(?<![\w.$"/-])keys\b(?!.*sortAlpha)""", re.DOTALL)
-_QUOTED = re.compile(rb'"(?:\\.|[^"\\\n{])*+"')
+_ACTION = rb"""\{\{(?!-?\s*/\*)(?:"(?:\\.|[^"\\\n])*+"|[^}]|\}(?!\}))*+"""
+_UNSTABLE_WORD = rb"""(?<![\w.$"/-])(?:now|ago|shuffle|date|dateInZone|htmlDate|values(?=\s+[.$(]))\b"""
+_KEYS = rb"""(?s)(?<![\w.$"/-])keys\b(?!.*sortAlpha)"""
+_QUOTED = rb'"(?:\\.|[^"\\\n{])*+"'
 _DEEPEST_ARCHIVE = 8
 
 
@@ -41,7 +42,7 @@ def of_text(text: bytes) -> Trait:
         return traits
     if re.search(rb"\btpl\b", text):
         traits |= Trait.TPL
-    if _RANDOM.search(text) or any(map(_is_unstable, _ACTION.findall(text))):
+    if re.search(_RANDOM, text) or any(map(_is_unstable, re.findall(_ACTION, text))):
         traits |= Trait.VOLATILE
     return traits
 
@@ -86,8 +87,8 @@ def _of_archive(archive: bytes, depth: int) -> Trait:
 
 
 def _is_unstable(action: bytes) -> bool:
-    code = _QUOTED.sub(b'""', action)
-    return bool(_UNSTABLE_WORD.search(code) or _KEYS.search(code))
+    code = re.sub(_QUOTED, b'""', action)
+    return bool(re.search(_UNSTABLE_WORD, code) or re.search(_KEYS, code))
 
 
 def _refers_outside(schema: bytes) -> bool:

@@ -8,7 +8,7 @@ from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.sources.encrypted import STAND_IN, documents_with_stand_ins, split_secrets_url
 from argoplan.sources.globs import has_wildcard, matches
-from argoplan.sources.reader import Reader, join
+from argoplan.sources.reader import Reader, is_outside, join
 from argoplan.sources.scope import Scope, Source
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):")
@@ -45,7 +45,7 @@ def value_files(source: Source) -> list[ValueFile]:
             found += _find(source, text or "", optional=optional)
         except ArgoplanError as error:
             source.scope.fail(error)
-    if len(found) < 2:
+    if len({file.path for file, _ in found}) == len(found):
         return [file for file, _ in found]
     named = {_identity(file) for file, from_glob in found if not from_glob}
     chosen: dict[object, ValueFile] = {}
@@ -95,20 +95,26 @@ def _find(source: Source, text: str, *, optional: bool, globs: bool = True) -> l
     if reader is None:
         return []
     path = join("" if path.startswith("/") else folder, path)
-    if path.partition("/")[0] == "..":
+    if is_outside(path):
         raise Broken(f"the value file {text} is outside the repository")
     from_glob = globs and has_wildcard(path)
-    paths = [reader.take(each) for each in (matches(reader, path, recursive=True) if from_glob else [path])]
+    paths = list(map(reader.take, matches(reader, path, recursive=True))) if from_glob else [reader.take(path)]
     if from_glob:
         source.scope.facts.append(paths)  # Their order counts too.
-    files = [(ValueFile(each, reader, origin, encrypted), from_glob) for each in paths if reader.snapshot.entry(each)]
+    files = [(ValueFile(each, reader, origin, encrypted), from_glob) for each in paths if _is_there(reader, each)]
     if not files and not optional:
         raise Broken(f"the value file {path} {'matches no file' if from_glob else 'does not exist'}")
-    if folders := [file.path for file, _ in files if not reader.is_file(file.path)]:
-        raise Broken(f"the value file {folders[0] or text!r} is a folder")
-    if odd := [file.path for file, _ in files if "," in file.path or '"' in file.path]:
-        raise Broken(f"helm cannot take the value file {odd[0]}: its path holds a comma or a quote")
     return files
+
+
+def _is_there(reader: Reader, path: str) -> bool:
+    if reader.is_file(path):
+        if "," in path or '"' in path:
+            raise Broken(f"helm cannot take the value file {path}: its path holds a comma or a quote")
+        return True
+    if reader.snapshot.is_folder(path):
+        raise Broken(f"the value file {path or '.'} is a folder")
+    return False
 
 
 def _check_scheme(scope: Scope, scheme: str, text: str) -> None:

@@ -15,7 +15,7 @@ from argoplan.sources.kustomize.edits import appended, edit_commands
 from argoplan.sources.kustomize.layer import Layer, tree_name
 from argoplan.sources.kustomize.options import BuildOptions, configured_options, is_registered, parse_options
 from argoplan.sources.printed import Made, manifests_in
-from argoplan.sources.reader import Reader, join
+from argoplan.sources.reader import Reader, is_outside, join
 from argoplan.sources.scope import Scope, Source
 from argoplan.sources.workshop import Workshop, write_inside
 
@@ -126,7 +126,7 @@ def layers_of(source: Source, folder: str, additions: Manifest) -> Iterator[Plac
         yield tree, layer
         following = [(tree, reader, base) for base in layer.bases]
         for base in layer.remote_bases:
-            if join("", base.folder).partition("/")[0] == "..":
+            if is_outside(join("", base.folder)):
                 scope.fail(Broken(f"{base.folder} is outside {base.url}"))
             elif other := scope.open(base.url, base.revision)[0]:
                 following.append((tree_name(base), other, join("", base.folder)))

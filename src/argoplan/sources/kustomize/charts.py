@@ -16,6 +16,8 @@ class WantedChart(NamedTuple):
 
 def wanted_charts(fields: Manifest) -> list[WantedChart]:
     """Of a kustomization, given by its folded fields."""
+    if "helmcharts" not in fields and "helmchartinflationgenerator" not in fields:
+        return []
     home = folded(fields.get("helmglobals")).get("charthome")
     charts = [wanted_chart(folded(item), home) for item in items_of(fields.get("helmcharts"))]
     legacy = [folded(item) for item in items_of(fields.get("helmchartinflationgenerator"))]

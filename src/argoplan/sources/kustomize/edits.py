@@ -8,7 +8,7 @@ from argoplan.manifests.values import Manifest, dig_text
 from argoplan.sources.globs import has_wildcard, matches
 from argoplan.sources.kustomize.fields import FILE_NAMES, folded, items_of
 from argoplan.sources.overrides import known_patch_fields
-from argoplan.sources.reader import child, join
+from argoplan.sources.reader import child, is_outside, join
 from argoplan.sources.scope import Source
 
 _LABEL_FLAGS = {
@@ -41,6 +41,8 @@ def edit_commands(source: Source) -> list[list[str]]:
 def appended(source: Source) -> Manifest:
     """What is added to the kustomization's own lists. These name files, so we add them ourselves."""
     options = source.section("kustomize")
+    if not options:
+        return {}
     patches = [known_patch_fields(patch) for patch in options.get("patches") or ()]
     components = [found for entry in options.get("components") or () for found in _components(source, entry or "")]
     if components:
@@ -58,7 +60,7 @@ def _replicas(item: Manifest) -> str:
 
 def _components(source: Source, entry: str) -> list[str]:
     reader, path = source.files, join(source.folder, entry)
-    inside = path.partition("/")[0] != ".."
+    inside = not is_outside(path)
     if source.section("kustomize").get("ignoreMissingComponents"):
         real = reader.locate(path) if inside else None
         return [entry] if real is not None and (reader.snapshot.entry(real) or reader.submodule_of(real)) else []

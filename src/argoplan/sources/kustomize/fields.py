@@ -56,6 +56,8 @@ BUILT_IN_PLUGINS: dict[str, dict[str, Any]] = {
 
 def visited(value: Any, shape: Any, visit: Callable[[Role, str], str]) -> Any:
     """A copy of `value` in which each reference is what `visit` made of it. Kustomize reports wrong types itself."""
+    if shape is None:
+        return value
     if isinstance(value, list):
         return [visited(item, shape, visit) for item in value]
     if isinstance(shape, Role):

@@ -26,11 +26,12 @@ from argoplan.sources.kustomize.fields import (
     with_appended,
 )
 from argoplan.sources.kustomize.urls import Base, is_surely_base, is_surely_file, is_web, parse_base
-from argoplan.sources.reader import Reader, child, join
+from argoplan.sources.reader import Reader, child, is_outside, join
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Chart, Remotes
 
+_MOST_CONFIG_FOLDERS = 200
 _ADDED = ".argoplan"  # The folder, beside the kustomization, of the files that we add.
 
 
@@ -71,15 +72,17 @@ class Layer:
             kustomization = without_helm_home(kustomization)
         for chart in charts:
             self._chart(chart)
-        kustomization = self._with_decrypted(kustomization)
+        if self._decrypted:
+            kustomization = self._with_decrypted(kustomization)
         if kustomization != original:
             self.written[self.file] = dump_yaml(kustomization).encode()
 
     def _kustomization(self, folder: str) -> tuple[str, Manifest]:
         reader = self.reader
-        paths = [child(folder, name) for name in FILE_NAMES]
+        prefix = folder and f"{folder}/"
+        paths = [prefix + name for name in FILE_NAMES]
         reader.listed.update(paths)
-        files = [(path, real) for path in paths if reader.snapshot.entry(path) and (real := reader.take(path))]
+        files = [(path, reader.take(path)) for path in filter(reader.snapshot.entry, paths)]
         if not files:
             reader.take(paths[0])
             raise Broken(f"{folder or '.'} has no kustomization.yaml")
@@ -112,7 +115,8 @@ class Layer:
         return text
 
     def _resource(self, text: str) -> str:
-        if ("@" in text or ":" in text or text.startswith("github.com")) and (remote := self._remote(text)):
+        may_be_remote = "@" in text or ":" in text or text.startswith("github.com")
+        if may_be_remote and not self._is_own_file(text) and (remote := self._remote(text)):
             return remote
         path = self._existing(self._locate(text), text)
         if self.reader.snapshot.is_folder(path):
@@ -120,6 +124,12 @@ class Layer:
         else:
             self.reader.take(path)
         return text
+
+    def _is_own_file(self, text: str) -> bool:
+        """A file wins over a repository that is spelled the same, but not over a URL."""
+        path = join(self.folder, text)
+        self.reader.listed.add(path)
+        return not is_web(text) and self.reader.is_file(path)
 
     def _remote(self, text: str) -> str | None:
         """Kustomize tries a URL as a file first. We ask only where its spelling leaves a doubt."""
@@ -153,13 +163,15 @@ class Layer:
         reader = self.reader
         if path in seen:
             return
-        seen.add(path)
+        if len(seen) > _MOST_CONFIG_FOLDERS:
+            raise Broken(f"its plugin configurations are spread over more than {_MOST_CONFIG_FOLDERS} folders")
         if not reader.snapshot.is_folder(path):
             if reader.is_file(reader.take(path)):
                 text = reader.parsed(path, decode)
                 if rewritten := self._checked_configs(reader.parsed(path, load_documents), text):
                     self.written[path] = rewritten.encode()
             return
+        seen.add(path)
         fields = folded(self._kustomization(path)[1])
         entries = [str(entry) for field in ("resources", "bases") for entry in items_of(fields.get(field))]
         if not fields.keys() <= {*HARMLESS, "resources", "bases"} or any(
@@ -237,7 +249,7 @@ class Layer:
 
     def _locate(self, text: str, folder: str | None = None) -> str:
         path = join(self.folder if folder is None else folder, text)
-        if text.startswith("/") or path.partition("/")[0] == "..":
+        if text.startswith("/") or is_outside(path):
             raise Broken(f"{text} is outside the repository")
         return self.reader.locate(path)
 

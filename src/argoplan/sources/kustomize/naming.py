@@ -6,7 +6,7 @@ from argoplan.manifests.load import load_first
 from argoplan.sources.kustomize.charts import wanted_charts
 from argoplan.sources.kustomize.fields import FILE_NAMES, KUSTOMIZATION, Role, folded, is_inline, visited
 from argoplan.sources.kustomize.urls import parse_base
-from argoplan.sources.reader import child, join
+from argoplan.sources.reader import child, is_outside, join
 
 
 def references(snapshot: Snapshot, folder: str) -> frozenset[str]:
@@ -27,4 +27,4 @@ def references(snapshot: Snapshot, folder: str) -> frozenset[str]:
     except ArgoplanError:
         return frozenset()
     paths = (join(folder, path) for path in named if not path.startswith("/"))
-    return frozenset(path for path in paths if path.partition("/")[0] != "..")
+    return frozenset(path for path in paths if not is_outside(path))

@@ -6,11 +6,9 @@ from urllib.parse import parse_qs
 
 from argoplan.errors import Broken
 
-_HOST = re.compile(
-    r"(?:git::)?((?:https?|ssh|file)://[^/]*/|[a-z][a-z0-9-]*@[^/:]+[:/]|github\.com[:/])", re.IGNORECASE
-)
+_HOST = r"(?i)(?:git::)?((?:https?|ssh|file)://[^/]*/|[a-z][a-z0-9-]*@[^/:]+[:/]|github\.com[:/])"
 _END_OF_REPOSITORY = (r"(.*?_git/[^/]+)(.*)", r"(.*?)//(.*)", r"(.*?\.git)(/.*|)", r"([^/]+/[^/]+)(.*)")
-_MANIFEST = re.compile(r"[^?]*\.(?:ya?ml|json)(?:/raw)?(?:\?.*)?", re.IGNORECASE)
+_MANIFEST = r"(?i)[^?]*\.(?:ya?ml|json)(?:/raw)?(?:\?.*)?"
 
 
 class Base(NamedTuple):
@@ -26,7 +24,7 @@ def is_web(text: str) -> bool:
 
 
 def is_surely_file(url: str) -> bool:
-    return bool(_MANIFEST.fullmatch(url))
+    return bool(re.fullmatch(_MANIFEST, url))
 
 
 def is_surely_base(url: str) -> bool:
@@ -34,7 +32,7 @@ def is_surely_base(url: str) -> bool:
 
 
 def parse_base(text: str) -> Base | None:
-    host = _HOST.match(text)
+    host = re.match(_HOST, text)
     if not host:
         return None
     if host[1].lower().startswith("file:"):

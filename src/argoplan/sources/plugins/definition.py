@@ -23,7 +23,7 @@ export HELM_NAMESPACE="$ARGOCD_APP_NAMESPACE" HELMFILE_UPGRADE_NOTICE_DISABLED=t
 exec helmfile --no-color --quiet $HELMFILE_GLOBAL_OPTIONS template --include-crds --kube-version "$KUBE_VERSION" \\
   --args "--api-versions=$KUBE_API_VERSIONS $HELM_TEMPLATE_OPTIONS" $HELMFILE_TEMPLATE_OPTIONS
 """
-HELMFILE_NAMES = ("helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d")
+HELMFILE_NAMES = frozenset({"helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"})
 
 
 @dataclass(frozen=True, eq=False)

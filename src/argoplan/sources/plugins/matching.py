@@ -6,7 +6,7 @@ from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import dig_text
 from argoplan.sources.globs import matches
 from argoplan.sources.plugins.definition import HELMFILE, HELMFILE_NAMES, Plugin
-from argoplan.sources.reader import child, join
+from argoplan.sources.reader import is_outside, join
 from argoplan.sources.scope import Scope, Source
 
 Discover = Callable[[Plugin], bool]  # Answers for a plugin's discovery command.
@@ -22,12 +22,14 @@ def declared(scope: Scope) -> Sequence[Plugin]:
         by_name = {plugin.name: plugin for plugin in map(Plugin, manifests)}
         return sorted(by_name.values(), key=lambda plugin: f"{plugin.name}.sock")
 
-    # The entry keeps the manifests alive, so the id stays theirs.
-    return scope.memo.get((declared, id(manifests)), lambda: (parse(), manifests))[0]
+    return scope.memo.get_for(manifests, declared, parse)
 
 
 def discovered(source: Source, discover: Discover) -> Plugin | None:
-    return next((plugin for plugin in declared(source.scope) if _claims(plugin, source, discover)), None)
+    for plugin in declared(source.scope):
+        if _claims(plugin, source, discover):
+            return plugin
+    return None
 
 
 def required(source: Source, discover: Discover) -> Plugin:
@@ -51,7 +53,7 @@ def required(source: Source, discover: Discover) -> Plugin:
 
 
 def has_helmfile(source: Source) -> bool:
-    return any(source.files.snapshot.entry(child(source.folder, name)) for name in HELMFILE_NAMES)
+    return not HELMFILE_NAMES.isdisjoint(source.files.snapshot.children(source.folder))
 
 
 def _claims(plugin: Plugin, source: Source, discover: Discover) -> bool:
@@ -59,4 +61,4 @@ def _claims(plugin: Plugin, source: Source, discover: Discover) -> bool:
         return bool(plugin.discovery_command) and discover(plugin)
     pattern, recursive = plugin.file_rule
     path = join(source.folder, pattern)
-    return path.partition("/")[0] != ".." and bool(matches(source.files, path, recursive=recursive))
+    return not is_outside(path) and bool(matches(source.files, path, recursive=recursive))

@@ -108,15 +108,21 @@ def _run(
     try:
         done = run(command, cwd=root / "repo" / source.folder, env=env)
     except NotEvaluated as error:
+        if _is_in_repository(command[0]):
+            raise Broken(f"the plugin {plugin.name}: {error.message}") from None
         raise NotEvaluated(f"the plugin {plugin.name}: {workshop.without_scratch(error.message)}; {advice}") from None
     # In a pipeline, a program that only Argo CD's sidecar has would otherwise look like an app with no resources.
     missing = _NOT_FOUND.search(done.stderr)
-    if missing and (done.code == 127 or not (done.code or done.stdout.strip())):
+    if missing and not _is_in_repository(missing[1]) and (done.code == 127 or not (done.code or done.stdout.strip())):
         raise NotEvaluated(f"the plugin {plugin.name} needs {missing[1]}, which is not on PATH; {advice}")
     if done.code:
         detail = workshop.without_scratch(done.stderr)[-4000:]
         raise Broken(f"the plugin {plugin.name} ended with code {done.code}{': ' * bool(detail)}{detail}")
     return done
+
+
+def _is_in_repository(program: str) -> bool:
+    return "/" in program and not program.startswith("/")
 
 
 def _tools(plugin: Plugin, workshop: Workshop) -> Path:
