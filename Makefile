@@ -6,7 +6,7 @@ export PATH := $(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
 unexport PYTHONDONTWRITEBYTECODE  # Without bytecode, each of a thousand test runs would compile the source anew.
 
-.PHONY: demo test lint record bench test-image test-openapi tools
+.PHONY: demo test lint docs record bench test-image test-openapi tools
 
 demo: .venv/installed  ## Plan a pull request on examples/gitops
 	@$(BIN)/python scripts/demo.py $(ARGS)
@@ -19,6 +19,9 @@ lint: .venv/installed-dev  ## Style, types and layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+docs: tools  ## Write the generated parts of the docs, and schemas/
+	$(BIN)/python scripts/write_docs.py
 
 record: tools  ## Ask a real Argo CD about the cases again; ARGS name some
 	PYTHONPATH=tests $(BIN)/python -m support.conformance.record $(or $(ARGS),tests/conformance)

@@ -1,14 +1,17 @@
 """What the commands on one revision share."""
 
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from argoplan.cli.console import complain, progress_bar
 from argoplan.engine.request import Request
 from argoplan.engine.surveying import Depth, Revision, evaluate_revision
+from argoplan.model.plan import Problem, Status
+from argoplan.report.text import listed
 
 FAILURE = 2
+_NAMES_SHOWN = 20
 
 
 def evaluate(arguments: Namespace, depth: Depth) -> Revision:
@@ -23,5 +26,10 @@ def errors_of(revision: Revision) -> list[dict[str, Any]]:
 
 
 def complain_of(revision: Revision) -> None:
+    """One fault may hit hundreds of apps, so each message is given once, with all their names."""
+    alike: dict[tuple[str, str, Status], list[Problem]] = {}
     for problem in (*revision.notes, *revision.problems):
-        complain(problem)
+        alike.setdefault((problem.kind, problem.message, problem.status), []).append(problem)
+    for problems in alike.values():
+        names = list(dict.fromkeys(problem.name for problem in problems))
+        complain(replace(problems[0], name=listed(names, most=_NAMES_SHOWN)))

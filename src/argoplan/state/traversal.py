@@ -71,7 +71,7 @@ class Traversal:
     _managers: dict[str, str] = field(default_factory=dict)
 
     def run(self) -> Walk:
-        level = list(self._root_objects())
+        level = list(self._root_objects()) or list(self._carried())
         while level:
             while level:
                 level = self._descend(level)
