@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
 from argoplan.model.risks import When
 from argoplan.plan.deletions import options
 from argoplan.plan.deletions.fate import Fate, later, left
@@ -26,11 +26,17 @@ def spared(resource: Resource, permits: Permits) -> Fate | None:
     return left(source) if source else None
 
 
-def confirmation(resources: Collection[Resource], permits: Permits) -> Fate | None:
-    """One resource that asks for a confirmation holds up all of them, and the app."""
+def stall(resources: Collection[Resource], permits: Permits) -> Fate | None:
+    """Why the app stays terminating, and deletes none of its resources."""
+    app = permits.app
+    if not options.cascades(app):
+        return None
     for resource in resources:
+        if resource.key == (ARGO_GROUP, "Application", app.namespace, app.name):
+            # A cascade waits for those of its resources that are terminating, and this one is the app.
+            return later(_REASON, f"someone to step in, since {app.name} manages itself")
         for name in ("Delete", "Prune"):
-            if options.option_source(resource, permits.app, name, "confirm") and not spared(resource, permits):
+            if options.option_source(resource, app, name, "confirm") and not spared(resource, permits):
                 return later(_REASON, f"a confirmation ({name}=confirm on {options.title(resource.key)})")
     return None
 
@@ -39,7 +45,7 @@ def run(
     resources: Collection[Resource], permits: Permits, remedy: str, lingers: Callable[[ResourceKey], bool]
 ) -> dict[ResourceKey, Fate]:
     """The highest wave goes first, and each waits until the one before is gone."""
-    deleted = Fate(When.MERGE, _REASON, remedy).after(confirmation(resources, permits))
+    deleted = Fate(When.MERGE, _REASON, remedy).after(stall(resources, permits))
     fates = {resource.key: spared(resource, permits) or deleted for resource in resources}
     going = [resource for resource in resources if fates[resource.key].when is When.MERGE]
     if stuck := max((resource for resource in going if lingers(resource.key)), key=options.wave, default=None):

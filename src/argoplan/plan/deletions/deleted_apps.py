@@ -23,8 +23,8 @@ class DeletedApps:
         doubt = self._doubt(node)
         return {key: fate.maybe(doubt) for key, fate in fates.items()} if doubt else fates
 
-    def confirmation(self, node: AppNode, resources: list[Resource]) -> Fate | None:
-        return cascade.confirmation(resources, self._permits(node))
+    def stall(self, node: AppNode, resources: list[Resource]) -> Fate | None:
+        return cascade.stall(resources, self._permits(node))
 
     def lingers(self, owner: AppNode, key: ResourceKey) -> bool:
         """Whether a resource of the app stays terminating once it is deleted."""
@@ -45,7 +45,7 @@ class DeletedApps:
         if not options.cascades(node.app):
             return False
         resources, permits = self._world.live(node) or [], self._permits(node)
-        return cascade.confirmation(resources, permits) is not None or any(
+        return cascade.stall(resources, permits) is not None or any(
             self.lingers(node, item.key) and not cascade.spared(item, permits) for item in resources
         )
 

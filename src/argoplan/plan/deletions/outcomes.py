@@ -20,6 +20,8 @@ def of_sync(world: World, base: AppNode, sync: Sync) -> Iterator[Departure]:
     chosen = (name for name in ("background", "orphan") if f"PrunePropagationPolicy={name}" in app.sync_options)
     propagation = next(chosen, "foreground")
     for key, fate in sync.removals.items():
+        if child_key(key):  # Or "the app" would read as the child.
+            fate = replace(fate, reason=f"it leaves {app.name}, and {fate.reason}")
         departure = of_resource(world, base, before[key], fate.after(delay))
         yield replace(departure, released=not delay, superseded=key in superseded, propagation=propagation)
     # What holds no data loses nothing by being recreated, so that is only a finding.

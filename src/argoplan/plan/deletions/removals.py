@@ -83,7 +83,7 @@ class Removals:
             return
         if item.fate.due:
             fates = self.deleted_apps.fates(node, resources)
-            if wait := self.deleted_apps.confirmation(node, resources):
+            if wait := self.deleted_apps.stall(node, resources):
                 self.departures[item.identity] = replace(item, fate=item.fate.after(wait))
         else:
             fates = dict.fromkeys((resource.key for resource in resources), left("its app is left running"))

@@ -41,11 +41,10 @@ def _homeless(merged: Merged, world: World) -> Iterator[Finding]:
     if not merged.emptied:
         return
     syncs = {sync.node.place.id: sync for sync in merged.syncs if sync.delay is None}
-    renewed = {(world.site(sync.node), item.key) for sync in merged.syncs for item in sync.state.gained}
     for base, namespace in merged.emptied:
         name, sync = namespace.key.name, syncs.get(base.place.id)
         node = sync.node if sync else world.head.apps.get(base.place.id)
-        if node is None or (namespace.site, namespace.key) in renewed:
+        if node is None or not namespace.fate.certain:  # Whoever may adopt it also creates it anew.
             continue
         if world.site(node) == namespace.site and any(key.namespace == name for key in world.rendered(node) or ()):
             # Argo CD syncs each revision once, unless it heals.
