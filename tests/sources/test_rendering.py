@@ -242,7 +242,7 @@ def test_ksops_is_rendered_around(ask):
     ],
 )
 def test_commands_give_the_same_resources(ask, tmp_path, files, source):
-    tool = plugin("""echo '{"kind": "ConfigMap", "data": {"a": "'"$ARGOCD_ENV_A"'"}}'""")
+    tool = plugin("""echo '{"kind": "A", "metadata": {}, "data": {"a": "'"$ARGOCD_ENV_A"'"}}'""")
     asked = ask(files, source, consent=True, plugins=(tool,))
     asked.side.snapshot.export([""], tmp_path / "clone")
     script = ["sh", "-ec", "\n".join(asked.commands())]

@@ -65,6 +65,13 @@ def test_exec_function_needs_consent(ask, tmp_path):
     assert "" in ask(files, config=options).inputs().paths
 
 
+@pytest.mark.parametrize("annotations", [{}, {"config.kubernetes.io/function": "exec: {path: sidecar-only}"}])
+def test_kustomize_plugin_that_is_not_installed(ask, annotations):
+    config = {"apiVersion": "example.com/v1", "kind": "Maker", "metadata": {"name": "a", "annotations": annotations}}
+    with pytest.raises(NotEvaluated, match="Maker, which is not installed"):
+        ask(overlay("generators: [maker.yaml]") | {"shop/maker.yaml": json.dumps(config)}, consent=True).output()
+
+
 def test_helm_command_from_the_repository_is_not_used(ask):
     files = overlay("helmCharts: [{name: web}]") | chart("shop/charts/web")
     assert ask(files, config={"kustomize.buildOptions": "--enable-helm --helm-command false"}).data()

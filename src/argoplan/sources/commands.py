@@ -94,14 +94,15 @@ class _Script:
 
 def _kustomize(source: Source, root: str, folder: str) -> str:
     options = options_of(source)
-    arguments = [*options.safe, *options.code]
-    if options.enables_helm and _has_charts(source):
+    additions = appended(source)
+    layers = [layer for _, layer in layers_of(source, source.folder, additions)]
+    arguments = [*options.safe, *(options.code if any(layer.code or layer.unread for layer in layers) else ())]
+    if options.enables_helm and any(layer.inflates for layer in layers):
         cluster = capabilities(source.scope, source.section("kustomize"))
         arguments += [
             f"--helm-kube-version={cluster.kube_version}",
             *api_arguments("--helm-api-versions", cluster.apis()),
         ]
-    additions = appended(source)
     edits = edit_commands(source) + [_patch_edit(patch) for patch in additions.get("patches", ())]
     edits += [["edit", "add", "component", "--", component] for component in additions.get("components", ())]
     if not edits:
@@ -109,10 +110,6 @@ def _kustomize(source: Source, root: str, folder: str) -> str:
     steps = [shlex.join(["kustomize", *words]) for words in (*edits, ["build", ".", *arguments])]
     copy = f'copy=$(mktemp -d) && cp -R {shlex.quote(_path(root, ""))}/. "$copy"'  # The edits rewrite a file.
     return f'({copy} && cd "$copy"/{shlex.quote(source.folder)} && {" && ".join(steps)})'
-
-
-def _has_charts(source: Source) -> bool:
-    return any(layer.inflates for _, layer in layers_of(source, source.folder, appended(source)))
 
 
 def _patch_edit(patch: Manifest) -> list[str]:

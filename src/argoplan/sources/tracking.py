@@ -30,6 +30,8 @@ def tracked(documents: Iterable[Document], scope: Scope) -> Iterable[Document]:
             continue
         if annotates:
             _check_strings(document, "annotations")
+            if manifest.get("metadata") is None:  # Marking it would have made one.
+                document = document._replace(value=manifest | {"metadata": {}})
         if label:
             _check_strings(document, "labels")
             labels = dig_map(manifest, "metadata", "labels") | {label: name}

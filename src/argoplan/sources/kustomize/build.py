@@ -1,6 +1,7 @@
 """`kustomize build`, on a copy that holds all its layers, so that it needs neither the network nor credentials."""
 
 import hashlib
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from argoplan.sources.workshop import Workshop, write_inside
 Placed = tuple[str, Layer]  # With the name of the tree that it is laid in.
 
 _OWN_TREE = "repo"
+_NOT_INSTALLED = r"unable to find plugin root|executable file not found|expected file with Go object code"
 
 
 def list_inputs(source: Source) -> None:
@@ -90,11 +92,12 @@ def build(
     top = layers[0][1]
 
     def run_in(root: Path) -> bytes:
-        # Should we have missed a remote base, git refuses to fetch it.
-        env = workshop.environment() | (source.variables() if code else {"GIT_ALLOW_PROTOCOL": "none"})
+        env = workshop.environment() | _variables(source, runs_code=bool(code))
         helm = [f"--helm-command={_helm(workshop, found)}"] if inflates else []
         for command in (*edits, ["build", ".", *arguments, *helm]):
             done = workshop.run_tool("kustomize", command, root / _OWN_TREE / top.folder, env)
+            if done.code and code and re.search(_NOT_INSTALLED, done.stderr):
+                raise NotEvaluated(f"{code}, which is not installed here, on PATH or in KUSTOMIZE_PLUGIN_HOME")
             if done.code:
                 raise _fault(workshop.without_scratch(done.stderr), layers)
         return done.stdout
@@ -174,6 +177,13 @@ def _lay_out(layers: list[Placed], into: Path) -> None:
             chart.snapshot.export([""], into / tree / path)
         for path, content in layer.written.items():
             write_inside(into / tree, path, content)
+
+
+def _variables(source: Source, *, runs_code: bool) -> dict[str, str]:
+    if not runs_code:
+        return {"GIT_ALLOW_PROTOCOL": "none"}  # Should we have missed a remote base, git refuses to fetch it.
+    home = os.environ.get("KUSTOMIZE_PLUGIN_HOME")
+    return source.variables() | ({"KUSTOMIZE_PLUGIN_HOME": home} if home else {})
 
 
 def _helm(workshop: Workshop, found: Trait) -> Path:

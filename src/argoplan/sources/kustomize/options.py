@@ -45,8 +45,8 @@ def parse_options(words: Sequence[str]) -> BuildOptions:
 def configured_options(settings: ArgoSettings, version: str) -> str:
     if version:
         return settings.config.get(f"kustomize.buildOptions.{version}", "")
-    # Where git does not show argocd-cm at all, a kustomization with charts shows that Argo CD must allow them.
-    presumed = "" if settings.config or settings.closed_world else "--enable-helm"
+    # Where git does not show argocd-cm at all, a kustomization's charts and plugins show what Argo CD must allow.
+    presumed = "" if settings.config or settings.closed_world else "--enable-helm --enable-alpha-plugins --enable-exec"
     return settings.config.get("kustomize.buildOptions", presumed)
 
 
