@@ -43,7 +43,8 @@ def main() -> int:
 def record() -> list[Any]:
     with tempfile.NamedTemporaryFile("r") as log:
         environment = os.environ | {"ARGOPLAN_TEST_EXCHANGES": log.name}
-        subprocess.run([sys.executable, "-m", "pytest", "-q", "tests/github"], cwd=ROOT, env=environment, check=True)
+        if subprocess.run([sys.executable, "-m", "pytest", "-q", "tests/github"], cwd=ROOT, env=environment).returncode:
+            sys.exit("The tests must pass before their requests are checked.")
         return [json.loads(line) for line in set(log)]
 
 

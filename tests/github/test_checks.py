@@ -95,7 +95,7 @@ def test_many_annotations_are_merged_and_capped(project, github, plan, planned):
 def test_manifests_cannot_act_as_workflow_commands(project, plan):
     text = "first\n::add-mask::one\n ::error::two ##[warning]three\n"
     job = plan(project.open({"web/settings.yaml": config_map("settings", level=text)}))
-    assert "##[warning]three" in job.log
+    assert "::add-mask::one" in job.log
     assert job.commands == []
 
 

@@ -1,8 +1,11 @@
 """One comment, kept current, whatever GitHub and other runs do."""
 
+import re
 import time
 
+import cmarkgfm
 import pytest
+from cmarkgfm.cmark import Options
 from support.github.double import BOT, Fault
 from support.github.project import BREAK, DOCS, EDIT, NUMBER
 from support.repos import config_map
@@ -92,6 +95,16 @@ def test_failure_replaces_the_plan(project, github, plan):
     assert "debug" not in body
 
 
+def test_text_from_the_repository_stays_text(project, github, plan):
+    text = "first\n```\n````\n</details>\n\n@maintainer <script>alert(1)</script>\n"
+    plan(project.open({"web/settings.yaml": config_map("settings", level=text)}))
+    page = cmarkgfm.github_flavored_markdown_to_html(bodies(github)[0], options=Options.CMARK_OPT_UNSAFE)
+    prose = re.sub(r"(?s)<code[ >].*?</code>", "", page)
+    assert "@maintainer &lt;script&gt;" in page
+    assert "@maintainer" not in prose
+    assert "script" not in prose
+
+
 def test_failed_fetch_still_posts(project, github, plan):
     event = project.open(EDIT)
     github.git_dir = project.folder / "nowhere"
@@ -101,12 +114,13 @@ def test_failed_fetch_still_posts(project, github, plan):
 
 
 def test_crash_still_posts_without_its_text(project, github, plan, monkeypatch):
-    monkeypatch.setattr(command, "plan_change", lambda request: {}["a value of a manifest"])
+    monkeypatch.setattr(command, "plan_change", lambda request: {}["a value of a manifest ##[error]"])
     job = plan(project.open(EDIT))
     assert job.outcome == job.outputs["outcome"] == "failure"
     assert "KeyError" in bodies(github)[0]
     assert "a value of a manifest" not in bodies(github)[0]
-    assert "Traceback" in job.log
+    assert "a value of a manifest ##[error]" in job.log
+    assert job.commands == []
 
 
 def test_lost_reply_makes_no_second_comment(project, github, plan):

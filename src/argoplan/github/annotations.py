@@ -72,8 +72,9 @@ def _remarks(plan: Plan) -> Iterator[_Remark]:
 
 def _describe(gone: Deletion) -> str:
     name = f"{gone.namespace}/{gone.name}" if gone.namespace else gone.name
+    where = f" on {gone.cluster}" if gone.cluster else ""
     doubt = "" if gone.certain else " may be deleted"
-    return f"{gone.kind} {name} on {gone.cluster}{doubt}: {gone.reason}"
+    return f"{gone.kind} {name}{where}{doubt}: {gone.reason}"
 
 
 def _joined(messages: list[str]) -> str:
