@@ -1,15 +1,97 @@
-"""The comment."""
+"""The comment on a pull request."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from argoplan.model.plan import Plan
-from argoplan.report.terminal import render_terminal
+from argoplan.report import inline
+from argoplan.report.changes import ChangeWriter
+from argoplan.report.coverage import coverage, reproduction
+from argoplan.report.document import Line, Listing, Part, Table, codes, prose
+from argoplan.report.fitting import Box, Rows, Stack, Whole, size_of
+from argoplan.report.links import safe_url
+from argoplan.report.risks import deletion_parts, error_parts, finding_parts, warning_parts
+from argoplan.report.text import clip, count
 from argoplan.report.verdict import verdict
+
+_FORMS = {"plain": "{}\n\n", "heading": "#### {}\n\n", "small": "<sub>{}</sub>\n\n"}
 
 
 def render_markdown(
     plan: Plan, *, limit: int | None = 65_535, full_plan_url: str = "", notes: Sequence[str] = ()
 ) -> str:
-    body = "".join(f"    {line}\n" for line in render_terminal(plan, color=False).splitlines())
-    text = "\n\n".join([f"### argoplan: {verdict(plan)}", *notes, full_plan_url, body])
-    return text.encode()[:limit].decode(errors="ignore")
+    """At most `limit` bytes of UTF-8. `notes` are trusted markdown, shown under the verdict."""
+    url = safe_url(full_plan_url)
+    boxes = _Boxes(url)
+    title = inline.markdown([prose(clip(plan.context.title, 80))]) or "argoplan"
+    link = f" · [full plan]({url})" if url else ""
+    footer = [inline.markdown(coverage(plan)) + link, inline.markdown(reproduction(plan))]
+    head = f"### {title} · {verdict(plan)}\n\n"
+    frame = [*(f"{note}\n\n" for note in notes), f"<sub>{'<br>'.join(filter(None, footer))}</sub>\n"]
+    risks = boxes.stack([*deletion_parts(plan), *error_parts(plan), *finding_parts(plan)])
+    changes = boxes.stack(ChangeWriter(plan).parts())
+    warnings = boxes.stack(warning_parts(plan))
+
+    room = size_of(head + "".join(frame)) + risks.size + changes.size + warnings.size if limit is None else limit
+    if size_of(head) > room:
+        return clip(verdict(plan), room // 3) if room >= 3 else ""
+    room -= size_of(head)
+    for index, text in enumerate(frame):
+        frame[index] = Whole(text).within(room)
+        room -= size_of(frame[index])
+    # Deletions and failures have the first call on the room, but their longest lists do not crowd out every diff.
+    first = boxes.fitted(risks, room - min(changes.size + warnings.size, room // 3 if room > 6_000 else 0))
+    room -= size_of(first)
+    last = boxes.fitted(warnings, max(room - changes.size, room // 8))
+    middle = boxes.fitted(changes, room - size_of(last))
+    return "".join([head, *frame[:-1], first, middle, last, frame[-1]])
+
+
+class _Boxes:
+    def __init__(self, url: str) -> None:
+        self._where = f"the [full plan]({url})" if url else "`argoplan diff -o html`"
+
+    def fitted(self, stack: Stack, room: int) -> str:
+        if not stack.size:
+            return ""
+        return stack.within(room) or Whole(self._cut([""] * len(stack.boxes))).within(room)
+
+    def stack(
+        self, parts: Sequence[Part], opening: str = "", closing: str = "", name: str = "", rank: int = 0
+    ) -> Stack:
+        boxes: list[Box] = []
+        for is_list, run in groupby(parts, key=lambda part: isinstance(part, Line) and part.style == "bullet"):
+            if is_list:
+                rows = [f"- {inline.markdown(part.words)}\n" for part in run if isinstance(part, Line)]
+                boxes.append(Rows("", rows, "\n", lambda number: self._more(number, "line")))
+            else:
+                boxes += map(self._box, run)
+        return Stack(opening, boxes, closing, self._cut, name, rank)
+
+    def _box(self, part: Part) -> Box:
+        if isinstance(part, Line):
+            return Whole(_FORMS[part.style].format(inline.markdown(part.words)))
+        if isinstance(part, Table):
+            rows = [
+                "| " + " | ".join(inline.markdown(cell, in_table=True) for cell in row) + " |\n"
+                for row in (part.head, *part.rows)
+            ]
+            opening = rows[0] + "|---" * len(part.head) + "|\n"
+            return Rows(opening, rows[1:], "\n", lambda number: self._more(number, "row"))
+        if isinstance(part, Listing):
+            rows = ["".join(inline.tamed(line) + "\n" for line in piece) for piece in part.pieces]
+            fence = inline.fence_for("".join(rows), 3)
+            noun = "hunk" if part.language == "diff" else "line"
+            return Rows(f"{fence}{part.language}\n", rows, f"{fence}\n\n", lambda number: self._more(number, noun))
+        if not part.summary:
+            return self.stack(part.parts, name=part.name, rank=part.rank)
+        opening = f"<details><summary>{inline.html(part.summary)}</summary>\n\n"
+        return self.stack(part.parts, opening, "</details>\n\n", part.name, part.rank)
+
+    def _more(self, number: int, noun: str) -> str:
+        return f"*Cut to fit: {count(number, f'more {noun}')}, in {self._where}.*\n\n"
+
+    def _cut(self, names: list[str]) -> str:
+        named = [clip(name, 50) for name in names if name]
+        what = inline.markdown(codes(named, 4, len(names) - len(named))) if named else count(len(names), "part")
+        return f"*Cut to fit:* {what}. See {self._where}.\n\n"

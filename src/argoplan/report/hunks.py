@@ -1,0 +1,69 @@
+"""Reads a Plan's diffs, which may be any text at all, and lays their hunks out for the eye."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from argoplan.report.text import clip
+
+_HEADER = re.compile(r"(?:^|\n)@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@ ?")
+_LAST_STEP = re.compile(r'(?:\.?[\w/-]{1,300}|\["(?:[^"\\]|\\.){0,300}"\]|\[[^\[\]]{0,300}\])$')
+_WIDE = 240
+_MARGIN = 60
+_PIECE = 40  # Lines of a new resource that stand or fall together.
+
+
+def split_hunks(diff: str) -> list[str]:
+    """Each as its field's path, a line break, and its lines. Line numbers are dropped, so equal edits are equal."""
+    return _HEADER.split(diff.removesuffix("\n"))[1:]
+
+
+def tally(hunks: Iterable[str]) -> str:
+    text = "\n".join(hunks)
+    added, removed = text.count("\n+"), text.count("\n-")
+    return " ".join(filter(None, [f"+{added:,}" if added else "", f"-{removed:,}" if removed else ""])) + " lines"
+
+
+def pieces(hunks: Iterable[str], *, narrow: bool) -> Iterator[list[str]]:
+    """Lines to print. Fields of one parent share a heading, and with `narrow` long lines show the part that differs."""
+    open_parent = None
+    for hunk in hunks:
+        path, *lines = hunk.split("\n")
+        whole_field = bool(lines) and lines[0][1:2] != " "
+        heading = _LAST_STEP.sub("", path) if whole_field else path
+        lines = _narrowed(lines) if narrow else lines
+        body = [f"{line[:1] if line[:1] in ('+', '-') else ' '} {line[1:]}" for line in lines]
+        if whole_field and heading:
+            body = [f"{line[0]}  {line[1:]}" for line in body]
+        if heading and not (whole_field and heading == open_parent):
+            body.insert(0, f"@@ {clip(heading, _WIDE)} @@")
+        elif not heading and open_parent != "" and open_parent is not None:
+            body.insert(0, "@@ top level @@")
+        open_parent = heading if whole_field else "\n"
+        step = _PIECE if "\n-" not in hunk else len(body)
+        yield from (body[start : start + step] for start in range(0, len(body), step or 1))
+
+
+def replacements(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The indexes of each removed line and of the added one that takes its place."""
+    signs = "".join(line[:1] or " " for line in lines)
+    for run in re.finditer(r"(-+)(\+*)", signs):
+        yield from zip(range(*run.span(1)), range(*run.span(2)), strict=False)
+
+
+def _narrowed(lines: list[str]) -> list[str]:
+    if all(len(line) <= _WIDE for line in lines):
+        return lines
+    shown = [_shortened(line, 0) for line in lines]
+    for old, new in replacements(lines):
+        pairs = enumerate(zip(lines[old], lines[new], strict=False))
+        start = next((at for at, (a, b) in pairs if at and a != b), min(len(lines[old]), len(lines[new])))
+        shown[old], shown[new] = _shortened(lines[old], start), _shortened(lines[new], start)
+    return shown
+
+
+def _shortened(line: str, first_difference: int) -> str:
+    if len(line) <= _WIDE:
+        return line
+    if first_difference > 2 * _MARGIN:
+        line = f"{line[:_MARGIN]} … {line[first_difference - _MARGIN :]}"
+    return line if len(line) <= _WIDE else f"{line[:_WIDE]} … ({len(line) - _WIDE:,} more characters)"
