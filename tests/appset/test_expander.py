@@ -9,6 +9,7 @@ from appset.sets import appset, elements, expand, git, matrix, merge, names, sid
 
 from argoplan import limits
 from argoplan.appset.expander import Expander
+from argoplan.appset.inventory import advice_for
 from argoplan.appset.watch import watched_prefixes
 from argoplan.manifests.load import load_first
 from argoplan.model.apps import ApplicationSet
@@ -101,7 +102,7 @@ def test_without_an_inventory_the_advice_has_what_the_set_reads():
     expansion = expand(appset(generator, name), clusters=(OSLO,))
     assert names(expansion) == ["osloprod"]
     assert isinstance(expansion.problem, Unevaluated)
-    (stub,) = load_first(expansion.problem.message.partition("\n")[2])["clusters"]
+    (stub,) = load_first(advice_for([appset(generator, name)]).partition("\n")[2])["clusters"]
     assert (stub["labels"], stub["annotations"]) == ({"env": "prod", "example.com/zone": "VALUE"}, {"repo": "VALUE"})
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.inprocess import messages, named, plan_of
-from support.repos import REPO_URL, application, build, changes, config_map
+from support.repos import REPO_URL, Repo, application, build, cases, changes, config_map
 
 from argoplan import limits
 
@@ -238,3 +238,52 @@ def test_a_set_from_a_file_takes_the_place_of_the_repositorys(tmp_path):
     assert changes(plan) == {"a": "removed -ConfigMap/web", "c": "added +ConfigMap/web"}
     assert {item["name"]: item["when"] for item in plan["deletions"]} == {"a": "merge", "web": "merge"}
     assert [app["name"] for app in repo.render("--file", file)["applications"]] == ["b", "c"]
+
+
+def test_sets_that_lack_an_inventory_share_one_piece_of_advice(tmp_path):
+    selectors = {"a": {"env": "prod", "mesh": "on"}, "b": {"env": "dev"}, "c": {"gpu": "yes"}}
+    text = "".join(
+        f"-- argocd/{name}.yaml --\n{appset(name, {'clusters': {'selector': {'matchLabels': labels}}})}\n"
+        for name, labels in selectors.items()
+    )
+    complaints = build(tmp_path, text).run("list").stderr
+    assert complaints.count("https://SERVER") == 1
+    assert 'labels: {env: "dev or prod", gpu: "yes", mesh: "on"}' in complaints
+
+
+@pytest.mark.parametrize(
+    ("wanted", "globbing", "added"),
+    [
+        pytest.param({"directories": [{"path": "teams/*"}]}, "false", {"red"}, id="folders"),
+        pytest.param({"files": [{"path": "teams/**/team.json"}]}, "true", {"red"}, id="files by the new globbing"),
+        pytest.param({"files": [{"path": "teams/**/team.json"}]}, "false", set(), id="git ls-files stays outside"),
+    ],
+)
+def test_a_git_generator_reaches_into_a_submodule(tmp_path, wanted, globbing, added):
+    url = "https://git.example.com/acme/teams.git"
+    settings = {"applicationsetcontroller.enable.new.git.file.globbing": globbing}
+    text = f"""
+-- argocd/set.yaml --
+{appset("teams", {"git": {"repoURL": REPO_URL, "revision": "HEAD", **wanted}}, "{{path.basename}}")}
+-- argocd/web.yaml --
+{application("web")}
+-- argocd/params.yaml --
+{config_map("argocd-cmd-params-cm", **settings)}
+-- web/cm.yaml --
+{config_map("web")}
+-- .gitmodules --
+[submodule "teams"]
+path = teams
+url = {url}
+== repo {url} ==
+-- blue/team.json --
+{{}}
+"""
+    repo = build(tmp_path, text)
+    teams = Repo(cases.repo_dir(tmp_path, url), {})
+    for branch, commit in (("main", teams.git("rev-parse", "HEAD")), ("pr", teams.commit({"red/team.json": "{}"}))):
+        repo.git("checkout", "-q", "-B", branch)
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{commit},teams")
+        repo.git("commit", "-q", "-m", "Move the submodule")
+    plan = repo.plan()
+    assert (changes(plan), plan["errors"]) == (dict.fromkeys(added, "added +ConfigMap/web"), [])

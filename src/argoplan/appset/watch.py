@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
 
+from argoplan.appset.nesting import Nested, generators_in
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
 from argoplan.model.apps import ApplicationSet
@@ -21,7 +21,7 @@ def watched_prefixes(appset: ApplicationSet, side: Side) -> frozenset[str]:
     """Starts of repository paths, as strings; "" means anything. The set's shape is not trusted."""
     paths: set[str] = set()
     for entry in appset.generators:
-        generators = list(_generators(entry))
+        generators = list(generators_in(entry))
         known = _known_parameters(generators)
         for kind, spec, _ in generators:
             if kind == "git" and _may_follow(spec, "revision", side, known):
@@ -40,16 +40,7 @@ def watched_prefixes(appset: ApplicationSet, side: Side) -> frozenset[str]:
     return frozenset(path.partition(_UNKNOWN)[0] for path in paths)
 
 
-def _generators(entry: Any, parents: tuple[str, ...] = ()) -> Iterator[tuple[str, Manifest, tuple[str, ...]]]:
-    """The kind, spec and parents' kinds of every generator in an entry."""
-    for kind, spec in entry.items() if isinstance(entry, dict) else ():
-        if isinstance(spec, dict):
-            yield kind, spec, parents
-            for child in dig_list(spec, "generators"):
-                yield from _generators(child, (*parents, kind))
-
-
-def _known_parameters(generators: list[tuple[str, Manifest, tuple[str, ...]]]) -> Known:
+def _known_parameters(generators: list[Nested]) -> Known:
     """The strings of lists that no merge overrides, and the folders of git generators."""
     known: Known = {}
     for kind, spec, parents in generators:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from argoplan import limits
+from argoplan.appset.inventory import NO_INVENTORY, advice_for
 from argoplan.errors import RunError
 from argoplan.git.side import Side
 from argoplan.manifests.identity import ARGO_GROUP, Resource
 from argoplan.manifests.values import same
 from argoplan.model.apps import Application, ApplicationSet, ArgoObject
-from argoplan.model.evaluation import Failed, Rendered
+from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 from argoplan.model.walk import AppNode, Place, RootNode, SetNode, Walk
 from argoplan.state.carrying import Carrier
@@ -76,6 +77,7 @@ class Traversal:
             while level:
                 level = self._descend(level)
             level = list(self._carried())
+        self._advise_on_inventory()
         return self._walk()
 
     def _root_objects(self) -> Iterator[_Found]:
@@ -199,6 +201,14 @@ class Traversal:
             return False
         given = next(root.resources for root in self.ground.roots if root.node.path == self.ground.superseding)
         return any(resource.key.name == item.name for resource in given)
+
+    def _advise_on_inventory(self) -> None:
+        """The sets that lack one all get the same advice, so that it is shown once."""
+        sets = (node for node in self._nodes.values() if isinstance(node, SetNode))
+        lacking = [node for node in sets if node.expansion.problem == Unevaluated(NO_INVENTORY)]
+        problem = Unevaluated(advice_for(node.appset for node in lacking))
+        for node in lacking:
+            self._nodes[node.place.id] = replace(node, expansion=replace(node.expansion, problem=problem))
 
     def _walk(self) -> Walk:
         for node_id, manager in self._managers.items():

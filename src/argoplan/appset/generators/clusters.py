@@ -4,6 +4,7 @@ import re
 
 from argoplan.appset.functions import normalize
 from argoplan.appset.generators.context import Context
+from argoplan.appset.inventory import NO_INVENTORY, SECRET_LABEL
 from argoplan.appset.parameters import Parameters, Row, row_of
 from argoplan.appset.renderer import Values
 from argoplan.errors import Broken
@@ -13,26 +14,23 @@ from argoplan.manifests.selectors import compile_selector
 from argoplan.manifests.values import Manifest
 from argoplan.model.settings import IN_CLUSTER, Cluster
 
-_SECRET_LABEL = {"argocd.argoproj.io/secret-type": "cluster"}
-# `.metadata.labels.env`, `metadata.labels.example.com/env` and `index .metadata.labels "env"`, within JSON text.
-_READ = re.compile(r'metadata\.(labels|annotations)(?:\.([\w./-]+)|\)?\s+(?:\\"|`)([\w./-]+))')
 _READS_METADATA = re.compile(r"\.metadata\b|metadata\.(?:labels|annotations)")
 
 
 def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
     selector = spec.get("selector", {})
     try:
-        selects = compile_selector(selector | {"matchLabels": selector.get("matchLabels", {}) | _SECRET_LABEL})
+        selects = compile_selector(selector | {"matchLabels": selector.get("matchLabels", {}) | SECRET_LABEL})
     except Broken as error:
         raise Broken(f"{where}.selector: {error.message}") from None
     chosen = {
-        cluster.name: cluster for cluster in context.settings.clusters if selects({**cluster.labels, **_SECRET_LABEL})
+        cluster.name: cluster for cluster in context.settings.clusters if selects({**cluster.labels, **SECRET_LABEL})
     }
     found = [_identity(cluster) | _metadata(cluster, context) for _, cluster in sorted(chosen.items())]
     if not selector and _has_implicit_local(context):
         found.append(_identity(IN_CLUSTER))
     if not context.settings.clusters_complete:
-        context.gaps.append(_advice(selector, context))
+        context.gaps.append(NO_INVENTORY)
     values = Values(spec, where, context.syntax)
     found = [values.added_to(parameters) for parameters in found]
     if spec.get("flatList"):
@@ -53,23 +51,7 @@ def _identity(cluster: Cluster) -> Parameters:
 
 
 def _metadata(cluster: Cluster, context: Context) -> Parameters:
-    sections = {"labels": {**cluster.labels, **_SECRET_LABEL}, "annotations": cluster.annotations}
+    sections = {"labels": {**cluster.labels, **SECRET_LABEL}, "annotations": cluster.annotations}
     if context.syntax.go:
         return {"metadata": {name: StringMap(entries) for name, entries in sections.items() if entries}}
     return {f"metadata.{name}.{key}": value for name, entries in sections.items() for key, value in entries.items()}
-
-
-def _advice(selector: Manifest, context: Context) -> str:
-    """With an inventory to paste, which has what the set selects by and reads."""
-    wanted: dict[str, dict[str, str]] = {"labels": {}, "annotations": {}}
-    for section, dotted, indexed in _READ.findall(context.appset.content):
-        wanted[section][dotted or indexed] = "VALUE"
-    for expression in selector.get("matchExpressions", ()):
-        wanted["labels"][expression["key"]] = expression["values"][0] if expression["operator"] == "In" else "VALUE"
-    wanted["labels"] |= selector.get("matchLabels", {})
-    lines = ["clusters:", "  - name: NAME", "    server: https://SERVER"]
-    for section, entries in wanted.items():
-        if pairs := [f'{key}: "{value}"' for key, value in sorted(entries.items()) if key not in _SECRET_LABEL]:
-            lines.append(f"    {section}: {{{', '.join(pairs)}}}")
-    reason = "its clusters generator may match clusters that the repository does not declare"
-    return f"{reason}. List your clusters in .argoplan.yaml:\n" + "\n".join(lines)

@@ -1,11 +1,11 @@
 """Guesses the URL by which apps name this repository, for a fork, a mirror in the cluster or a placeholder."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from argoplan.appset.nesting import generators_of_kind
 from argoplan.git.side import Side
 from argoplan.git.urls import identity
-from argoplan.manifests.values import Manifest, dig_list, dig_text
+from argoplan.manifests.values import dig_list, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.walk import Walk
 from argoplan.state.discovery.claims import source_folder
@@ -36,15 +36,7 @@ def _uses(walk: Walk) -> Iterator[tuple[str, str]]:
         for source in app.sources:
             yield dig_text(source, "repoURL"), literal_folder(source_folder(source) or "")
     for node in walk.sets.values():
-        for git in _git_generators(node.appset.generators):
+        for git in generators_of_kind(node.appset, "git"):
             for entry in (*dig_list(git, "directories"), *dig_list(git, "files")):
                 if isinstance(entry, dict) and not entry.get("exclude"):
                     yield dig_text(git, "repoURL"), literal_folder(dig_text(entry, "path").removeprefix("./"))
-
-
-def _git_generators(generators: list[Any]) -> Iterator[Manifest]:
-    for generator in generators:
-        if isinstance(generator, dict) and isinstance(generator.get("git"), dict):
-            yield generator["git"]
-        for kind in ("matrix", "merge"):
-            yield from _git_generators(dig_list(generator, kind, "generators"))
