@@ -119,6 +119,15 @@ DISCOVERED = {
         "x",
     ),
     "a chart has a root for each environment": (ENVIRONMENTS, "dev prod"),
+    "common values are no environment, and lie under each": (
+        APPS_CHART
+        | {
+            "apps/values-common.yaml": "apps: [all]",
+            "apps/values-prod.yaml": "apps: [prod]",
+            "apps/values-dev.yaml": "",
+        },
+        "all prod",
+    ),
     "values for tests alone do not hide the defaults": (
         APPS_CHART | {"apps/values.yaml": "apps: [x]", "apps/test-values.yaml": "", "apps/values-example.yaml": ""},
         "x",
@@ -322,3 +331,22 @@ def test_a_wrong_root_gets_advice(tmp_path, root, advice):
     done = repository(tmp_path, ENVIRONMENTS).run("list", "--root", root)
     assert done.returncode == 2
     assert advice in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "outcome", "advised"),
+    [
+        pytest.param("stage:", None, "changes", True, id="it always did"),
+        pytest.param("stage: prod", "stage:", "failure", False, id="the change breaks it"),
+    ],
+)
+def test_a_chart_that_fails_on_its_defaults_may_lack_values(tmp_path, base, head, outcome, advised):
+    files = {
+        "x.yaml": app("x"),
+        "boot/Chart.yaml": CHART,
+        "boot/values.yaml": base,
+        "boot/templates/app.yaml": application("{{ required `no stage` .Values.stage }}", "web"),
+    }
+    plan = repository(tmp_path, files, EDIT | ({"boot/values.yaml": head} if head else {})).plan()
+    assert plan["outcome"] == outcome
+    assert any("--root boot:VALUES.yaml" in warning["message"] for warning in plan["warnings"]) == advised

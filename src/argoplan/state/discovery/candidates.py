@@ -106,8 +106,7 @@ class Layout:
     def _charts(self) -> Iterator[Candidate]:
         for folder in self.charts.with_apps:
             if not self.kustomizations.users(folder):
-                roots = [Root(RootKind.CHART, folder, (name,)) for name in self.charts.environments(folder)]
-                yield from map(Candidate, roots or [Root(RootKind.CHART, folder)])
+                yield from (Candidate(Root(RootKind.CHART, folder, each)) for each in self.charts.environments(folder))
 
     @cached_property
     def _with_apps(self) -> set[str]:

@@ -15,6 +15,7 @@ CHART_FILE = "Chart.yaml"
 
 _ENVIRONMENT_VALUES = re.compile(r"(?:values[-._]([^,:]+)|([^,:]+)[-._]values)\.ya?ml")
 _SAMPLES = ("ci", "example", "lint", "sample", "schema", "template")
+_SHARED = ("base", "common", "default", "defaults", "global", "shared")
 _OWN_FOLDERS = ("templates", "charts", "crds", "ci", "files", "tests")
 
 
@@ -37,11 +38,14 @@ class Charts:
             for above in ancestors(path)
         )
 
-    def environments(self, chart: str) -> list[str]:
-        """Its values files that are each for one environment. `test` is one only beside others."""
+    def environments(self, chart: str) -> list[tuple[str, ...]]:
+        """For each, the values files that all share and then its own. `test` is one only beside others."""
         matches = filter(None, map(_ENVIRONMENT_VALUES.fullmatch, self._snapshot.children(chart)))
         names = {match[0]: match[1] or match[2] for match in matches if (match[1] or match[2]) not in _SAMPLES}
-        return list(names) if set(names.values()) - {"test", "tests"} else []
+        shared = tuple(file for file, name in names.items() if name in _SHARED)
+        if set(names.values()) <= {"test", "tests", *_SHARED}:
+            return [shared]
+        return [(*shared, file) for file in names if file not in shared]
 
     @cached_property
     def with_apps(self) -> list[str]:

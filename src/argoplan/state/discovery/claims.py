@@ -41,12 +41,15 @@ class Claims:
     side: Side
     with_apps: set[str] = field(default_factory=set)  # Roots that hold an Application or a set.
     with_children: set[str] = field(default_factory=set)  # Roots with an app that renders Applications or sets.
+    failing: set[str] = field(default_factory=set)  # Roots that fail, or that lead to an app which was seen to.
     complete: dict[str, set[_Object]] = field(default_factory=dict)  # Argo CD's objects, of roots that could be read.
     _halted_sets: dict[str, set[str]] = field(default_factory=dict)  # Their roots, by the folders that they point at.
     _indexes: list["_Index"] = field(default_factory=list)
 
     def add(self, walk: Walk) -> None:
         self._indexes.append(_Index(list(walk.apps.values()), self.side))
+        self.failing.update(path for path, root in walk.roots.items() if isinstance(root.resources, Failed))
+        self.failing.update(node.place.root for node in walk.apps.values() if isinstance(node.resources, Failed))
         for path, root in walk.roots.items():
             if isinstance(root.resources, Rendered):
                 keys = root.resources.resources

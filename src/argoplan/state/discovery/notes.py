@@ -7,7 +7,7 @@ from argoplan.model.plan import Problem, Status
 from argoplan.state.discovery.candidates import Candidate, Layout
 from argoplan.state.discovery.paths import MANIFEST_SUFFIXES, aside_folder, folder_of
 from argoplan.state.discovery.search import Searched
-from argoplan.state.roots import Root
+from argoplan.state.roots import Root, RootKind
 from argoplan.state.settings.survey import Mark
 
 _NAMED = 3
@@ -20,6 +20,7 @@ def notes_on(
     """`searches` are those of the head."""
     kept = [each for searched in searches for each in searched.kept if each.has_apps]
     notes = list(_guessed_values([each.root for each in kept]))
+    notes += _failing_defaults([each.root for each in kept if any(each.root.path in s.failing for s in searches)])
     if inactive:
         notes += _leftovers(inactive, base, searches[0].layout.snapshot)
     if discovered:
@@ -43,6 +44,16 @@ def _guessed_values(roots: Sequence[Root]) -> Iterator[tuple[str, str]]:
             "guessed values",
             f"each values file is taken for an environment of its own, which is a guess: {_some(guessed)}. "
             f"To choose, name the roots, as in --root {guessed[0]}",
+        )
+
+
+def _failing_defaults(failing: Sequence[Root]) -> Iterator[tuple[str, str]]:
+    """A chart that Terraform or a script installs often gets values that are in no file here."""
+    if charts := [root.path for root in failing if root.kind is RootKind.CHART and not root.values]:
+        yield (
+            "default values",
+            f"something fails below {_some(charts)}, for which only the default values are known. If it is installed "
+            f"with others, put them in a file and name the roots, as in --root {charts[0]}:VALUES.yaml",
         )
 
 

@@ -28,6 +28,7 @@ class Searched:
     produced: Sequence[Candidate]
     inactive: Sequence[Candidate]
     resorted_to: frozenset[_Standing]  # Leftovers that count, because there was nothing else.
+    failing: frozenset[str]  # As in Claims; of a head, only those that did at the base too.
 
 
 def search_repository(side: Side, walk: WalkRoots, base: Searched | None) -> Searched:
@@ -65,7 +66,10 @@ def _settle(
             settlement.admit([each for each in candidates if not each.unfinished], established)
     used = {*settlement.staying, *settlement.produced}
     inactive = [each for candidates in leftovers.values() for each in candidates if each not in used]
-    return Searched(layout, settlement.roots, settlement.staying, settlement.produced, inactive, frozenset(resorted_to))
+    failing = frozenset(path for path in settlement.claims.failing if base is None or path in base.failing)
+    return Searched(
+        layout, settlement.roots, settlement.staying, settlement.produced, inactive, frozenset(resorted_to), failing
+    )
 
 
 def _sorted_out(
