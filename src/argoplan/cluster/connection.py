@@ -1,0 +1,138 @@
+"""One API server, reached as kubectl reaches it. The only method that this module can send is GET."""
+
+import json
+import logging
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+from kubernetes import config as kubeconfig
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+
+from argoplan import __version__
+from argoplan.errors import RunError
+from argoplan.manifests.values import Manifest, dig_text
+
+PARALLEL_REQUESTS = 8
+
+_GREETING = urllib3.Timeout(connect=5, read=10)
+_READING = urllib3.Timeout(connect=10, read=70)  # A server gives up on a request after 60 s.
+# Only a server that asks us to slow down is tried again: anything else is a failure, and should be one at once.
+_RETRIES = urllib3.Retry(
+    total=5, connect=0, read=0, other=0, status_forcelist=[429], backoff_factor=0.5, raise_on_status=False
+)
+
+
+class Forbidden(RunError):
+    """The credentials are good, but their role does not allow the read."""
+
+
+class NotFound(RunError):
+    """The server has no such path."""
+
+
+class Connection:
+    """Thread-safe. Raises RunError, from the start: a server that does not answer is never an empty cluster."""
+
+    def __init__(self, context: str) -> None:
+        self._settings = _settings_of(context)
+        self._settings.connection_pool_maxsize = PARALLEL_REQUESTS
+        self.server: str = self._settings.host.rstrip("/")
+        self.title = f"{self.server} (context {context})" if context else self.server
+        self._pool = RESTClientObject(self._settings).pool_manager
+        if not self._settings.verify_ssl:  # The kubeconfig asks for that.
+            warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
+        self.version = dig_text(self.get("/version", timeout=_GREETING), "gitVersion")
+        if not self.version:
+            raise RunError(f"{self.title} does not answer as a Kubernetes API server")
+
+    def get(
+        self,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        *,
+        accept: str = "application/json",
+        timeout: urllib3.Timeout = _READING,
+    ) -> Manifest:
+        headers = {"Accept": accept, "Accept-Encoding": "gzip", "User-Agent": f"argoplan/{__version__}"}
+        headers |= {auth["key"]: auth["value"] for auth in self._settings.auth_settings().values() if auth["value"]}
+        url = f"{self.server}{path}?{urlencode(query)}" if query else self.server + path
+        try:
+            reply = self._pool.request("GET", url, headers=headers, timeout=timeout, retries=_RETRIES, redirect=False)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise RunError(f"cannot reach {self.title}: {_cause(error)}") from None
+        except ValueError:  # Its text would quote the header.
+            raise RunError(f"the token for {self.title} holds a character that no token can") from None
+        try:
+            body = json.loads(reply.data)
+        except ValueError:
+            body = None
+        if reply.status != 200:
+            raise self._refusal(reply.status, path, dig_text(body, "message") or reply.reason)
+        if not isinstance(body, dict):
+            raise RunError(f"{self.title} does not answer {path} as a Kubernetes API server")
+        return body
+
+    def _refusal(self, status: int, path: str, message: str) -> RunError:
+        if status == 401:
+            return RunError(f"{self.title} refused the credentials (401 Unauthorized): they are expired or wrong")
+        if status == 403:
+            return Forbidden(f"{self.title} refused a read (403 Forbidden): {message}")
+        return (NotFound if status == 404 else RunError)(f"{self.title} answered {path} with {status}: {message}")
+
+
+def _cause(error: BaseException) -> str:
+    while deeper := getattr(error, "__cause__", None) or (error.args and _wrapped(error.args[-1])):
+        error = deeper
+    if isinstance(error, TimeoutError | urllib3.exceptions.TimeoutError):
+        return "it did not answer in time"
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _wrapped(argument: object) -> BaseException | None:
+    return argument if isinstance(argument, BaseException) else None
+
+
+def _settings_of(context: str) -> Any:
+    settings = Configuration()
+    files = os.environ.get("KUBECONFIG") or "~/.kube/config"
+    has_file = any(os.path.exists(os.path.expanduser(file)) for file in files.split(os.pathsep))
+    in_pod = not has_file and not context and "KUBERNETES_SERVICE_HOST" in os.environ
+    if not has_file and not in_pod:
+        raise RunError(f"there is no kubeconfig at {files}; name one with KUBECONFIG")
+    source = "the pod's service account" if in_pod else f"the kubeconfig {files}"
+    try:
+        with _logged_errors() as complaints:
+            if in_pod:
+                kubeconfig.load_incluster_config(settings)
+            else:
+                kubeconfig.load_kube_config(files, context or None, settings, persist_config=False)
+    except (kubeconfig.ConfigException, OSError) as error:
+        raise RunError(f"cannot use {source}: {error}") from None
+    except Exception as error:  # The client trusts the file's shape, and its parser quotes lines that may hold a token.
+        raise RunError(f"cannot use {source}: it is malformed ({type(error).__name__})") from None
+    if complaints:
+        raise RunError(f"cannot get credentials by {source}: {complaints[0]}")
+    return settings
+
+
+@contextmanager
+def _logged_errors() -> Iterator[list[str]]:
+    """The client only logs a credential plugin's failure, and would go on with no credentials."""
+    messages: list[str] = []
+
+    def divert(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            messages.append(record.getMessage())
+        return False
+
+    logging.root.addFilter(divert)
+    try:
+        yield messages
+    finally:
+        logging.root.removeFilter(divert)

@@ -1,0 +1,76 @@
+"""Who wrote what: the fields that the last apply set, and those that other managers own."""
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any
+
+from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def applied_fields(live: Manifest, managers: Collection[str]) -> Manifest | None:
+    """What one of `managers` set by server-side apply, shaped like the object. None if none of them did."""
+    for entry in dig_list(live, "metadata", "managedFields"):
+        if entry.get("operation") == "Apply" and entry.get("manager") in managers:
+            return _as_value(dig_map(entry, "fieldsV1")) or {}
+    return None
+
+
+def last_applied(live: Manifest) -> Manifest:
+    with suppress(ValueError, RecursionError):
+        return dig_map(json.loads(dig_text(live, "metadata", "annotations", LAST_APPLIED)))
+    return {}
+
+
+def ceded(live: Manifest, target: Manifest, managers: Collection[str]) -> Manifest:
+    """The live object, with the target's values in the fields that `managers` own."""
+    result = live
+    for entry in dig_list(live, "metadata", "managedFields"):
+        if entry.get("manager") in managers:
+            result = _ceded(result, target, dig_map(entry, "fieldsV1"))
+    return result
+
+
+def _members(fields: Manifest, prefix: str) -> Iterator[tuple[str, Manifest]]:
+    """In a set of managed fields, `f:` names a field, `k:` an item by its keys, and `v:` an item by its value."""
+    return ((name[2:], inner) for name, inner in fields.items() if name.startswith(prefix))
+
+
+def _as_value(fields: Manifest) -> Any:
+    items = [(_as_value(inner) or {}) | json.loads(keys) for keys, inner in _members(fields, "k:")]
+    items += [json.loads(value) for value, _ in _members(fields, "v:")]
+    return items or {name: _as_value(inner) for name, inner in _members(fields, "f:")} or None
+
+
+def _ceded(live: Any, target: Any, fields: Manifest) -> Any:
+    if isinstance(live, list):
+        return _ceded_items(live, target if isinstance(target, list) else [], fields)
+    if not isinstance(live, dict):
+        return live
+    result, wanted = dict(live), dig_map(target)
+    for name, inner in _members(fields, "f:"):
+        if inner and name in live:
+            result[name] = _ceded(live[name], wanted.get(name), inner)
+        elif not inner and name in wanted:
+            result[name] = wanted[name]
+        elif not inner:
+            result.pop(name, None)
+    return result
+
+
+def _ceded_items(live: list[Any], target: list[Any], fields: Manifest) -> list[Any]:
+    for text, inner in _members(fields, "k:"):
+        keys = json.loads(text)
+        wanted = next((item for item in target if _has_keys(item, keys)), None)
+        if wanted is None and "." in inner:
+            live = [item for item in live if not _has_keys(item, keys)]
+        else:
+            live = [_ceded(item, wanted, inner) if _has_keys(item, keys) else item for item in live]
+    return live
+
+
+def _has_keys(item: Any, keys: Manifest) -> bool:
+    """Git may leave out a key that has a default, such as a port's protocol."""
+    return isinstance(item, dict) and all(item.get(name, value) == value for name, value in keys.items())
