@@ -45,7 +45,7 @@ def grant(stack, file):
 
 
 @dataclass
-class Fleet:
+class Live:
     stack: Stack
     repo: repos.Repo
     url: str
@@ -87,7 +87,7 @@ class Fleet:
 @contextlib.contextmanager
 def synced(folder):
     url = cases.repo_dir(folder / "git", repos.REPO_URL).as_uri()
-    repo = repos.build(folder / "git", (TOP / "tests/cluster/fleet.txt").read_text(), {repos.REPO_URL: url})
+    repo = repos.build(folder / "git", (TOP / "tests/cluster/repository.txt").read_text(), {repos.REPO_URL: url})
     with running(folder / "stack", syncing=True, guarded=True) as stack:
         stack.apply(yaml.safe_load(_GADGETS))
         grant(stack, "apps.yaml")
@@ -102,11 +102,11 @@ def synced(folder):
         }
         (folder / "kubeconfig").write_text(kubeconfig(contexts))
         repo.env["KUBECONFIG"] = str(folder / "kubeconfig")
-        fleet = Fleet(stack, repo, url, _add_edge(stack))
+        live = Live(stack, repo, url, _add_edge(stack))
         wait("Gadget", lambda: call("GET", f"{KUBE}/apis/example.com/v1/gadgets"))
         stack.apply(yaml.safe_load((repo.path / "bootstrap/root.yaml").read_text()))
-        wait("every app to sync", fleet.is_synced, 300)
-        yield fleet
+        wait("every app to sync", live.is_synced, 300)
+        yield live
 
 
 def _add_edge(stack):
