@@ -56,7 +56,9 @@ def generated() -> Mapping[str, str]:
 
 def main() -> int:
     os.chdir(PROJECT)
-    stale = {path: text for path, text in generated().items() if not Path(path).exists() or Path(path).read_text() != text}
+    stale = {
+        path: text for path, text in generated().items() if not Path(path).exists() or Path(path).read_text() != text
+    }
     if "--check" in sys.argv:
         print(*(f"{path} is out of date: run `make docs`" for path in stale), sep="\n")
         return 1 if stale else 0

@@ -53,7 +53,7 @@ def assemble(
         deletions=risks.deletions,
         unknown_deletions=tuple(replace(item, reason=masker.mask(item.reason)) for item in risks.unknown_deletions),
         findings=tuple(replace(item, message=masker.mask(item.message)) for item in risks.findings),
-        blocks=risks.blocks,
+        blocks=tuple(replace(item, subject=masker.mask(item.subject)) for item in risks.blocks),
         assumptions=risks.assumptions,
         errors=_masked([problem for _, problem in errors], masker),
         warnings=_masked([problem for _, problem in warnings], masker),

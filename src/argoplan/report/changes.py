@@ -19,7 +19,7 @@ from argoplan.report.document import (
     prose,
     strong,
 )
-from argoplan.report.entries import Children, Entry, app_entries, resource_entries
+from argoplan.report.entries import ALL_SERVED, Children, Entry, app_entries, resource_entries
 from argoplan.report.grouping import Block, Group, generalised, group
 from argoplan.report.hunks import pieces
 from argoplan.report.links import app_url
@@ -29,14 +29,16 @@ _INLINE_NAMES = 5
 _OPEN_LINES = 90  # Of diffs that need no click, in all.
 _OPEN_GROUP_LINES = 60
 _OPEN_ROWS = 8
+_OPEN_IMAGES = 2
 _COMPARED_GROUPS = 50
+_BESIDES = "besides the common change"
 NOISE = {
     Noise.VERSION_LABEL: "version label",
     Noise.CHECKSUM: "checksum",
     Noise.GENERATED_NAME: "generated name",
     Noise.IGNORE_DIFFERENCES: "ignoreDifferences field",
     Noise.LARGE_CRD: "large CRD",
-    Noise.RULE: "field under a fold rule",
+    Noise.RULE: "fold-rule field",
 }
 
 
@@ -46,14 +48,16 @@ class ChangeWriter:
         self._open_lines = _OPEN_LINES
         self._folded: Counter[Noise] = Counter()
 
-    def parts(self) -> list[Part]:
+    def parts(self, *, titled: bool) -> list[Part]:
+        """`titled` sets them off from what stands above."""
         children = Children(self._plan)
         apps = self._plan.applications
         edited = [app for app in apps if app.action is Action.CHANGED or app.previous]
         added = [app for app in apps if app.action is Action.ADDED and not app.previous]
         sections = [*map(self._root, self._plan.roots), *self._apps(edited, children), *self._apps(added, children)]
         removed = _removed([app for app in apps if app.action is Action.REMOVED and not app.successor])
-        return [*version_parts(apps), *sections, *removed, *self._noise()]
+        parts = [*version_parts(apps), *sections, *removed, *self._noise()]
+        return [Line(["Changes"], "heading"), *parts] if titled and parts else parts
 
     def _unfolded(self, entries: list[Entry]) -> list[Entry]:
         self._folded.update(entry.noise for entry in entries if entry.noise)
@@ -76,7 +80,8 @@ class ChangeWriter:
         bodies = [self._body(item.blocks, apps) for item in reversed(groups[-1:])]
         bodies = [*(self._body(item.blocks, apps) for item in groups[:-1]), *bodies]
         if quiet:
-            yield Section([*self._heading(quiet, "", []), Line(["Only in child apps or folded fields."])], rank=1)
+            why = [] if self._plan.context.names_only else [Line(["Only child apps or folded fields differ."])]
+            yield Section([*self._heading(quiet, "", []), *why], name=quiet[0].name, rank=1)
         for item, body in zip(groups, bodies, strict=True):
             members = [apps[index] for index in item.apps]
             relation, lacking = _relation(item, groups, largest)
@@ -93,23 +98,19 @@ class ChangeWriter:
         if len(apps) == 1:
             subject = joined([[strong("New app")] if new else [], [self._name(first)]], " ")
         elif len(apps) <= _INLINE_NAMES:
-            subject = [strong(count(len(apps), f"{new}app")), ": ", *joined(([self._name(app)] for app in apps), ", ")]
+            subject = [
+                strong(count(len(apps), f"{new}app")),
+                ": ",
+                *joined(([self._name(app)._replace(style="code")] for app in apps), ", "),
+            ]
         else:
             subject = [strong(count(len(apps), f"{new}app")), *([", all but ", *codes(lacking, 4)] if lacking else [])]
             listing = [Section([Line(codes(names, 100))], codes(names, 3), rank=1, optional=True)]
         causes = list(dict.fromkeys(file for app in apps for file in app.caused_by))
-        owners = {app.owner for app in apps}
         facts: list[Words] = [
             subject,
             [relation] if relation else [],
-            [
-                (first.owner.partition("/")[0] == "ApplicationSet" and "set ") or "under ",
-                code(first.owner.partition("/")[2]),
-            ]
-            if len(owners) == 1 and first.owner
-            else [],
-            _clusters(apps),
-            _sync(apps),
+            *([] if relation == _BESIDES else [_owner(apps), _clusters(apps), _sync(apps)]),
             ["from ", *codes(causes, 2, max(app.more_causes for app in apps))] if causes else [],
         ]
         return [Line(joined(facts, " · ")), *listing]
@@ -120,24 +121,26 @@ class ChangeWriter:
     def _body(self, blocks: list[Block], apps: Sequence[AppChange]) -> list[Part]:
         parts: list[Part] = []
         lines = 0
-        for block in sorted(blocks, key=lambda block: bool(block.hunks)):
-            label = _label(block, apps)
-            shown = list(pieces(block.hunks, narrow=True))
-            lines += 1 + sum(map(len, shown))
-            name = f"{block.kind} {block.spots[0].name}"
-            parts.append(Section([Line(label), Listing(shown, "diff")], name=name) if shown else Line(label, "bullet"))
-        if lines <= min(self._open_lines, _OPEN_GROUP_LINES) or len(parts) == lines <= 2:
+        definitions = [block for block in blocks if block.note.endswith(ALL_SERVED)]
+        images = [block for block in blocks if _is_in_version_table(block, apps)]
+        images = images if len(images) > _OPEN_IMAGES else []
+        others = [block for block in blocks if not block.note.endswith(ALL_SERVED) and block not in images]
+        for block in sorted(others, key=lambda block: bool(block.hunks)):
+            part, length = _block(block, apps)
+            parts.append(part)
+            lines += length
+        if images:
+            summary = [f"{len(images):,} workloads change only their images, as in the table"]
+            parts.append(Section([_block(block, apps)[0] for block in images], summary, name="images"))
+        parts += _definitions(definitions, apps)
+        if lines <= max(min(self._open_lines, _OPEN_GROUP_LINES), 2):
             self._open_lines -= lines
             return parts
         kinds = list(dict.fromkeys(block.kind for block in blocks))
         return [Section(parts, [*codes(kinds, 5), f" · {count(lines, 'line')}"], name=", ".join(kinds[:5]))]
 
     def _noise(self) -> list[Part]:
-        counts = [
-            count(self._folded[noise], noun).replace("field under a fold rules", "fields under a fold rule")
-            for noise, noun in NOISE.items()
-            if self._folded[noise]
-        ]
+        counts = [count(self._folded[noise], noun) for noise, noun in NOISE.items() if self._folded[noise]]
         notes: list[Words] = [[f"Folded: {', '.join(counts)} (", code("--no-fold"), " shows them)"]] if counts else []
         if number := self._plan.stats.random_fields:
             notes.append(
@@ -153,9 +156,24 @@ def _relation(item: Group, groups: list[Group], largest: list[frozenset[int]]) -
     )
     if wider:
         lacking = sorted(wider.difference(item.apps)) if len(wider) < 2 * len(item.apps) else []
-        return "besides the common change", lacking
+        return _BESIDES, lacking
     members = frozenset(item.apps) if len(item.apps) > 1 and item is groups[-1] else frozenset()
     return "common to all" if any(members.issuperset(other.apps) for other in groups[:-1] if members) else "", []
+
+
+def _block(block: Block, apps: Sequence[AppChange]) -> tuple[Part, int]:
+    """With its number of lines."""
+    label = _label(block, apps)
+    shown = list(pieces(block.hunks, narrow=True))
+    name = f"{block.kind} {block.spots[0].name}"
+    part = Section([Line(label), Listing(shown, "diff")], name=name) if shown else Line(label, "bullet")
+    return part, 1 + sum(map(len, shown))
+
+
+def _is_in_version_table(block: Block, apps: Sequence[AppChange]) -> bool:
+    moves = [move for move in apps[block.spots[0].app].versions if move.kind == "image"]
+    edits = {f"-image: {move.name}:{move.old}\n+image: {move.name}:{move.new}" for move in moves}
+    return bool(block.hunks) and not block.note and all(hunk.partition("\n")[2] in edits for hunk in block.hunks)
 
 
 def _label(block: Block, apps: Sequence[AppChange]) -> Words:
@@ -168,6 +186,19 @@ def _label(block: Block, apps: Sequence[AppChange]) -> Words:
         names = min(literal, general, key=len)
     kind = block.kind if len(names) == 1 else plural(block.kind)
     return joined([[prose(kind), " ", *codes(names, 3)], [prose(block.note)] if block.note else []], " · ")
+
+
+def _owner(apps: Sequence[AppChange]) -> Words:
+    owner = apps[0].owner
+    if not owner or any(app.owner != owner for app in apps):
+        return []
+    kind, _, name = owner.partition("/")
+    return ["set " if kind == "ApplicationSet" else "under ", code(name)]
+
+
+def _definitions(blocks: list[Block], apps: Sequence[AppChange]) -> list[Part]:
+    lines = [Line(_label(block, apps), "bullet") for block in blocks]
+    return [Section(lines, [f"{len(lines):,} large CRDs change, {ALL_SERVED}"], name="CRDs")] if lines[1:] else [*lines]
 
 
 def _clusters(apps: Sequence[AppChange]) -> Words:

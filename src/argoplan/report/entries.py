@@ -8,6 +8,8 @@ from argoplan.model.plan import Plan
 from argoplan.report.hunks import split_hunks, tally
 from argoplan.report.text import qualified
 
+ALL_SERVED = "no version removed"
+
 _LONE_NOISE = 2  # Up to this many folded hunks are shown after all, when the app has nothing else to show.
 
 
@@ -38,7 +40,7 @@ def resource_entries(resource: ResourceChange, app: AppChange | None) -> list[En
     if resource.action is Action.REMOVED:
         return [entry]
     if any(fold.reason is Noise.LARGE_CRD for fold in resource.folds):
-        versions = "" if resource.removed_versions or resource.action is Action.ADDED else "no version removed"
+        versions = "" if resource.removed_versions or resource.action is Action.ADDED else ALL_SERVED
         return [entry._replace(note=", ".join(filter(None, [entry.note, tally(split_hunks(resource.diff)), versions])))]
     if app and app.previous and resource.previous and not resource.diff:
         return []  # It comes along unchanged.

@@ -12,7 +12,7 @@ from argoplan.report.changes import NOISE, version_parts
 from argoplan.report.coverage import coverage, reproduction
 from argoplan.report.entries import Children, hunks_with_noise, resource_note
 from argoplan.report.links import app_url
-from argoplan.report.risks import deletion_parts, error_parts, finding_parts, warning_parts
+from argoplan.report.risks import risk_parts, warning_parts
 from argoplan.report.text import printable, qualified
 from argoplan.report.verdict import verdict
 
@@ -26,7 +26,7 @@ def render_html(plan: Plan) -> str:
     template, style, script = ((folder / name).read_text("utf-8") for name in ("page.html", "page.css", "page.js"))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"printable": printable, "part_type": lambda part: type(part).__name__}
-    parts = [*deletion_parts(plan), *error_parts(plan), *finding_parts(plan), *warning_parts(plan)]
+    parts = [*risk_parts(plan), *warning_parts(plan)]
     return environment.from_string(template).render(
         title=plan.context.title,
         verdict=verdict(plan),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from argoplan.report.text import clip
+from argoplan.report.text import clip, count
 
 _HEADER = re.compile(r"(?:^|\n)@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@ ?")
 _LAST_STEP = re.compile(r'(?:\.?[\w/-]{1,300}|\["(?:[^"\\]|\\.){0,300}"\]|\[[^\[\]]{0,300}\])$')
@@ -20,7 +20,9 @@ def split_hunks(diff: str) -> list[str]:
 def tally(hunks: Iterable[str]) -> str:
     text = "\n".join(hunks)
     added, removed = text.count("\n+"), text.count("\n-")
-    return " ".join(filter(None, [f"+{added:,}" if added else "", f"-{removed:,}" if removed else ""])) + " lines"
+    if added and removed:
+        return f"{count(added, 'line')} added, {removed:,} removed"
+    return f"{count(added, 'line')} added" if added else f"{count(removed, 'line')} removed"
 
 
 def pieces(hunks: Iterable[str], *, narrow: bool) -> Iterator[list[str]]:

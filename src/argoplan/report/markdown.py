@@ -10,7 +10,7 @@ from argoplan.report.coverage import coverage, reproduction
 from argoplan.report.document import Line, Listing, Part, Table, codes, prose
 from argoplan.report.fitting import Box, Rows, Stack, Whole, size_of
 from argoplan.report.links import safe_url
-from argoplan.report.risks import deletion_parts, error_parts, finding_parts, warning_parts
+from argoplan.report.risks import risk_parts, warning_parts
 from argoplan.report.text import clip, count
 from argoplan.report.verdict import verdict
 
@@ -28,8 +28,8 @@ def render_markdown(
     footer = [inline.markdown(coverage(plan)) + link, inline.markdown(reproduction(plan))]
     head = f"### {title} · {verdict(plan)}\n\n"
     frame = [*(f"{note}\n\n" for note in notes), f"<sub>{'<br>'.join(filter(None, footer))}</sub>\n"]
-    risks = boxes.stack([*deletion_parts(plan), *error_parts(plan), *finding_parts(plan)])
-    changes = boxes.stack(ChangeWriter(plan).parts())
+    risks = boxes.stack(risk_parts(plan))
+    changes = boxes.stack(ChangeWriter(plan).parts(titled=bool(risks.size)))
     warnings = boxes.stack(warning_parts(plan))
 
     room = size_of(head + "".join(frame)) + risks.size + changes.size + warnings.size if limit is None else limit

@@ -1,11 +1,12 @@
 """The parts of a report that say what is deleted, what is broken and what looks wrong."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from argoplan.model.plan import Plan, Problem, Status
-from argoplan.model.risks import Deletion, Finding, When
+from argoplan.model.risks import Deletion, Finding, Rule, When
 from argoplan.report.document import Line, Listing, Part, Section, Table, Words, code, codes, joined, prose, strong
 from argoplan.report.text import agree, clip, count, location, plural, qualified, sentence
 from argoplan.report.verdict import apps_and_resources
@@ -13,17 +14,23 @@ from argoplan.report.verdict import apps_and_resources
 _OPEN_ROWS = 8
 _OPEN_PROBLEMS = 3
 _MESSAGE_LINES = 12
+_MESSAGE_WIDTH = 110
 _TITLES = {When.MERGE: "Deleted on merge", When.LATER: "Deleted later", When.NEVER: "Left behind"}
 
 
-def deletion_parts(plan: Plan) -> list[Part]:
+def risk_parts(plan: Plan) -> list[Part]:
+    return [*_deletion_parts(plan), *_error_parts(plan), *_finding_parts(plan)]
+
+
+def _deletion_parts(plan: Plan) -> list[Part]:
     parts: list[Part] = []
     for when, title in _TITLES.items():
         items = [item for item in plan.deletions if item.when is when and not item.superseded]
         if items:
             items.sort(key=lambda item: (not item.stateful, not _is_app(item), item.application, item.kind, item.name))
             heading = Line([f"{title}: {apps_and_resources(items)}"], "heading")
-            parts.append(Section([heading, *_deletions(items)], name=title))
+            cause = [] if parts else [_emptied_line(item) for item in _emptied_sets(plan)]
+            parts.append(Section([heading, *cause, *_deletions(items)], name=title))
     if plan.unknown_deletions:
         lines = [
             Line([prose(item.kind), " ", code(item.name), ": ", prose(item.reason)], "bullet")
@@ -35,8 +42,20 @@ def deletion_parts(plan: Plan) -> list[Part]:
         what = agree(number, "ConfigMap or Secret gives way to its", "ConfigMaps or Secrets give way to their")
         parts.append(Line([f"{number:,} generated {what} {agree(number, 'successor', 'successors')}."], "small"))
     if plan.assumptions:
-        parts.append(Line(joined(([prose(text)] for text in plan.assumptions[:_OPEN_ROWS]), " "), "small"))
+        assumed = joined(([prose(text)] for text in plan.assumptions[:_OPEN_ROWS]), " ")
+        parts.append(Line(["Not visible in git, so assumed: ", *assumed], "small"))
     return parts
+
+
+def _emptied_sets(plan: Plan) -> list[Finding]:
+    """The likeliest cause of a mass deletion, which therefore stands above it and not among the findings."""
+    is_listed = any(not item.superseded for item in plan.deletions)
+    return [item for item in plan.findings if item.rule == Rule.SET_EMPTIED and is_listed][:_OPEN_PROBLEMS]
+
+
+def _emptied_line(item: Finding) -> Line:
+    where: Words = [" at ", code(location(item.file, item.line))] if item.file else []
+    return Line([strong("Finding:"), " ", prose(item.message), *where, "."])
 
 
 def _is_app(item: Deletion) -> bool:
@@ -105,9 +124,14 @@ def _reasons(items: list[Deletion]) -> Iterator[Line]:
     for (_, reason), these in ordered[:4]:
         words = _reason(these[0])[:-1]
         text = these[0].reason if len({item.reason for item in these}) == 1 else reason
+        text = _of_many(text) if these[1:] else text
         yield Line([f"{apps_and_resources(these)}: ", *words, prose(text)], "bullet")
     if rest := [item for _, these in ordered[4:] for item in these]:
         yield Line([f"{apps_and_resources(rest)}: other reasons"], "bullet")
+
+
+def _of_many(reason: str) -> str:
+    return re.sub(r" it$", " them", re.sub(r"^its app ", "their app ", re.sub(r"^it is ", "each is ", reason)))
 
 
 def _without(text: str, app: str) -> str:
@@ -142,7 +166,7 @@ def _blocks(plan: Plan) -> list[Part]:
     return parts
 
 
-def error_parts(plan: Plan) -> list[Part]:
+def _error_parts(plan: Plan) -> list[Part]:
     parts: list[Part] = []
     for unevaluated in (False, True):
         problems = [item for item in plan.errors if (item.status is Status.NOT_EVALUATED) is unevaluated]
@@ -179,6 +203,7 @@ def _error(alike: list[Problem], plan: Plan) -> Section:
     if len(lines) > _MESSAGE_LINES + 1:
         half = _MESSAGE_LINES // 2
         lines[half:-half] = [f"… {len(lines) - _MESSAGE_LINES:,} lines …"]
+    lines = [piece for line in lines for piece in _wrapped(line)]
     subject = joined([_subject(alike), ["from ", *codes(causes, 3)] if causes else []], " · ")
     parts: list[Part] = [*([Line(subject)] if subject else []), Listing([[line] for line in lines], "text")]
     if first.kind not in ("Run", "Config"):
@@ -190,9 +215,22 @@ def _error(alike: list[Problem], plan: Plan) -> Section:
     return Section(parts, name=first.name)
 
 
-def finding_parts(plan: Plan) -> list[Part]:
+def _wrapped(line: str) -> list[str]:
+    """Go's tools chain their errors on one line, with the cause last, where a comment would scroll it out of sight."""
+    first, *links = re.split(r"(?<=:) ", line)
+    pieces = [first]
+    for link in links:
+        if len(pieces[-1]) + len(link) < _MESSAGE_WIDTH:
+            pieces[-1] += f" {link}"
+        else:
+            pieces.append(f"  {link}")
+    return pieces
+
+
+def _finding_parts(plan: Plan) -> list[Part]:
     alike: dict[tuple[str, str], list[Finding]] = {}
-    for item in plan.findings:
+    shown_above = _emptied_sets(plan)
+    for item in (item for item in plan.findings if item not in shown_above):
         message = item.message.replace(item.application, "") if item.application else item.message
         alike.setdefault((item.rule, message), []).append(item)
     lines = []

@@ -7,7 +7,7 @@ from argoplan.model.plan import Outcome, Plan
 from argoplan.report.changes import ChangeWriter
 from argoplan.report.coverage import coverage
 from argoplan.report.document import Line, Listing, Part, Section, Table, Words
-from argoplan.report.risks import deletion_parts, error_parts, finding_parts, warning_parts
+from argoplan.report.risks import risk_parts, warning_parts
 from argoplan.report.text import printable
 from argoplan.report.verdict import verdict
 
@@ -23,7 +23,8 @@ _LONG = 40  # Lines after which the verdict has scrolled away, and is said again
 def render_terminal(plan: Plan, *, color: bool) -> str:
     printer = _Printer(color)
     headline = printer.paint(f"{printable(plan.context.title)} · {verdict(plan)}", f"{_BOLD};{_OUTCOMES[plan.outcome]}")
-    parts = [*deletion_parts(plan), *error_parts(plan), *finding_parts(plan), *ChangeWriter(plan).parts()]
+    risks = risk_parts(plan)
+    parts = [*risks, *ChangeWriter(plan).parts(titled=bool(risks))]
     lines = [headline]
     for part in (*parts, *warning_parts(plan)):
         lines += ["", *printer.lines(part, "")]

@@ -8,7 +8,7 @@ from argoplan.plan.deletions import options
 from argoplan.plan.deletions.fate import Fate, later, left
 from argoplan.plan.deletions.projects import Permits
 
-_REASON = "its app is deleted and has the resources finalizer"
+_REASON = "its app is deleted and has the resources finalizer, prune or not"
 
 
 def spared(resource: Resource, permits: Permits) -> Fate | None:

@@ -111,7 +111,7 @@ class Removals:
         self.emptied += ((app, namespace) for app in {app.place.id: app for app, _ in contents.resources}.values())
         for app in contents.unrendered:
             self.note_unknown(app, f"Namespace {name} is deleted, and the app does not render at the base")
-        world.assumptions.add("A deleted Namespace also takes what is in it without being in git, which is not listed.")
+        world.assumptions.add("A deleted Namespace may hold more than is listed, which goes with it.")
 
     def _sweep(self, items: Iterable[Departure]) -> None:
         self.pending += (replace(item, adoptable=False) for item in items)

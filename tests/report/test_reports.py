@@ -1,0 +1,130 @@
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import cmarkgfm
+import pytest
+from cmarkgfm.cmark import Options
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.sides import app, plan_of, thing
+
+from argoplan.model.changes import Action, AppChange, ResourceChange, VersionChange
+from argoplan.model.plan import Context, Plan, Problem, Status
+from argoplan.model.risks import Block, Deletion, Finding, UnknownDeletions, When
+from argoplan.report.html import render_html
+from argoplan.report.markdown import render_markdown
+from argoplan.report.terminal import render_terminal
+from argoplan.report.verdict import verdict
+
+OUR_TAGS = re.compile(r"h3|h4|p|code|pre|strong|em|b|br|sub|ul|li|table|thead|tbody|tr|th|td|details|summary")
+BITS = ["@someone", "#1", "`", "```", "`" * 300, "\n", "\r", " ", "|", "\\", "<img src=x>", "</details>", "<!--"]
+BITS += ["www.example.com", "~~a~~", "# ", "1. ", "日本", "\x1b[31m", "::warning::", "##[group]", "\ud800", "\0", "a"]
+BITS += ["[a](b)"]
+hostile = st.lists(st.sampled_from(BITS), max_size=5).map("".join)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=HealthCheck)
+
+CHANGED = Plan((AppChange("a", "a", "argocd", None, Action.CHANGED),))
+VOLUME = Deletion("PersistentVolumeClaim", "db", "data", "eu", "db", True, True, "it is pruned", When.MERGE)
+
+
+def made_of(a, b, copies):
+    diff = f"--- a\n+++ b\n@@ -1 +1 @@ {a}\n-{a}\n+{b}\n {b}\n"
+    apps = [
+        AppChange(
+            a, f"{a}{n}", b, a, Action.CHANGED, (ResourceChange(a, b, a, b, Action.CHANGED, diff + str(n), hook=a),)
+        )
+        for n in range(copies)
+    ]
+    return Plan(
+        tuple(replace(item, cluster=b, caused_by=(a, b), versions=(VersionChange(a, b, a, b),)) for item in apps),
+        deletions=(Deletion(a, b, a, b, a, True, False, b, When.MERGE, remedy=a),) * copies,
+        unknown_deletions=(UnknownDeletions(a, b, a),),
+        findings=(Finding(a, b, a, b),),
+        blocks=(Block(a, b, a, b),),
+        assumptions=(a, b),
+        errors=(Problem("Application", a, b, a),),
+        warnings=(Problem(a, b, a), Problem(b, a, b, status=Status.NOTICE)),
+        context=Context(a, b, a, {a: b}, (a, b), a, f"javascript:{b}"),
+    )
+
+
+class Reader(HTMLParser):
+    def __init__(self, markdown):
+        super().__init__()
+        self.open, self.prose = [], ""
+        self.feed(cmarkgfm.github_flavored_markdown_to_html(markdown, Options.CMARK_OPT_UNSAFE))
+
+    def handle_starttag(self, tag, attrs):
+        assert OUR_TAGS.fullmatch(tag)
+        self.open += [tag] * (tag != "br")
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+
+    def handle_data(self, data):
+        self.prose += "" if "code" in self.open else data
+
+
+@seeded
+@given(hostile, hostile, st.sampled_from([1, 12]), st.integers(0, 9000))
+def test_the_comment_fits_and_hostile_text_stays_text(a, b, copies, limit):
+    comment = render_markdown(made_of(a, b, copies), limit=limit)
+    assert len(comment.encode()) <= limit
+    read = Reader(comment + "\n\nThe end")
+    assert not read.open
+    assert read.prose.strip().endswith("The end")
+    assert not re.search(r"[@#<`]", read.prose)
+
+
+@seeded
+@given(hostile, hostile)
+def test_hostile_text_does_nothing_in_a_terminal(a, b):
+    text = render_terminal(made_of(a, b, 1), color=False)
+    assert all(line.isprintable() and not line.lstrip().startswith("::") for line in text.split("\n"))
+    assert "##[" not in text
+
+
+def test_a_huge_plan_fills_the_comment_and_keeps_what_matters():
+    base, head = ([app(f"app{n}", thing(spec={"a": f"{side}-{n * 7}"})) for n in range(800)] for side in "xy")
+    plan = replace(plan_of(base, head), deletions=(VOLUME,), errors=(Problem("Application", "pay", "nil pointer"),))
+    comment = render_markdown(plan, full_plan_url="https://example.com/plan")
+    assert 60_000 < len(comment.encode()) <= 65_535
+    assert all(text in comment for text in ("db/data", "nil pointer", "Cut to fit", "(https://example.com/plan)"))
+
+
+def test_a_shared_change_is_shown_once_after_the_odd_one():
+    base, head = (
+        [app(f"app{n}", thing(f"app{n}", spec={"host": f"app{n}.{zone}", "odd": n == 7 and zone})) for n in range(30)]
+        for zone in ("old", "new")
+    )
+    comment = render_markdown(plan_of(base, head))
+    assert comment.count("host: {app}.new") == 1
+    assert comment.index("odd: new") < comment.index("host: {app}.new")
+
+
+@pytest.mark.parametrize(
+    ("plan", "text"),
+    [
+        (Plan(), "No changes"),
+        (Plan(warnings=(Problem("Application", "a", "", status=Status.NOT_EVALUATED),)), "No changes; 1 not evaluated"),
+        (CHANGED, "1 app changes, nothing is deleted"),
+        (replace(CHANGED, unknown_deletions=(UnknownDeletions("", "", ""),)), "1 app changes, deletions are unknown"),
+        (
+            Plan(deletions=(VOLUME,), blocks=(Block("", "", "", ""),)),
+            "Blocked: merging deletes 1 resource (1 with data)",
+        ),
+        (
+            replace(CHANGED, errors=(Problem("Application", "b", ""),)),
+            "Incomplete: 1 app fails to render, 1 app changes",
+        ),
+    ],
+)
+def test_verdict(plan, text):
+    assert verdict(plan) == text
+
+
+@pytest.mark.parametrize("plan", [CHANGED, Plan(deletions=(VOLUME,), blocks=(Block("", "", "", ""),))])
+def test_changes_and_blocks_are_never_worded_as_failure(plan):
+    text = render_markdown(plan) + render_terminal(plan, color=True) + render_html(plan)
+    assert not re.search("error|fail", text, re.IGNORECASE)
