@@ -135,7 +135,7 @@ def generator_typo(folder):
             "12 apps change, nothing is deleted",
             ["certs-edge-1", "hostNetwork", "only their images", "CRDs"],
         ),
-        (generator_typo, "Blocked: merging deletes 40 apps", ["from 40 apps to none", "tenant/*/*", "prod-us"]),
+        (generator_typo, "Blocked: merging deletes 40 apps", ["from 40 apps to none", "prod-us", "tenant/*/*"]),
         (broken_app, "Incomplete: 1 app fails to render, 3 apps change", ["nil pointer", "payments-dev", "1 failed"]),
     ],
 )
