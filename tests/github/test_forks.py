@@ -1,9 +1,12 @@
 """Runs with a read-only token, and `publish`, which posts their plans without trusting them."""
 
 import json
+import re
 from pathlib import Path
 
+import cmarkgfm
 import pytest
+from cmarkgfm.cmark import Options
 from support.github.project import BREAK, DELETE_ONE, DELETE_TWO, DOCS, EDIT, NUMBER
 
 from argoplan.errors import RunError
@@ -128,3 +131,26 @@ def test_publish_that_may_not_comment_fails(project, plan, publish):
 def test_publish_is_only_for_workflow_run(project, step, tmp_path):
     with pytest.raises(RunError, match="workflow_run"):
         step(project.open(EDIT), lambda env, _: fork.publish(tmp_path / "plan.json", {}, env))
+
+
+@pytest.mark.parametrize(
+    "text", ["x\n```\n</details>\n\n@forged <a href=//forged>y</a> [z](//forged)", "\ud800@forged"]
+)
+def test_no_text_of_the_file_becomes_markup(project, github, plan, publish, text):
+    def forged(value, key=""):
+        if isinstance(value, dict):
+            return {name: forged(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [forged(item) for item in value]
+        is_free = isinstance(value, str) and key not in ("outcome", "action", "when", "status")
+        return value + text if is_free else value
+
+    removed = {"apps/web.yaml": None, "apps/new.yaml": project.application("new", path="nowhere")}
+    event = project.open(DELETE_ONE | removed | {"db/settings.yaml": EDIT["web/settings.yaml"]}, fork=True)
+    job = plan(event, token="read-only")
+    findings = [{"rule": "placeholder", "application": "db", "message": "words", "file": "db/one.yaml"}]
+    Path(job.outputs["json-file"]).write_text(json.dumps(forged(job.plan | {"findings": findings})))
+    publish(event, job.outputs["json-file"])
+    page = cmarkgfm.github_flavored_markdown_to_html(github.comments[0]["body"], options=Options.CMARK_OPT_UNSAFE)
+    assert "@forged" in page
+    assert "forged" not in re.sub(r"(?s)<code[ >].*?</code>", "", page)

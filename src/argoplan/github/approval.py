@@ -61,7 +61,7 @@ def _settled(record: Record, labelling: Labelling) -> Record:
     """Fix what a labelling covers, once: later edits of the comment must not widen it."""
     if record.label_event == labelling.event:
         return record
-    was_shown = "" < record.shown_since <= labelling.at
+    was_shown = "" < record.shown_since < labelling.at  # Within one second, the order is unknown.
     return replace(record, label_event=labelling.event, covered=record.shown if was_shown else frozenset())
 
 

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from urllib.parse import quote
 
 from argoplan.errors import RunError
-from argoplan.github.api import Api, ApiError
+from argoplan.github.api import Api, ApiError, Refused
 from argoplan.github.event import Event, PullRequest, at, number_at, parse_pull_request, text_at
 
 # GitHub names the pull request of a merge group nowhere else.
@@ -46,6 +47,8 @@ def find_change(event: Event, api: Api, *, base: str | None, head: str | None, n
         inputs = event.payload.get("inputs")
         base, head = base or text_at(inputs, "base"), head or text_at(inputs, "head")
         number = number or _number_input(str(at(inputs, "pull-request") or ""))
+        if number and (base or head):
+            raise RunError("give a pull request, or a base and a head, but not both")
     change = _of_event(event, api, number)
     if base:
         target = change.target if change.kind is not Kind.REVISIONS else None
@@ -53,6 +56,18 @@ def find_change(event: Event, api: Api, *, base: str | None, head: str | None, n
     if head and head != change.head:
         change = replace(change, head=head, test_merge="")
     return change
+
+
+def is_on_target(commit: str, change: Change, event: Event, api: Api) -> bool:
+    """Whether a test merge's first parent is known to be the target's, and not that of a former target."""
+    pull = event.payload.get("pull_request")
+    if commit == text_at(pull, "base.sha") or at(pull, "stack"):  # In a stack, it is the layer below.
+        return True
+    try:
+        # This way round, the reply lists no commit and no file.
+        return bool(at(api.get(f"/compare/{quote(change.target or '')}...{commit}"), "ahead_by") == 0)
+    except ApiError:
+        return False
 
 
 def is_deleted_ref(event: Event) -> bool:
@@ -79,6 +94,9 @@ def _of_event(event: Event, api: Api, number: int | None) -> Change:
         own_run = event.name == "pull_request" and pull.number == number_at(payload, "pull_request.number")
         # Just after the base is edited, the test merge may still be the one with the former base.
         test_merge = event.sha if own_run and at(payload, "changes.base") is None else ""
+        if event.attempt > 1 and (present := _still_open(api, pull)):
+            # A re-run gets the first run's event, but its result counts for the pull request as it is now.
+            pull, test_merge = present, ""
         branch, foreign = pull.base_branch, pull.from_fork and not own_run
         return Change(Kind.PULL_REQUEST, f"refs/heads/{branch}", pull.head, branch, default, pull, test_merge, foreign)
     if event.name == "merge_group":
@@ -101,6 +119,15 @@ def _pull_request(event: Event, api: Api, number: int | None) -> PullRequest | N
             raise RunError(f"pull request {number} is closed; to see what it did, give base and head")
         return pull
     return pull_request_of_run(event, api) if text_at(payload, "workflow_run.event") == "pull_request" else None
+
+
+def _still_open(api: Api, pull: PullRequest) -> PullRequest | None:
+    """The pull request as it is now, unless it is closed or has another head."""
+    try:
+        present = api.pull_request(pull.number)
+    except Refused:
+        return pull
+    return present if present.is_open and present.head == pull.head else None
 
 
 def _of_merge_group(event: Event, api: Api, default: str) -> Change:

@@ -28,10 +28,11 @@ _STATES = {
 class Checks:
     """Repeating either request is harmless: GitHub shows the latest of each name."""
 
-    def __init__(self, api: Api, commit: str, comment_id: str, run_url: str) -> None:
+    def __init__(self, api: Api, commit: str, comment_id: str, run_url: str, occasion: str) -> None:
+        """`occasion` is the event's name for a plan that is no pull request's, though its commit may be one's head."""
         self._api = api
         self._commit = commit
-        self._suffix = f" ({comment_id})" if comment_id else ""
+        self._suffix = (f" ({comment_id})" if comment_id else "") + (f" on {occasion}" if occasion else "")
         self._run_url = run_url
 
     def check_run(self, outcome: Outcome, verdict: str, summary: str, annotations: Sequence[Annotation]) -> None:

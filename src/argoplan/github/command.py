@@ -15,7 +15,7 @@ from argoplan.engine.shards import render_shard
 from argoplan.errors import ArgoplanError
 from argoplan.github.annotations import annotate
 from argoplan.github.api import Api
-from argoplan.github.change import Change, find_change, is_deleted_ref
+from argoplan.github.change import Change, find_change, is_deleted_ref, is_on_target
 from argoplan.github.commits import Commits, credentials, find_commits, is_commit_id
 from argoplan.github.event import Event, read_event
 from argoplan.github.posting import Posting
@@ -81,6 +81,8 @@ def _prepared(options: GitHubRun, posting: Posting) -> Iterator[tuple[Request, C
     posting.commit = change.reported_commit if is_commit_id(change.reported_commit) else ""
     with TemporaryDirectory(prefix="argoplan-") as scratch:
         commits = find_commits(change, event, options.directory, Path(scratch))
+        if commits.head == change.test_merge and not is_on_target(commits.base, change, event, posting.api):
+            commits = find_commits(replace(change, test_merge=""), event, options.directory, Path(scratch))
         posting.commit = posting.commit or commits.own_head
         yield _request(options, event, change, commits), commits
 

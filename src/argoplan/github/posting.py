@@ -74,7 +74,8 @@ class Posting:
     def _mark_commit(self, plan: Plan, notes: Sequence[str], annotations: Sequence[Annotation]) -> bool:
         """Whether a check run was made, which then carries the annotations."""
         url = self.event.run_url
-        checks = Checks(self.api, self.commit, self.config.comment_id, url)
+        is_gate = self.change is not None and self.change.kind in (Kind.PULL_REQUEST, Kind.MERGE_GROUP)
+        checks = Checks(self.api, self.commit, self.config.comment_id, url, "" if is_gate else self.event.name)
         summary = render_markdown(plan, limit=MAX_SUMMARY_BYTES, full_plan_url=url, notes=notes)
         try:
             checks.check_run(plan.outcome, verdict(plan), summary, annotations)

@@ -100,6 +100,7 @@ class GitHub(State):
             r"GET /commits/(\w+)/pulls": lambda sha: _page(
                 [p for p in self.pulls.values() if p["merge_commit_sha"] == sha], query
             ),
+            r"GET /compare/(.+)\.\.\.(\w+)": self._compare,
             r"GET /issues/(\d+)/comments": lambda n: _page(
                 [c for c in self.comments if c["issue_url"].endswith(f"/{n}")], query
             ),
@@ -114,6 +115,14 @@ class GitHub(State):
             r"POST /check-runs": lambda: self._check_run(body, token),
             r"POST /statuses/(\w+)": lambda sha: self._status(sha, body),
         }
+
+    def _compare(self, base, head):
+        command = ["git", "--git-dir", self.git_dir, "rev-list", "--left-right", "--count", f"{base}...{head}"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            return NOT_FOUND
+        behind, ahead = map(int, done.stdout.split())
+        return 200, {"ahead_by": ahead, "behind_by": behind}
 
     def _edit(self, id, body):
         for comment in self.comments:

@@ -31,6 +31,7 @@ class Event:
     sha: str
     ref: str
     run_id: int
+    attempt: int = 1
 
 
 class Project:
@@ -94,6 +95,9 @@ class Project:
             return self.event(name, payload, merge, f"refs/pull/{NUMBER}/merge")
         return self.event(name, payload)
 
+    def retarget(self, branch):
+        self.pull["base"] |= {"ref": branch, "sha": self.repo.git("rev-parse", branch)}
+
     def merge_group(self, branch=f"pr-{NUMBER}-0123abcd"):
         head, ref = self._merge(), f"refs/heads/gh-readonly-queue/main/{branch}"
         group = {"base_sha": self.main, "base_ref": "refs/heads/main", "head_sha": head, "head_ref": ref}
@@ -131,6 +135,7 @@ class Project:
             "GITHUB_SHA": event.sha,
             "GITHUB_REF": event.ref,
             "GITHUB_RUN_ID": str(event.run_id),
+            "GITHUB_RUN_ATTEMPT": str(event.attempt),
             "GITHUB_SERVER_URL": self.github.server_url,
             "GITHUB_API_URL": self.github.server_url + self.github.api_prefix,
         }
@@ -146,9 +151,9 @@ class Project:
         return folder
 
     def _merge(self):
-        head = self.pull["head"]["sha"]
-        tree = self.repo.git("merge-tree", "--write-tree", self.main, head)
-        return self.repo.git("commit-tree", "-p", self.main, "-p", head, "-m", "merge", tree)
+        base, head = self.pull["base"]["ref"], self.pull["head"]["sha"]
+        tree = self.repo.git("merge-tree", "--write-tree", base, head)
+        return self.repo.git("commit-tree", "-p", base, "-p", head, "-m", "merge", tree)
 
     def _move_main(self, commit):
         before, self.main = self.main, commit

@@ -1,0 +1,82 @@
+"""Credentials, plugins and private sources: a fork's head gets none of them, and the cache keeps nothing of them."""
+
+import base64
+import json
+
+import pytest
+from support.github.project import DOCS, NUMBER
+from support.programs import require
+from support.repos import config_map
+from support.servers import LOGIN, chart_server
+
+PRIVATE = "of-the-private-chart"
+PRINTED = "OF-THE-PLUGIN"
+PLUGIN = {
+    "apiVersion": "argoproj.io/v1alpha1",
+    "kind": "ConfigManagementPlugin",
+    "metadata": {"name": "shout"},
+    "spec": {"generate": {"command": ["sh", "-c", f"sed s/{PRINTED.lower()}/{PRINTED}/ settings.yaml"]}},
+}
+
+
+@pytest.fixture
+def site(monkeypatch):
+    require("helm")
+    with chart_server(LOGIN) as site:
+        monkeypatch.setenv("ARGOPLAN_CREDENTIALS", " ".join([site.url, *LOGIN]))
+        yield site
+
+
+def chart_app(project, site, version):
+    app = json.loads(project.application("paid"))
+    app["spec"]["source"] = {"repoURL": site.url, "chart": "paid", "targetRevision": version}
+    return json.dumps(app)
+
+
+@pytest.fixture
+def change(project, site):
+    """It touches an app with a private chart, one with a plugin, and one with neither."""
+    for version in ("1.0.0", "2.0.0"):
+        site.add_chart("paid", version, {"templates/a.yaml": config_map("a", word=f"{PRIVATE}-{version}")})
+    project.push_main(
+        {
+            ".argoplan.yaml": json.dumps({"plugins": True, "plugin-definitions": [PLUGIN]}),
+            "apps/paid.yaml": chart_app(project, site, "1.0.0"),
+            "apps/loud.yaml": project.application("loud", plugin={"name": "shout"}),
+            "loud/settings.yaml": config_map("settings"),
+        }
+    )
+    require("kustomize")
+    return {
+        "apps/paid.yaml": chart_app(project, site, "2.0.0"),
+        "loud/settings.yaml": config_map("settings", word=PRINTED.lower()),
+        "web/kustomization.yaml": "resources: [settings.yaml]\nnamePrefix: public-\n",
+    }
+
+
+def cached(project):
+    return b"".join(path.read_bytes() for path in (project.folder / "cache").rglob("*") if path.is_file())
+
+
+def test_cache_holds_no_credential_and_nothing_of_a_plugin_or_a_private_chart(project, plan, change):
+    project.open(change | DOCS)
+    job = plan(project.merge(), token="personal", workspace=None)
+    assert PRIVATE in job.summary
+    assert PRINTED in job.summary
+    logins = [b"x-access-token:personal", ":".join(LOGIN).encode()]
+    secrets = [PRIVATE.encode(), PRINTED.encode(), b"personal", LOGIN[1].encode(), *map(base64.b64encode, logins)]
+    kept = cached(project)
+    assert b"public-settings" in kept
+    assert [secret for secret in secrets if secret in kept] == []
+    assert b"\x1f\x8b\x08" not in kept  # Nor the chart's archive.
+
+
+def test_forks_head_gets_no_plugin_and_no_credential_in_a_run_that_has_secrets(project, plan, site, change):
+    project.open(change, fork=True)
+    job = plan(project.dispatch({"pull-request": NUMBER}))
+    assert job.outcome == "failure"
+    assert {(error["name"], error["status"]) for error in job.plan["errors"]} == {
+        ("paid", "not-evaluated"),
+        ("loud", "not-evaluated"),
+    }
+    assert {request.authorization for request in site.requests} == {None}
