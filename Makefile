@@ -29,6 +29,12 @@ record: tools  ## Ask a real Argo CD about the cases again; ARGS name some
 bench: tools  ## Time the plans of docs/performance.md
 	PYTHONPATH=tests $(BIN)/python benchmarks/race.py $(ARGS)
 
+test-image: .venv/installed-dev  ## Build the image and plan the demo with it; needs root, buildah and debootstrap
+	bash scripts/check_image.sh
+
+test-openapi: tools  ## Check the requests of the GitHub tests against GitHub's schemas; needs npm
+	$(BIN)/python scripts/check_openapi.py $(ARGS)
+
 tools: .venv/installed-dev
 	$(BIN)/python scripts/install_test_tools.py .tools
 

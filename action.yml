@@ -282,8 +282,11 @@ runs:
         path: ${{ steps.paths.outputs.cache-dir }}/tools
         key: ${{ steps.keys.outputs.tools }}
 
+    # These inputs can bring values from outside the repository into a render, and a fork can read what is saved.
     - name: Save the renders
-      if: ${{ !cancelled() && steps.keys.outputs.renders != '' }}
+      if: >-
+        ${{ !cancelled() && steps.keys.outputs.renders != '' && inputs.live != 'true' && inputs.files == ''
+        && inputs.clusters-file == '' && inputs.parameters-file == '' }}
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.paths.outputs.cache-dir }}/entries

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Build the Dockerfile with buildah, and plan the demo with the image: as a command line, and as a Docker action.
 #
-# Needs root, buildah and debootstrap, and `python` with argoplan installed. It needs no image registry: the base is
+# Needs root, buildah and debootstrap, and the `python` of the tests. It needs no image registry: the base is
 # a minimal Debian with Python, made here. ROOTFS names such a tree that is there already.
 set -euo pipefail
 
@@ -40,8 +40,10 @@ run=("${buildah[@]}" run --volume "$work/demo:/github/workspace" --volume "$work
 
 echo "As a command line:"
 code=0
-"${run[@]}" "$container" -- "${entrypoint[@]}" diff --base main --head pr --cache-dir /github/runner_temp/cache || code=$?
-[ "$code" = 1 ] || [ "$code" = 3 ] || { echo "exit code $code: neither changes nor blocked"; exit 1; }
+# A code of our choice, since buildah's own failures also end with 1.
+"${run[@]}" "$container" -- "${entrypoint[@]}" diff --base main --head pr --diff-exit-code 42 \
+  --cache-dir /github/runner_temp/cache || code=$?
+[ "$code" = 42 ] || { echo "exit code $code is not that of changes"; exit 1; }
 
 echo "As a Docker action, with no token:"
 echo '{"repository": {"default_branch": "main"}}' >"$work/temp/event.json"
@@ -49,9 +51,15 @@ echo '{"repository": {"default_branch": "main"}}' >"$work/temp/event.json"
   --env GITHUB_REPOSITORY=acme/gitops --env GITHUB_SERVER_URL=https://git.example.com --env "GITHUB_SHA=$head" \
   --env GITHUB_OUTPUT=/github/runner_temp/output --env RUNNER_TEMP=/github/runner_temp \
   --env INPUT_CACHE-DIR=/github/runner_temp/cache --env INPUT_BASE=main --env INPUT_GUARD=none \
-  "$container" -- "${entrypoint[@]}" "${default_arguments[@]}" || true
-grep --after-context=1 '^outcome<<' "$work/temp/output" | grep --line-regexp --extended-regexp 'changes|blocked'
+  "$container" -- "${entrypoint[@]}" "${default_arguments[@]}"
+grep --after-context=1 '^outcome<<' "$work/temp/output" | grep --line-regexp changes
 test -s "$work/temp/argoplan/reports/argoplan/plan.html"
+
+echo "As a Docker action, on a pull request that it fetches and comments on:"
+PYTHONPATH=tests python -m support.github.docker_action "$work/temp" \
+  "${run[@]}" --env INPUT_CACHE-DIR=/github/runner_temp/cache -- \
+  "$container" -- "${entrypoint[@]}" "${default_arguments[@]}"
+
 if compgen -G "$work/temp/cache/tools/*/helm" || compgen -G "$work/temp/cache/tools/*/kustomize"; then
   echo "a tool was downloaded, though the image should hold it"
   exit 1

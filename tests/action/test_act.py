@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from support.github.project import BREAK, DELETE_ONE, DOCS, EDIT, Project
 from support.programs import require
+from support.repos import config_map
 
 ROOT = Path(__file__).parents[2]
 STUBS = Path(__file__).with_name("stubs")
@@ -107,13 +108,25 @@ def test_a_pull_requests_life(runner, project):
     assert "debug" in (artifact / "plan.html").read_text()
     assert "debug" in github.comments[0]["body"]
     assert [status["state"] for status in github.statuses] == ["success"]
-    assert "renders" in runner.saved()
+    assert runner.saved().count("renders") == 1
 
-    code, outputs, _ = runner.run(project, project.push(DELETE_ONE), env=NO_INSTALLER)
+    # A new render, which is not saved, since a file from outside the repository may have fed it.
+    (project.folder / "clusters.yaml").write_text("[]\n")
+    event = project.push(DELETE_ONE | {"web/settings.yaml": config_map("settings", level="trace")})
+    inputs = {"clusters-file": str(project.folder / "clusters.yaml")}
+    code, outputs, log = runner.run(project, event, inputs, env=NO_INSTALLER)
     assert (code, outputs["outcome"], outputs["deletions"]) == (1, "blocked", "1")
+    assert "exit status 3" in log
+    assert runner.saved().count("renders") == 1
 
-    code, outputs, _ = runner.run(project, project.push(BREAK), env=NO_INSTALLER)
+    # Nor is it under an event that would put a pull request's renders into the default branch's cache.
+    code, outputs, _ = runner.run(project, project.dispatch({"head": "topic"}), {"guard": "none"}, env=NO_INSTALLER)
+    assert (code, outputs["outcome"], runner.saved().count("renders")) == (0, "changes", 1)
+    github.check_runs.pop()
+
+    code, outputs, log = runner.run(project, project.push(BREAK), env=NO_INSTALLER)
     assert (code, outputs["outcome"]) == (1, "failure")
+    assert "exit status 2" in log
     assert json.loads((artifact / "plan.json").read_text())["outcome"] == "failure"
 
     assert [check["conclusion"] for check in github.check_runs] == ["success", "neutral", "action_required", "failure"]

@@ -59,8 +59,10 @@ def test_outputs_are_those_that_the_command_writes(tmp_path):
     assert all(f"steps.plan.outputs.{name} " in entry["value"] for name, entry in ACTION["outputs"].items())
 
 
-def test_docs_show_the_example_workflow():
-    assert (ROOT / "examples" / "workflows" / "argoplan.yml").read_text() in DOCS
+def test_docs_show_the_example_workflow_and_init_writes_it():
+    example = (ROOT / "examples" / "workflows" / "argoplan.yml").read_text()
+    assert example in DOCS
+    assert example.partition("\n")[2] == (ROOT / "src" / "argoplan" / "cli" / "workflow.yml").read_text()
 
 
 def test_every_dependency_has_a_version_to_install():
