@@ -73,7 +73,7 @@ class Connection:
         except ValueError:
             body = None
         if reply.status != 200:
-            raise self._refusal(reply.status, path, dig_text(body, "message") or reply.reason)
+            raise self._refusal(reply.status, path, dig_text(body, "message") or reply.reason or "")
         if not isinstance(body, dict):
             raise RunError(f"{self.title} does not answer {path} as a Kubernetes API server")
         return body
@@ -100,6 +100,7 @@ def _wrapped(argument: object) -> BaseException | None:
 
 def _settings_of(context: str) -> Any:
     settings = Configuration()
+    loaders: Any = kubeconfig  # Only some releases of the client declare their types.
     files = os.environ.get("KUBECONFIG") or "~/.kube/config"
     has_file = any(os.path.exists(os.path.expanduser(file)) for file in files.split(os.pathsep))
     in_pod = not has_file and not context and "KUBERNETES_SERVICE_HOST" in os.environ
@@ -109,9 +110,9 @@ def _settings_of(context: str) -> Any:
     try:
         with _logged_errors() as complaints:
             if in_pod:
-                kubeconfig.load_incluster_config(settings)
+                loaders.load_incluster_config(settings)
             else:
-                kubeconfig.load_kube_config(files, context or None, settings, persist_config=False)
+                loaders.load_kube_config(files, context or None, settings, persist_config=False)
     except (kubeconfig.ConfigException, OSError) as error:
         raise RunError(f"cannot use {source}: {error}") from None
     except Exception as error:  # The client trusts the file's shape, and its parser quotes lines that may hold a token.

@@ -135,7 +135,8 @@ _PRESENCE_COUNTS = {
 _WRITTEN_BY_CONTROLLERS = re.compile(
     r"""deployment\.kubernetes\.io/revision | deprecated\.daemonset\.template\.generation
     | (pv|volume|volume\.beta)\.kubernetes\.io/.* | kubernetes\.io/(metadata\.name|service-account\.uid)
-    | (batch\.kubernetes\.io/)?(controller-uid|job-name) | autoscaling\.alpha\.kubernetes\.io/(conditions|current-metrics)
+    | (batch\.kubernetes\.io/)?(controller-uid|job-name)
+    | autoscaling\.alpha\.kubernetes\.io/(conditions|current-metrics)
     | kubernetes\.io/pvc?-protection | service\.kubernetes\.io/load-balancer-cleanup | foregroundDeletion
     | argocd\.argoproj\.io/(refresh|hydrate|application-set-refresh) | notified\.notifications\.argoproj\.io
     | (pre|post)-delete-finalizer\.argocd\.argoproj\.io(/cleanup)?""",

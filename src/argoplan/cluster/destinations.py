@@ -16,6 +16,7 @@ class Destinations:
         # In turn: a credential plugin may ask the user something.
         self._servers = dict(zip(names, in_parallel(Server, [Connection(name) for name in names]), strict=True))
         self.home = self._servers[home_context]
+        self.servers = list(self._servers.values())
 
     def server_of(self, name: str, address: str) -> Server | None:
         """None for a cluster that has no context."""

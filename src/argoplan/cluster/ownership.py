@@ -9,6 +9,10 @@ from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
+# Field managers whose server-side apply stands for git.
+ARGO_CD = ("argocd-controller",)
+APPLIERS = (*ARGO_CD, "kubectl")  # For a root, which people apply.
+
 
 def applied_fields(live: Manifest, managers: Collection[str]) -> Manifest | None:
     """What one of `managers` set by server-side apply, shaped like the object. None if none of them did."""

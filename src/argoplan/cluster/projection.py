@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from argoplan.cluster import defaults, ownership
+from argoplan.cluster.ignoring import Ignored
 from argoplan.cluster.quantities import same_quantity
 from argoplan.cluster.schema import Schema
 from argoplan.cluster.tracking import INSTALLATION_ID, TRACKING_ID
@@ -14,9 +15,8 @@ from argoplan.manifests import kinds
 from argoplan.manifests.identity import group_of, is_argo
 from argoplan.manifests.values import Manifest, canonical, dig_list, dig_map, dig_text, same
 
-ARGO_CD = ("argocd-controller",)
-
 _ABSENT: Any = object()
+_NOTHING = Ignored()
 _MARKS = (ownership.LAST_APPLIED, TRACKING_ID, INSTALLATION_ID)
 _WRITTEN_METADATA = ("name", "labels", "annotations", "finalizers")
 _NAMED_ENTRIES = ("labels", "annotations")
@@ -25,19 +25,28 @@ _ARGO_FREE_FORM = (*_NAMED_ENTRIES, "valuesObject", "elements", "values")
 
 
 def project(
-    live: Manifest, target: Manifest, schema: Schema, *, whole: bool = False, appliers: Collection[str] = ARGO_CD
+    live: Manifest,
+    target: Manifest,
+    schema: Schema,
+    *,
+    whole: bool = False,
+    appliers: Collection[str] = ownership.ARGO_CD,
+    ignored: Ignored = _NOTHING,
 ) -> Manifest:
-    """`whole` counts every field that someone set, and not only those that git sets or that `appliers` last did."""
+    """`target` itself if nothing has drifted.
+
+    `whole` counts every field that someone set, and not only those that git sets or that `appliers` last did.
+    """
     applied = ownership.applied_fields(live, appliers)
     before = ownership.last_applied(live) if applied is None else applied
     is_argos = is_argo(live, "Application", "ApplicationSet", "AppProject")
     is_builtin = not is_argos and kinds.is_builtin(group_of(live), live["kind"])
-    wanted = target
-    if is_builtin and live["kind"] == "Secret":
-        wanted, before = _as_stored(target), _as_stored(before)
+    stored, before = as_stored(target), as_stored(before)
+    found = ignored.without(_comparable(ownership.ceded(live, stored, ignored.managers), stored))
+    wanted = ignored.without(stored)
     projector = _Projector(is_builtin, is_argos, server_side=applied is not None)
-    result: Manifest = projector.value(_comparable(live, wanted), wanted, before, schema, "", whole)
-    return target if same(result, wanted) else result
+    result: Manifest = projector.value(found, wanted, before, schema, "", whole)
+    return target if same(result, wanted) else ignored.restored(result, stored)
 
 
 def as_written(live: Manifest, schema: Schema) -> Manifest:
@@ -61,8 +70,9 @@ def _comparable(live: Manifest, target: Manifest) -> Manifest:
     return body | {name: target[name] for name in unwritten if name in target} | {"metadata": metadata}
 
 
-def _as_stored(secret: Manifest) -> Manifest:
-    clear = dig_map(secret, "stringData")
+def as_stored(secret: Manifest) -> Manifest:
+    """A Secret with its `stringData` among its `data`. Any other manifest is as it was."""
+    clear = dig_map(secret, "stringData") if secret.get("kind") == "Secret" and not group_of(secret) else {}
     if not clear or not all(isinstance(text, str | None) for text in clear.values()):
         return secret
     encoded = {name: base64.b64encode((text or "").encode(errors="replace")).decode() for name, text in clear.items()}

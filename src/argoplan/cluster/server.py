@@ -54,6 +54,9 @@ class Server:
             raise RunError(f"{self.title} cannot serve the API group {group} at present")
         return next((api for api in served if api.api_version == api_version), served[0] if served else None)
 
+    def cluster_scoped_kinds(self) -> list[tuple[str, str]]:
+        return [kind for kind, versions in self._apis.items() if not versions[0].namespaced]
+
     def added_api_versions(self) -> tuple[str, ...]:
         """What it serves besides the built-in kinds, as GROUP/VERSION/KIND."""
         served = {f"{api.api_version}/{api.kind}" for versions in self._apis.values() for api in versions}
@@ -146,7 +149,8 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 
 
 def _is_listable(resource: Manifest) -> bool:
-    return "list" in dig_list(resource, "verbs")
+    """Argo CD knows only the kinds that it can watch as well."""
+    return {"list", "watch"} <= set(dig_list(resource, "verbs"))
 
 
 def _path(api_version: str) -> str:

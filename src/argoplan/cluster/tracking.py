@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from argoplan.manifests.identity import ResourceKey, group_of
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
-from argoplan.model.apps import ArgoObject
 from argoplan.model.settings import ArgoSettings
 from argoplan.sources.tracking import tracking
 
@@ -15,6 +14,16 @@ INSTALLATION_ID = "argocd.argoproj.io/installation-id"
 def live_key(manifest: Manifest) -> ResourceKey:
     metadata = dig_map(manifest, "metadata")
     return ResourceKey(group_of(manifest), manifest["kind"], metadata.get("namespace", ""), metadata["name"])
+
+
+def recorded(app: Manifest) -> dict[ResourceKey, str]:
+    """What a live Application's status lists as its resources, each with its apiVersion."""
+    return {
+        ResourceKey(*(dig_text(item, field) for field in ResourceKey._fields)): (
+            f"{dig_text(item, 'group')}/{dig_text(item, 'version')}".removeprefix("/")
+        )
+        for item in dig_list(app, "status", "resources")
+    }
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +37,7 @@ class Tracker:
     def of(cls, settings: ArgoSettings) -> "Tracker":
         return cls(settings.namespace, settings.config.get("installationID", ""), *tracking(settings))
 
-    def instance_name(self, app: ArgoObject) -> str:
+    def instance_name(self, app: ResourceKey) -> str:
         return app.name if app.namespace == self.namespace else f"{app.namespace}_{app.name}"
 
     def holder(self, live: Manifest) -> str:

@@ -1,0 +1,49 @@
+"""Expands sets as their controller does over apps that exist: those keep the fields that a set leaves to others."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from argoplan.appset.expander import Expander
+from argoplan.cluster.ignoring import Ignored
+from argoplan.engine.live.family import Family
+from argoplan.git.side import Side
+from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
+from argoplan.manifests.values import dig_list, dig_text
+from argoplan.model.apps import Application, ApplicationSet
+from argoplan.model.evaluation import Expansion
+from argoplan.model.settings import ArgoSettings
+
+
+class LiveExpander(Expander):
+    def __init__(self, given_parameters: Mapping[str, Any], family: Family) -> None:
+        super().__init__(given_parameters)
+        self._family = family
+        self._kept: dict[int, Expansion] = {}  # Equal expansions must stay one object.
+
+    def expand(self, appset: ApplicationSet, side: Side, settings: ArgoSettings) -> Expansion:
+        expansion = super().expand(appset, side, settings)
+        if id(expansion) not in self._kept:
+            apps = tuple(self._keeping(app, appset, settings) for app in expansion.applications)
+            self._kept[id(expansion)] = replace(expansion, applications=apps)
+        return self._kept[id(expansion)]
+
+    def _keeping(self, app: Application, appset: ApplicationSet, settings: ArgoSettings) -> Application:
+        key = ResourceKey(ARGO_GROUP, "Application", app.namespace, app.name)
+        rules = dig_list(appset.spec, "ignoreApplicationDifferences")
+        paths = [
+            ("metadata", field, str(name).strip())
+            for field in ("labels", "annotations")
+            for name in (
+                *dig_list(appset.spec, "preservedFields", field),
+                *settings.params.get(f"applicationsetcontroller.global.preserved.{field}", "").split(","),
+            )
+            if name
+        ]
+        if key not in self._family.objects or not (rules or paths):
+            return app
+        live = self._family.written(key)
+        ignored = Ignored([rule for rule in rules if dig_text(rule, "name") in ("", app.name)])
+        # A preserved entry that the live app lacks comes from the template, while an ignored one stays absent.
+        manifest = Ignored(paths=paths).restored(ignored.restored(ignored.without(app.manifest), live), live)
+        return Application(manifest, app.namespace)

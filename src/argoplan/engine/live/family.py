@@ -1,0 +1,111 @@
+"""The live Applications and sets, who owns each, and which of them belong to the repository's plan."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from argoplan.cluster.projection import as_written
+from argoplan.cluster.schema import UNKNOWN
+from argoplan.cluster.tracking import Tracker
+from argoplan.engine.live.site import Site
+from argoplan.errors import ConfigError
+from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
+from argoplan.manifests.values import Manifest, dig_list, dig_text
+from argoplan.model.apps import Application, ApplicationSet
+from argoplan.model.evaluation import Expansion, Inputs, Unopened
+from argoplan.model.settings import ArgoSettings
+from argoplan.model.walk import AppNode, Place, SetNode, Walk
+from argoplan.plan.deletions.world import Node, World, key_of
+from argoplan.state.traversal import deploys_to_own_cluster
+
+
+class Family:
+    def __init__(self, site: Site, settings: ArgoSettings, objects: Mapping[ResourceKey, Manifest]) -> None:
+        self.objects = objects
+        self.tracker = Tracker.of(settings)
+        self._site = site
+        self._settings = settings
+        self._written: dict[ResourceKey, Manifest] = {}
+        self.holders = {self.tracker.instance_name(key): key for key in objects if key.kind == "Application"}
+        self.owners = {key: owner for key in objects if (owner := self._owner(key))}
+        self._children: dict[ResourceKey, list[ResourceKey]] = {}
+        for key, owner in self.owners.items():
+            self._children.setdefault(owner, []).append(key)
+
+    def written(self, key: ResourceKey) -> Manifest:
+        if key not in self._written:
+            manifest = as_written(self.objects[key], UNKNOWN)
+            self._written[key] = manifest | {"metadata": manifest["metadata"] | {"namespace": key.namespace}}
+        return self._written[key]
+
+    def is_local(self, node: Node, walk: Walk) -> bool:
+        """Whether it is meant for this Argo CD, and not for one on a cluster that an app of ours deploys to."""
+        return all(
+            deploys_to_own_cluster(parent)
+            or self._site.destinations.is_home(self._site.server_of(parent.app.destination, parent.settings))
+            for parent in walk.lineage(node)
+            if isinstance(parent, AppNode)
+        )
+
+    def walk(self, head: Walk) -> Walk:
+        """The head's apps and sets that are live, under the head's ids, and all that those own. None is opened."""
+        places = {key: node.place for key, node in self._counterparts(head).items()}
+        pending = list(places)
+        for key in pending:
+            for child in self._children.get(key, ()):
+                if child not in places:
+                    places[child] = _place_below(places[key], child, head)
+                    pending.append(child)
+        nodes = []
+        for key, place in places.items():
+            parent = places.get(self.owners[key]) if key in self.owners else None
+            nodes.append(self._node(key, replace(place, parent=parent.id if parent else None, carried=False)))
+        unordered = as_walk(nodes)
+        return as_walk(sorted(nodes, key=lambda node: len(unordered.lineage(node))))
+
+    def outsiders(self, base: Walk) -> Iterator[ResourceKey]:
+        """Those that the plan leaves out, and that nothing owns."""
+        planned = set(map(key_of, World.nodes(base)))
+        return (key for key in self.objects if key not in planned and self.owners.get(key, key) == key)
+
+    def _counterparts(self, head: Walk) -> dict[ResourceKey, Node]:
+        found: dict[ResourceKey, Node] = {}
+        for node in World.nodes(head):
+            key = key_of(node)
+            if key not in self.objects or not self.is_local(node, head):
+                continue
+            other = found.setdefault(key, node)
+            if other.place.installation != node.place.installation:
+                raise ConfigError(
+                    f"{other.place.root} and {node.place.root} both make the {key.kind} {key.name}, so they are for "
+                    "different Argo CDs; name this one's roots with --root"
+                )
+            if (parent := head.node(node.place.parent)) and key_of(parent) == self.owners.get(key):
+                found[key] = node
+        return found
+
+    def _owner(self, key: ResourceKey) -> ResourceKey | None:
+        for reference in dig_list(self.objects[key], "metadata", "ownerReferences"):
+            owner = ResourceKey(ARGO_GROUP, "ApplicationSet", key.namespace, dig_text(reference, "name"))
+            if dig_text(reference, "kind") == owner.kind and owner in self.objects:
+                return owner
+        return self.holders.get(self.tracker.holder(self.objects[key]))
+
+    def _node(self, key: ResourceKey, place: Place) -> Node:
+        if key.kind == "Application":
+            app = Application(self.written(key), key.namespace)
+            return AppNode(place, app, self._settings, Inputs(f"live {place.id}"), Unopened())
+        apps = (Application(self.written(child), child.namespace) for child in self._children.get(key, ()))
+        return SetNode(place, ApplicationSet(self.written(key), key.namespace), self._settings, Expansion((*apps,)))
+
+
+def as_walk(nodes: list[Node]) -> Walk:
+    return Walk(
+        {},
+        {node.place.id: node for node in nodes if isinstance(node, AppNode)},
+        {node.place.id: node for node in nodes if isinstance(node, SetNode)},
+    )
+
+
+def _place_below(parent: Place, key: ResourceKey, head: Walk) -> Place:
+    node_id = "/".join(key[1:])
+    return Place(f"{node_id}#live" if head.node(node_id) else node_id, parent.id, parent.root, parent.installation)

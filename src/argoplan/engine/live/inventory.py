@@ -1,0 +1,124 @@
+"""The cluster inventory that a live Argo CD gives, and how a committed one differs from it."""
+
+import base64
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from argoplan.engine.live.site import Site
+from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
+from argoplan.model.plan import Problem, Status
+from argoplan.model.settings import IN_CLUSTER, Cluster
+from argoplan.plan.secrets import is_credential_key, secret_data
+from argoplan.report.text import listed
+from argoplan.state.settings.secrets import SECRET_TYPE
+
+# The first ones hold a copy or a hash of the whole Secret. The others would only make the file go out of date.
+_BOOKKEEPING = re.compile(
+    r""".*/(last-applied.*|data-hash) | kapp\.k14s\.io/.* | objectset\.rio\.cattle\.io/.*
+    | argocd\.argoproj\.io/(refresh|tracking-id|installation-id)""",
+    re.VERBOSE,
+)
+_NAMES_A_CREDENTIAL = re.compile(r"(passw(or)?d|token|secret|credentials?|(api|access|private|secret).?key)$", re.I)
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^\s/@]*:[^\s/@]*@")
+_SHORTEST_CREDENTIAL = 8  # A shorter one is withheld only where it is the whole value.
+
+
+class Exported(NamedTuple):
+    clusters: tuple[Cluster, ...]
+    withheld: tuple[str, ...]  # The labels and annotations that may hold a credential, each as a phrase.
+
+
+def export(site: Site) -> Exported:
+    credentials = {text for _, secret in site.declared for text in _credentials(secret)}
+    withheld: list[str] = []
+
+    def safe(cluster: Cluster, noun: str, entries: Mapping[str, str]) -> dict[str, str]:
+        entries = _meaningful(entries)
+        unsafe = [key for key, value in entries.items() if _may_hold_credential(key, value, credentials)]
+        withheld.extend(f"the {noun} {key} of {cluster.name}" for key in unsafe)
+        return {key: value for key, value in entries.items() if key not in unsafe}
+
+    clusters = [
+        replace(
+            cluster,
+            server=_LOGIN_IN_URL.sub("", cluster.server),
+            labels=safe(cluster, "label", cluster.labels),
+            annotations=safe(cluster, "annotation", cluster.annotations),
+        )
+        for cluster in site.completed([cluster for cluster, _ in site.declared])
+    ]
+    return Exported(tuple(clusters), tuple(withheld))
+
+
+def staleness(committed: Sequence[Cluster], live: Sequence[Cluster], in_git: Collection[str]) -> list[Problem]:
+    """`in_git` names the clusters whose Secrets the repository holds, which an inventory need not repeat."""
+    old, new = ({cluster.name: cluster for cluster in clusters} for clusters in (committed, live))
+    faults = [f"it lacks {name}" for name, item in new.items() if item.has_secret and name not in (*old, *in_git)]
+    faults += (f"Argo CD has no {name}" for name in old if name not in new)
+    for name in sorted(old.keys() & new.keys()):
+        if fields := list(_stale_fields(old[name], new[name])):
+            faults.append(f"{name} differs in {listed(fields)}")
+    if not faults:
+        return []
+    more = f"; and {len(faults) - 5} more" if len(faults) > 5 else ""
+    message = (
+        f"The cluster inventory is out of date: {'; '.join(faults[:5])}{more}. "
+        "`argoplan clusters export` writes it anew."
+    )
+    return [Problem("Config", "clusters", message, status=Status.NOTICE)]
+
+
+def _stale_fields(old: Cluster, new: Cluster) -> Iterator[str]:
+    """Versions count only where both state them, and a patch release does not."""
+    is_local = new.server.rstrip("/") == IN_CLUSTER.server
+    differs = {
+        "server": old.server.rstrip("/") != new.server.rstrip("/"),
+        "labels": _meaningful(old.labels) != new.labels,
+        "annotations": _meaningful(old.annotations) != new.annotations,
+        "project": old.project != new.project,
+        "has-secret": is_local and old.has_secret != new.has_secret,
+        "kube-version": old.kube_version and new.kube_version and _minor(old.kube_version) != _minor(new.kube_version),
+        "api-versions": old.api_versions and new.kube_version and set(old.api_versions) != set(new.api_versions),
+    }
+    return (field for field, stale in differs.items() if stale)
+
+
+def _minor(version: str) -> list[str]:
+    return re.findall(r"\d+", version)[:2]
+
+
+def _meaningful(entries: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in entries.items() if key != SECRET_TYPE and not _BOOKKEEPING.fullmatch(key)}
+
+
+def _may_hold_credential(key: str, value: str, credentials: Collection[str]) -> bool:
+    if _NAMES_A_CREDENTIAL.search(key) or _LOGIN_IN_URL.search(value) or "PRIVATE KEY-----" in value:
+        return True
+    return any(text in value if len(text) >= _SHORTEST_CREDENTIAL else text == value for text in credentials)
+
+
+def _credentials(secret: Manifest) -> Iterator[str]:
+    """Each in clear and in base64."""
+    text = dig_text(secret_data(secret), "config")
+    config: Any = None
+    with suppress(ValueError, RecursionError):
+        config = json.loads(text)
+    found = [
+        dig_text(config, "bearerToken"),
+        dig_text(config, "password"),
+        dig_text(config, "tlsClientConfig", "keyData"),
+    ]
+    variables = dig(config, "execProviderConfig", "env")
+    if isinstance(variables, dict):
+        found += (str(value) for name, value in variables.items() if is_credential_key(name))
+    words = [str(word) for word in dig_list(config, "execProviderConfig", "args")]
+    found += (value for flag, value in pairwise(words) if _NAMES_A_CREDENTIAL.search(flag))
+    found += (value for flag, _, value in (word.partition("=") for word in words) if _NAMES_A_CREDENTIAL.search(flag))
+    for credential in filter(None, [*found, text if len(text) >= _SHORTEST_CREDENTIAL else ""]):
+        yield credential
+        yield base64.b64encode(credential.encode(errors="replace")).decode()

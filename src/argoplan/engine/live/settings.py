@@ -1,0 +1,86 @@
+"""Argo CD's settings as the cluster has them, and as it will once git's are applied."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from argoplan.cluster import ownership
+from argoplan.config.options import Config
+from argoplan.engine.live.site import Site
+from argoplan.git.snapshot import Snapshot
+from argoplan.manifests.values import Document, Manifest, dig_map, dig_text
+from argoplan.model.settings import ArgoSettings, Cluster
+from argoplan.state.settings.build import SettingsFinder
+from argoplan.state.settings.declared import CONFIG, PARAMS, texts
+from argoplan.state.settings.secrets import cluster_of, secret_type
+
+
+class LiveFinder(SettingsFinder):
+    """Of git, only what a root or an app applies counts here: what a search finds may be for another Argo CD."""
+
+    def __init__(self, config: Config, site: Site) -> None:
+        super().__init__(config)
+        installation = site.installation
+        self._site = site
+        self.pruned: set[str] = set()  # The names of the cluster Secrets that their apps no longer hold.
+        self.in_git: set[str] = set()  # The names of the clusters that git has been seen to declare.
+        self.live = ArgoSettings(
+            namespace=installation.namespace,
+            config=installation.config,
+            params=dict(config.argocd_cmd_params) | installation.params,  # A controller may get them as flags.
+            clusters=self._completed([cluster for cluster, _ in site.declared]),
+            clusters_complete=True,
+            closed_world=config.closed_world,
+            projects={_name(project): project for project in installation.projects()},
+            kube_version=config.kube_version or None,
+        )
+
+    def build(self, snapshot: Snapshot, documents: Sequence[Document], namespace: str) -> ArgoSettings:
+        found = super().build(snapshot, documents, namespace)
+        own = [item.value for item in documents if dig_text(item.value, "metadata", "namespace") in ("", namespace)]
+        maps = {_name(item): texts(dig_map(item, "data")) for item in own if item.get("kind") == "ConfigMap"}
+        return replace(
+            self.live,
+            config={**self.live.config, **maps.get(CONFIG, {})},
+            params={**self.live.params, **maps.get(PARAMS, {})},
+            clusters=self._clusters([item for item in own if secret_type(item) == "cluster"]),
+            projects={**self.live.projects, **found.projects},
+            plugins=found.plugins,
+            repositories=found.repositories,
+        )
+
+    def _clusters(self, secrets: Sequence[Manifest]) -> tuple[Cluster, ...]:
+        wanted = {_name(secret): cluster for secret in secrets if (cluster := cluster_of(secret))}
+        self.in_git.update(cluster.name for cluster in wanted.values())
+        clusters = []
+        for cluster, secret in self._site.declared:
+            if new := wanted.pop(_name(secret), None):
+                labels, annotations = (_unapplied(secret, field) for field in ("labels", "annotations"))
+                clusters.append(
+                    replace(new, labels={**labels, **new.labels}, annotations={**annotations, **new.annotations})
+                )
+            elif _name(secret) not in self.pruned:
+                clusters.append(cluster)
+        return self._completed([*clusters, *wanted.values()])
+
+    def _completed(self, clusters: Sequence[Cluster]) -> tuple[Cluster, ...]:
+        """The inventory still knows the versions of the clusters that we do not reach."""
+        known = {cluster.name: cluster for cluster in self._config.clusters or ()}
+        return self._site.completed(
+            [
+                replace(cluster, kube_version=entry.kube_version, api_versions=entry.api_versions)
+                if (entry := known.get(cluster.name))
+                else cluster
+                for cluster in clusters
+            ]
+        )
+
+
+def _name(manifest: Manifest) -> str:
+    return dig_text(manifest, "metadata", "name")
+
+
+def _unapplied(secret: Manifest, field: str) -> dict[str, str]:
+    """The labels or annotations that an apply leaves alone, because no earlier one set them."""
+    applied = ownership.applied_fields(secret, ownership.APPLIERS) or ownership.last_applied(secret)
+    entries = texts(dig_map(secret, "metadata", field))
+    return {key: value for key, value in entries.items() if key not in dig_map(applied, "metadata", field)}
