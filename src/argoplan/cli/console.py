@@ -31,13 +31,13 @@ def inert(text: str) -> str:
 
 
 def complain(problem: Problem) -> None:
-    subject = "" if problem.kind in ("Run", "Config") else f"{problem.kind} {problem.name}: "
+    subject = "" if problem.kind in ("Run", "Config") else f"{problem.kind} {problem.name}"
     place = ""
     if problem.file and (problem.line or problem.file not in problem.message + subject):
         place = f" ({problem.file}{f':{problem.line}' if problem.line else ''})"
     first, newline, rest = problem.message.partition("\n")
-    text = f"argoplan: {_HEADINGS.get(problem.status, '')}{subject}{first}{place}{newline}{rest}"
-    print(inert(text), file=sys.stderr)
+    text = f"{subject}{place}: {first}" if subject else f"{first}{place}"
+    print(inert(f"argoplan: {_HEADINGS.get(problem.status, '')}{text}{newline}{rest}"), file=sys.stderr)
 
 
 @contextmanager

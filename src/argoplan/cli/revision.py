@@ -8,7 +8,7 @@ from argoplan.cli.console import complain, progress_bar
 from argoplan.engine.request import Request
 from argoplan.engine.surveying import Depth, Revision, evaluate_revision
 from argoplan.model.plan import Problem, Status
-from argoplan.report.text import listed
+from argoplan.report.text import listed, plural
 
 FAILURE = 2
 _NAMES_SHOWN = 20
@@ -32,4 +32,6 @@ def complain_of(revision: Revision) -> None:
         alike.setdefault((problem.kind, problem.message, problem.status), []).append(problem)
     for problems in alike.values():
         names = list(dict.fromkeys(problem.name for problem in problems))
-        complain(replace(problems[0], name=listed(names, most=_NAMES_SHOWN)))
+        first = problems[0]
+        kind = plural(first.kind) if names[1:] and first.kind not in ("Run", "Config") else first.kind
+        complain(replace(first, kind=kind, name=listed(names, most=_NAMES_SHOWN)))

@@ -85,11 +85,13 @@ class Mirror:
             try:
                 return self.git.text(*args)
             except GitError as error:
-                self._unreachable = re.sub(r" after \d+ ms", "", error.message.partition(": ")[2])
+                self._unreachable = re.sub(
+                    r" after \d+ ms|unable to access '[^']*': ", "", error.message.partition(": ")[2]
+                )
         shown = without_credentials(self._url)
         raise NotEvaluated(
             f"cannot fetch {shown}: {without_credentials(self._unreachable)}. Give git credentials for it, or name a "
-            f"clone with --checkout {shown}=DIR; if it is this repository, say so with --repo-url"
+            "clone with --checkout URL=DIR; if it is this repository, say so with --repo-url"
         )
 
 

@@ -1,7 +1,6 @@
 """JSON values as YAML that is easy to read and to diff, and that Kubernetes and PyYAML both read back the same."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from argoplan.manifests.scalars import resolve_plain
@@ -19,6 +18,7 @@ _LOOKALIKE = re.compile(
 )
 _LONGEST_SIMPLE_KEY = 250  # Parsers look 1,024 bytes ahead for the colon.
 _LONGEST_CACHED = 200
+_MOST_CACHED = 50_000
 
 
 def dump_yaml(value: Any) -> str:
@@ -38,12 +38,15 @@ def _write_map(mapping: dict[str, Any], lead: str, indent: str, lines: list[str]
     """`lead` starts the first line, where it may hold the dashes of lists, and `indent` the others."""
     for key in sorted(mapping):
         value = mapping[key]
-        name = _inline(key)
+        name = _SPELLINGS[key]
         if len(name) > _LONGEST_SIMPLE_KEY:
             lines.append(f"{lead}? {name}")
             lead, name = indent, ""
-        if isinstance(value, str) and "\n" in value:
-            _write_text(value, f"{lead}{name}: ", indent + "  ", lines)
+        if isinstance(value, str):
+            if "\n" in value:
+                _write_text(value, f"{lead}{name}: ", indent + "  ", lines)
+            else:
+                lines.append(f"{lead}{name}: {_SPELLINGS[value]}")
         elif isinstance(value, dict) and value:
             lines.append(f"{lead}{name}:")
             deeper = indent + "  "
@@ -82,7 +85,7 @@ def _write_text(text: str, lead: str, indent: str, lines: list[str]) -> None:
 
 def _inline(value: Any) -> str:
     if isinstance(value, str):
-        return _short_string(value) if len(value) <= _LONGEST_CACHED else _string(value)
+        return _SPELLINGS[value]
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, int):
@@ -105,7 +108,15 @@ def _string(text: str) -> str:
     return str(text)
 
 
-_short_string = lru_cache(maxsize=16_384)(_string)
+class _Spellings(dict[str, str]):
+    def __missing__(self, text: str) -> str:
+        spelling = _string(text)
+        if len(text) <= _LONGEST_CACHED and len(self) < _MOST_CACHED:
+            self[text] = spelling
+        return spelling
+
+
+_SPELLINGS = _Spellings()
 
 
 def _double_quoted(text: str) -> str:

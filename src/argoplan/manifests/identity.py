@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from argoplan.manifests.values import Manifest, dig_map, dig_text
+from argoplan.manifests.values import Manifest, dig_text
 
 ARGO_GROUP = "argoproj.io"
 
@@ -28,7 +28,9 @@ class Resource:
 
     @property
     def annotations(self) -> dict[str, Any]:
-        return dig_map(self.manifest, "metadata", "annotations")
+        metadata = self.manifest.get("metadata")
+        found = metadata.get("annotations") if isinstance(metadata, dict) else None
+        return found if isinstance(found, dict) else {}
 
     @property
     def is_hook(self) -> bool:

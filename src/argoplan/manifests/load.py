@@ -26,6 +26,9 @@ _UNFINISHED = object()
 _BACKSLASHES = re.compile(r"\\\\|\\(?=['/])")
 _HELD_BACKSLASH = "\U0010fffd"  # For private use, so no text should have it.
 _CHARACTERS_PER_NODE = 64  # An alias of a long string weighs as much as many nodes.
+_PLAIN_WORDS: set[str] = set()  # Scalars that stand for their own text anywhere, with quotes or without.
+_WORD_LENGTH = 80
+_WORDS = 50_000
 
 
 def decode(data: bytes) -> str:
@@ -139,7 +142,7 @@ class _Builder:
             if event.tag is not None:
                 value = _tagged(event)
             else:
-                value = event.value if event.style else resolve_plain(event.value)
+                value = event.value if event.style else _plain(event.value)
         elif kind is AliasEvent:
             return self._alias(event, depth)
         else:
@@ -163,15 +166,21 @@ class _Builder:
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        next_event = self._next
+        next_event, known = self._next, _PLAIN_WORDS
         while type(event := next_event()) is not MappingEndEvent:
-            key = self._node(event, depth)
-            if type(key) is not str:
+            # Most keys and many values are words that were seen before, and skipping the calls halves the time.
+            if type(event) is ScalarEvent and event.value in known and event.anchor is None is event.tag:
+                key = event.value
+            elif type(key := self._node(event, depth)) is not str:
                 key = _key(key, event)
             elif key == "<<" and type(event) is ScalarEvent and (event.implicit[0] or event.tag == MERGE_TAG):
                 self._merge(mapping, next_event(), depth)
                 continue
-            mapping[key] = self.value(next_event(), depth)
+            event = next_event()
+            if type(event) is ScalarEvent and event.value in known and event.anchor is None is event.tag:
+                mapping[key] = event.value
+            else:
+                mapping[key] = self.value(event, depth)
         return mapping
 
     def _merge(self, mapping: dict[str, Any], event: Any, depth: int) -> None:
@@ -203,6 +212,13 @@ class _Builder:
             _check_depth(depth, event)
             return [self._copy(item, depth + 1, event) for item in value]
         return value
+
+
+def _plain(text: str) -> Any:
+    value = resolve_plain(text)
+    if value is text and len(text) <= _WORD_LENGTH and len(_PLAIN_WORDS) < _WORDS and text != "<<" and "?" not in text:
+        _PLAIN_WORDS.add(text)
+    return value
 
 
 def _check_depth(depth: int, event: Any) -> None:

@@ -25,8 +25,9 @@ def dig(value: Any, *keys: str) -> Any:
 
 
 def dig_text(value: Any, *keys: str) -> str:
-    found = dig(value, *keys)
-    return found if isinstance(found, str) else ""
+    for key in keys:  # As in `dig`, which would double the cost of the most frequent call of all.
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def dig_map(value: Any, *keys: str) -> dict[str, Any]:

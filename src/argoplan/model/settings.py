@@ -17,6 +17,7 @@ class Cluster:
     project: str = ""
     kube_version: str | None = None
     api_versions: tuple[str, ...] = ()  # Served besides the built-in ones, as GROUP/VERSION or GROUP/VERSION/KIND.
+    has_secret: bool = True  # False for Argo CD's own cluster while no Secret declares it: no selector sees it.
 
 
 IN_CLUSTER = Cluster("in-cluster", "https://kubernetes.default.svc")

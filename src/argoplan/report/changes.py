@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from argoplan.model.changes import Action, AppChange, Noise, RootChange
 from argoplan.model.plan import Plan
 from argoplan.report.document import (
+    OPEN_ROWS,
     Line,
     Listing,
     Part,
@@ -28,7 +29,6 @@ from argoplan.report.text import agree, count, plural, qualified
 _INLINE_NAMES = 5
 _OPEN_LINES = 90  # Of diffs that need no click, in all.
 _OPEN_GROUP_LINES = 60
-_OPEN_ROWS = 8
 _OPEN_IMAGES = 2
 _COMPARED_GROUPS = 50
 _BESIDES = "besides the common change"
@@ -258,5 +258,5 @@ def version_parts(apps: Sequence[AppChange]) -> list[Part]:
         for (kind, name, old, new), names in sorted(users.items())
     ]
     table = Table([["Version of"], ["From"], ["To"], ["Apps"]], rows)
-    summary = [f"{len(rows):,} versions change"] if len(rows) > _OPEN_ROWS else []
+    summary = [f"{len(rows):,} versions change"] if len(rows) > OPEN_ROWS else []
     return [Section([table], summary, name="versions")]

@@ -3,6 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from argoplan.report.text import count
+
+OPEN_ROWS = 8  # Of a list or a table, that need no click.
+
 
 class Span(NamedTuple):
     """`code` and `name` hold any text, `prose` a sentence from the Plan, and `strong` only our own words."""
@@ -69,3 +73,8 @@ def codes(names: Sequence[str], most: int, more: int = 0) -> list[str | Span]:
     shown = names if len(names) <= most + 1 and not more else names[:most]
     rest = len(names) - len(shown) + more
     return [*joined(([code(name)] for name in shown), ", "), *([f" and {rest:,} more"] if rest else [])]
+
+
+def few(parts: Sequence[Part], noun: str) -> list[Part]:
+    rest = parts[OPEN_ROWS:]
+    return [*parts[:OPEN_ROWS], *([Section(rest, [count(len(rest), f"more {noun}")], rank=1)] if rest else [])]

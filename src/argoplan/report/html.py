@@ -12,7 +12,8 @@ from argoplan.report.changes import NOISE, version_parts
 from argoplan.report.coverage import coverage, reproduction
 from argoplan.report.entries import Children, hunks_with_noise, resource_note
 from argoplan.report.links import app_url
-from argoplan.report.risks import risk_parts, warning_parts
+from argoplan.report.problems import warning_parts
+from argoplan.report.risks import risk_parts
 from argoplan.report.text import printable, qualified
 from argoplan.report.verdict import verdict
 

@@ -10,7 +10,8 @@ from argoplan.report.coverage import coverage, reproduction
 from argoplan.report.document import Line, Listing, Part, Table, codes, prose
 from argoplan.report.fitting import Box, Rows, Stack, Whole, size_of
 from argoplan.report.links import safe_url
-from argoplan.report.risks import risk_parts, warning_parts
+from argoplan.report.problems import warning_parts
+from argoplan.report.risks import risk_parts
 from argoplan.report.text import clip, count
 from argoplan.report.verdict import verdict
 

@@ -7,7 +7,8 @@ from argoplan.model.plan import Outcome, Plan
 from argoplan.report.changes import ChangeWriter
 from argoplan.report.coverage import coverage
 from argoplan.report.document import Line, Listing, Part, Section, Table, Words
-from argoplan.report.risks import risk_parts, warning_parts
+from argoplan.report.problems import warning_parts
+from argoplan.report.risks import risk_parts
 from argoplan.report.text import printable
 from argoplan.report.verdict import verdict
 

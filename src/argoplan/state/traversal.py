@@ -200,7 +200,7 @@ class Traversal:
         if self.ground.superseding in (None, root.path) or not isinstance(item, ApplicationSet):
             return False
         given = next(root.resources for root in self.ground.roots if root.node.path == self.ground.superseding)
-        return any(resource.key.name == item.name for resource in given)
+        return any(resource.key.kind == "ApplicationSet" and resource.key.name == item.name for resource in given)
 
     def _advise_on_inventory(self) -> None:
         """The sets that lack one all get the same advice, so that it is shown once."""

@@ -108,7 +108,8 @@ class Walker:
     def _with_given(
         self, declared: list[Declared], given: GivenSets, namespaces: dict[str, str], base: Walk | None
     ) -> list[Declared]:
-        names = {dig_text(document.value, "metadata", "name") for document in given.documents}
+        sets = (document.value for document in given.documents if is_argo(document.value, "ApplicationSet"))
+        names = {dig_text(manifest, "metadata", "name") for manifest in sets}
 
         def without_namesakes(root: Declared) -> Declared:
             kept = {r.key: r for r in root.resources if not (r.key.kind == "ApplicationSet" and r.key.name in names)}

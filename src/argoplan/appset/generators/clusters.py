@@ -23,9 +23,8 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
         selects = compile_selector(selector | {"matchLabels": selector.get("matchLabels", {}) | SECRET_LABEL})
     except Broken as error:
         raise Broken(f"{where}.selector: {error.message}") from None
-    chosen = {
-        cluster.name: cluster for cluster in context.settings.clusters if selects({**cluster.labels, **SECRET_LABEL})
-    }
+    with_secrets = (cluster for cluster in context.settings.clusters if cluster.has_secret)
+    chosen = {cluster.name: cluster for cluster in with_secrets if selects({**cluster.labels, **SECRET_LABEL})}
     found = [_identity(cluster) | _metadata(cluster, context) for _, cluster in sorted(chosen.items())]
     if not selector and _has_implicit_local(context):
         found.append(_identity(IN_CLUSTER))
@@ -40,7 +39,7 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
 
 def _has_implicit_local(context: Context) -> bool:
     """The local cluster has no metadata unless it has a Secret. A set that reads metadata suggests an unseen one."""
-    if any(cluster.server == IN_CLUSTER.server for cluster in context.settings.clusters):
+    if any(cluster.server == IN_CLUSTER.server and cluster.has_secret for cluster in context.settings.clusters):
         return False
     return context.settings.clusters_complete or not _READS_METADATA.search(context.appset.content)
 

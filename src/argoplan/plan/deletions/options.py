@@ -43,6 +43,8 @@ def has_option(resource: Resource | None, option: str) -> bool:
 
 def option_source(resource: Resource, app: Application, name: str, value: str) -> str:
     """Who sets `name=value` for the resource, as a phrase; empty if nobody does. The app's is only a default."""
+    if not resource.annotations and not app.sync_options:
+        return ""
     own = _value(listed(resource, SYNC_OPTIONS), name)
     if own is not None:
         return f"it is annotated {name}={value}" if own == value else ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from argoplan.model.evaluation import Failed, Rendered
+from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.risks import When
 from argoplan.model.walk import AppNode, SetNode
 from argoplan.plan.deletions import sets
@@ -47,8 +47,11 @@ def unknown_of_app(world: World, base: AppNode, node: AppNode) -> str:
     before, after = world.opened(base), world.opened(node)
     if isinstance(after, Failed) or base.inputs.fingerprint == node.inputs.fingerprint:
         return ""
+    # The whole tree is a plugin's input only for want of knowing better. A change that touches the app fails anyway.
+    if isinstance(before, Unevaluated) and before == after and "" in node.inputs.paths:
+        return ""
     if not isinstance(before, Rendered):
-        return "it does not render at the base"
+        return "it does not render at the base" if isinstance(before, Failed) else "it is not evaluated at the base"
     return "" if isinstance(after, Rendered) else "it is not evaluated at the head"
 
 

@@ -48,18 +48,24 @@ def takes_inputs(manifest: Manifest | None) -> bool:
     return is_argo(manifest, "Application", "ApplicationSet")
 
 
+class _Masked(dict[str, str]):
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+
+    def __missing__(self, text: str) -> str:
+        masked = self[text] = self._masker.mask(text)
+        return masked
+
+
 class Screen:
     """What stands between a manifest and its printed form. The masker has learnt all its Secrets by now."""
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
-        self._masked: dict[str, str] = {}
+        self._masked = _Masked(masker)
 
     def mask(self, text: str) -> str:
-        masked = self._masked.get(text)
-        if masked is None:
-            masked = self._masked[text] = self._masker.mask(text)
-        return masked
+        return self._masked[text]
 
     def guard(self, value: Any, *, inside: bool = False, key: str = "") -> Any:
         """A copy of an Application or a set, with what it passes to templates marked."""
@@ -79,11 +85,14 @@ class Screen:
 
     def shown(self, value: Any) -> Any:
         """A copy that is safe to print."""
-        if type(value) is str:
-            return self.mask(value)
+        masked = self._masked
         if isinstance(value, dict):
-            items = (hide_secret(value) if is_secret(value) else value).items()
-            return {self.mask(key): self.shown(item) for key, item in items}
+            copy = {}
+            for key, item in (hide_secret(value) if is_secret(value) else value).items():
+                copy[masked[key]] = masked[item] if type(item) is str else self.shown(item)
+            return copy
+        if type(value) is str:
+            return masked[value]
         if isinstance(value, list):
             return [self.shown(item) for item in value]
         if isinstance(value, str):

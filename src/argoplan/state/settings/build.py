@@ -92,5 +92,8 @@ def _clusters(manifests: Sequence[Manifest], inventory: Sequence[Cluster]) -> tu
     listed = {cluster.name for cluster in inventory}
     clusters = [cluster for cluster in map(cluster_of, secrets.values()) if cluster and cluster.name not in listed]
     # Every cluster of a real Argo CD has a Secret, and selectors see that Secret's labels.
-    clusters += (replace(cluster, labels={SECRET_TYPE: "cluster", **cluster.labels}) for cluster in inventory)
+    clusters += (
+        replace(cluster, labels={SECRET_TYPE: "cluster", **cluster.labels}) if cluster.has_secret else cluster
+        for cluster in inventory
+    )
     return tuple(sorted(clusters, key=lambda cluster: (cluster.name, cluster.server)))

@@ -1,0 +1,171 @@
+"""The part of a report that says what is deleted, and what the guard makes of it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from argoplan.model.plan import Plan
+from argoplan.model.risks import Deletion, Finding, Rule, When
+from argoplan.report.document import (
+    OPEN_ROWS,
+    Line,
+    Part,
+    Section,
+    Table,
+    Words,
+    code,
+    codes,
+    few,
+    joined,
+    prose,
+    strong,
+)
+from argoplan.report.text import agree, count, location, plural, qualified
+from argoplan.report.verdict import apps_and_resources
+
+_MOST_CAUSES = 3
+_TITLES = {When.MERGE: "Deleted on merge", When.LATER: "Deleted later", When.NEVER: "Left behind"}
+
+
+def deletion_parts(plan: Plan) -> list[Part]:
+    parts: list[Part] = []
+    for when, title in _TITLES.items():
+        items = [item for item in plan.deletions if item.when is when and not item.superseded]
+        if items:
+            items.sort(key=lambda item: (not item.stateful, not _is_app(item), item.application, item.kind, item.name))
+            heading = Line([f"{title}: {apps_and_resources(items)}"], "heading")
+            cause = [] if parts else [_emptied_line(item) for item in emptied_sets(plan)]
+            parts.append(Section([heading, *cause, *_deletions(items)], name=title))
+    if plan.unknown_deletions:
+        lines = [
+            Line([prose(item.kind), " ", code(item.name), ": ", prose(item.reason)], "bullet")
+            for item in plan.unknown_deletions
+        ]
+        parts.append(Section([Line(["Deletions unknown"], "heading"), *few(lines, "app")], name="unknown deletions"))
+    parts += _blocks(plan)
+    if number := sum(item.superseded and item.when is not When.NEVER for item in plan.deletions):
+        what = agree(number, "ConfigMap or Secret gives way to its", "ConfigMaps or Secrets give way to their")
+        parts.append(Line([f"{number:,} generated {what} {agree(number, 'successor', 'successors')}."], "small"))
+    if plan.assumptions:
+        assumed = joined(([prose(text)] for text in plan.assumptions[:OPEN_ROWS]), " ")
+        parts.append(Line(["Not visible in git, so assumed: ", *assumed], "small"))
+    return parts
+
+
+def emptied_sets(plan: Plan) -> list[Finding]:
+    """The likeliest cause of a mass deletion, which therefore stands above it and not among the findings."""
+    is_listed = any(not item.superseded for item in plan.deletions)
+    return [item for item in plan.findings if item.rule == Rule.SET_EMPTIED and is_listed][:_MOST_CAUSES]
+
+
+def _emptied_line(item: Finding) -> Line:
+    where: Words = [" at ", code(location(item.file, item.line))] if item.file else []
+    return Line([strong("Finding:"), " ", prose(item.message), *where, "."])
+
+
+def _is_app(item: Deletion) -> bool:
+    return item.kind == "Application"
+
+
+def _deletions(items: list[Deletion]) -> Iterator[Part]:
+    if len(items) <= OPEN_ROWS:
+        yield _each(items)
+    else:
+        yield _by_cluster(items)
+        yield from _reasons(items)
+    remedies = Counter(item.remedy for item in ([item for item in items if item.stateful] or items) if item.remedy)
+    if remedies:
+        kept = "the data" if items[0].stateful else agree(len(items), "it", "them")
+        yield Line([f"To keep {kept}: ", *joined(([prose(text)] for text, _ in remedies.most_common(2)), "; "), "."])
+    if len(items) > OPEN_ROWS:
+        yield Section(_by_app(items), [f"All {apps_and_resources(items)}"], name="the list of them", rank=1)
+
+
+def _each(items: list[Deletion]) -> Table:
+    rows: list[list[Words]] = [
+        [
+            joined([[prose(item.kind)], [code(_name(item))], [strong("holds data")] if item.stateful else []], " "),
+            [code(item.application)] if item.application else [],
+            [code(item.cluster)] if item.cluster else [],
+            _reason(item),
+        ]
+        for item in items
+    ]
+    return Table([["What"], ["App"], ["Cluster"], ["Why"]], rows)
+
+
+def _name(item: Deletion) -> str:
+    return item.name if _is_app(item) else qualified(item.namespace, item.name)
+
+
+def _reason(item: Deletion) -> Words:
+    return [prose(item.reason)] if item.certain else [strong("May be deleted:"), " ", prose(item.reason)]
+
+
+def _by_cluster(items: list[Deletion]) -> Table:
+    with_data = [kind for kind, _ in Counter(item.kind for item in items if item.stateful).most_common(3)]
+    columns = ["Application"] * any(map(_is_app, items)) + with_data
+    counts: dict[str, Counter[str | None]] = {}
+    for item in items:
+        counts.setdefault(item.cluster, Counter())[item.kind if item.kind in columns else None] += 1
+    clusters = sorted(counts, key=lambda name: (-counts[name].total(), name))
+    labelled: list[tuple[Words, Counter[str | None]]] = [([code(name)], counts[name]) for name in clusters]
+    if len(labelled) > OPEN_ROWS:
+        rest = labelled[OPEN_ROWS - 1 :]
+        labelled[OPEN_ROWS - 1 :] = [([f"{len(rest):,} more"], sum((kinds for _, kinds in rest), Counter()))]
+    rows: list[list[Words]] = [
+        [label, *([strong(f"{kinds[k]:,}") if k in with_data else f"{kinds[k]:,}"] for k in (*columns, None))]
+        for label, kinds in labelled
+    ]
+    head: list[Words] = [["Apps" if kind == "Application" else prose(plural(kind))] for kind in columns]
+    return Table([["Cluster"], *head, ["Other"]], rows)
+
+
+def _reasons(items: list[Deletion]) -> Iterator[Line]:
+    alike: dict[tuple[bool, str], list[Deletion]] = {}
+    for item in items:
+        alike.setdefault((item.certain, _without(item.reason, item.application)), []).append(item)
+    ordered = sorted(alike.items(), key=lambda pair: (not _is_app(pair[1][0]), -len(pair[1])))
+    for (_, reason), these in ordered[:4]:
+        words = _reason(these[0])[:-1]
+        text = these[0].reason if len({item.reason for item in these}) == 1 else reason
+        text = _of_many(text) if these[1:] else text
+        yield Line([f"{apps_and_resources(these)}: ", *words, prose(text)], "bullet")
+    if rest := [item for _, these in ordered[4:] for item in these]:
+        yield Line([f"{apps_and_resources(rest)}: other reasons"], "bullet")
+
+
+def _of_many(reason: str) -> str:
+    return re.sub(r" it$", " them", re.sub(r"^its app ", "their app ", re.sub(r"^it is ", "each is ", reason)))
+
+
+def _without(text: str, app: str) -> str:
+    return " ".join("{app}" if word == app else word for word in text.split(" "))
+
+
+def _by_app(items: list[Deletion]) -> list[Part]:
+    """A line for each app, that names what holds data."""
+    apps: dict[tuple[str, str], list[Deletion]] = {}
+    for item in items:
+        apps.setdefault((item.application, item.cluster), []).append(item)
+    lines: list[Part] = []
+    for (app, _), these in apps.items():
+        resources = [item for item in these if not (_is_app(item) and item.name == app)]
+        named = [item for item in resources if item.stateful or len(apps) <= OPEN_ROWS][:100]
+        words: list[Words] = [[prose(item.kind), " ", code(_name(item))] for item in named]
+        if rest := len(resources) - len(named):
+            words.append([f"{rest:,} more" if named else count(rest, "resource")])
+        lines.append(Line(joined([[code(app)] if app else ["Root objects"], joined(words, ", ")], ": "), "bullet"))
+    return lines
+
+
+def _blocks(plan: Plan) -> list[Part]:
+    parts: list[Part] = []
+    for approved in (False, True):
+        if blocks := [block for block in plan.blocks if block.approved is approved]:
+            reasons = codes(list(dict.fromkeys(block.reason for block in blocks)), 3)
+            subjects = codes([block.subject for block in blocks], 2)
+            approver: Words = [" by ", code(plan.context.approved_by)] if plan.context.approved_by else []
+            lead: Words = [strong("Approved"), *approver, " under "] if approved else [strong("Blocked"), " by "]
+            parts.append(Line([*lead, *reasons, ": ", *subjects, "."]))
+    return parts

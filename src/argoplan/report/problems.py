@@ -1,0 +1,117 @@
+"""The parts of a report that say what is broken or not evaluated."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from argoplan.model.plan import Plan, Problem, Status
+from argoplan.report.document import (
+    Line,
+    Listing,
+    Part,
+    Section,
+    Words,
+    code,
+    codes,
+    few,
+    joined,
+    prose,
+    strong,
+)
+from argoplan.report.text import agree, clip, count, location
+
+_OPEN_PROBLEMS = 3
+_MESSAGE_LINES = 12
+_MESSAGE_WIDTH = 110
+_WARNINGS = {
+    Status.FAILED: " is broken at the base as well",
+    Status.NOT_EVALUATED: " is not evaluated",
+    Status.FIXED: " is broken at the base, and fixed here",
+    Status.NOTICE: "",
+}
+
+
+def error_parts(plan: Plan) -> list[Part]:
+    parts: list[Part] = []
+    for unevaluated in (False, True):
+        problems = [item for item in plan.errors if (item.status is Status.NOT_EVALUATED) is unevaluated]
+        sections = [_error(alike, plan) for alike in _alike(problems)]
+        if sections:
+            heading = Line(["Not evaluated" if unevaluated else "Failures"], "heading")
+            rest = sections[_OPEN_PROBLEMS:]
+            more = [Section(rest, [f"{len(rest):,} more"], rank=1)] if rest[1:] else rest
+            parts.append(Section([heading, *sections[:_OPEN_PROBLEMS], *more], name="failures"))
+    return parts
+
+
+def _alike(problems: Sequence[Problem]) -> list[list[Problem]]:
+    alike: dict[tuple[str, Status, bool, str], list[Problem]] = {}
+    for item in problems:
+        message = item.message.replace(item.name, "") if item.name else item.message
+        alike.setdefault((item.kind, item.status, _is_touched(item), message), []).append(item)
+    return list(alike.values())
+
+
+def _subject(alike: list[Problem]) -> Words:
+    first = alike[0]
+    if first.kind in ("Run", "Config"):
+        return codes(list(dict.fromkeys(location(item.file, item.line) for item in alike if item.file)), 3)
+    kind = first.kind if len(alike) == 1 else count(len(alike), first.kind)
+    places = list(dict.fromkeys(location(item.file, item.line) for item in alike if item.file))
+    where: Words = [" at ", *codes(places, 2)] if places else []
+    return [prose(kind), " ", *codes([item.name for item in alike], 5), *where]
+
+
+def _error(alike: list[Problem], plan: Plan) -> Section:
+    first = alike[0]
+    causes = list(dict.fromkeys(file for item in alike for file in item.caused_by))
+    subject = joined([_subject(alike), ["from ", *codes(causes, 3)] if causes else []], " · ")
+    parts: list[Part] = [*([Line(subject)] if subject else []), _listing(first.message)]
+    if first.kind not in ("Run", "Config"):
+        again: Words = []
+        if first.kind == "Application" and plan.context.command:
+            again = [" Reproduce: ", code(shlex.join([*plan.context.command, f"--app={first.name}"]))]
+        whose = agree(len(alike), "Its", "Their")
+        parts.append(Line([f"{whose} effect is unknown, and is not counted as a deletion.", *again]))
+    return Section(parts, name=first.name)
+
+
+def _listing(message: str) -> Listing:
+    lines = [clip(line, 1000) for line in message.strip("\n").split("\n")]
+    if len(lines) > _MESSAGE_LINES + 1:
+        half = _MESSAGE_LINES // 2
+        lines[half:-half] = [f"… {len(lines) - _MESSAGE_LINES:,} lines …"]
+    return Listing([[piece] for line in lines for piece in (_wrapped(line) if lines == [line] else [line])], "text")
+
+
+def _wrapped(line: str) -> list[str]:
+    """Go's tools chain their errors on one line, with the cause last, where a comment would scroll it out of sight."""
+    first, *links = re.split(r"(?<=:) ", line)
+    pieces = [first]
+    for link in links:
+        if len(pieces[-1]) + len(link) < _MESSAGE_WIDTH:
+            pieces[-1] += f" {link}"
+        else:
+            pieces.append(f"  {link}")
+    return pieces
+
+
+def warning_parts(plan: Plan) -> list[Part]:
+    """What a fixed or already broken app said is a click away: it is no news about this change."""
+    parts: list[Part] = []
+    for alike in sorted(_alike(plan.warnings), key=lambda alike: not _is_touched(alike[0])):
+        first = alike[0]
+        state = _WARNINGS[first.status].replace(" is ", agree(len(alike), " is ", " are "))
+        subject = [*_subject(alike), *([state] if state and first.kind not in ("Run", "Config") else [])]
+        if _is_touched(first):
+            subject += [", so what ", *codes(first.caused_by, 2), " would do to it is ", strong("unknown")]
+        if first.status in (Status.FAILED, Status.FIXED):
+            parts.append(Section([_listing(first.message)], subject or ["Broken at the base"], name=first.name))
+        else:
+            lead, _, rest = first.message.partition("\n")
+            parts += [Line(joined([subject, [prose(lead)]], ": "), "bullet"), *([_listing(rest)] if rest else [])]
+    return [Section([Line(["Notes"], "heading"), *few(parts, "note")], name="notes")] if parts else []
+
+
+def _is_touched(problem: Problem) -> bool:
+    return problem.status is Status.FAILED and bool(problem.caused_by)
