@@ -7,7 +7,6 @@ from support.sources import CONFIG, chart, overlay, plugin
 
 from argoplan.model.apps import Application
 from argoplan.model.settings import CustomKind
-from argoplan.sources.kustomize import references
 from argoplan.sources.literal import literal_paths
 
 OURS = "https://git.example.com/acme/gitops.git"
@@ -178,10 +177,3 @@ def test_literal_paths(ask):
     asked = ask(PLAIN, sources, annotations={"argocd.argoproj.io/manifest-generate-paths": "/lib"})
     assert literal_paths(asked.app, asked.side) == {"shop", "envs", "all.yaml", "keys.yaml", "lib"}
     assert literal_paths(Application({}, ""), asked.side) == set()
-
-
-def test_references(ask):
-    text = "resources: [../base, github.com/a/b, ../../out]\nconfigMapGenerator: [{files: [key=a.txt]}]"
-    snapshot = ask(overlay(text) | overlay("[", "broken")).side.snapshot
-    assert references(snapshot, "shop") == {"base", "shop/a.txt"}
-    assert references(snapshot, "broken") == references(snapshot, "absent") == set()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -216,6 +217,62 @@ def test_ksops_is_rendered_around(ask):
     assert keys == {"eu-a": ["key"], "eu-b-": ["key"], "eu-c": ["key"]}
     assert [path for path, _ in asked.output().unread] == ["shop/a.yaml", "shop/b.yaml", "shop/c.env"]
     assert {"shop/a.yaml", "shop/b.yaml", "shop/c.env"} < asked.inputs().paths
+
+
+def with_ksops(annotations):
+    metadata = f"metadata: {{name: settings, annotations: {{{annotations}}}}}"
+    return {
+        "shop/kustomization.yaml": "{resources: [plain.yaml], generators: [ksops.yaml]}",
+        "shop/plain.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {a: b}}",
+        "shop/ksops.yaml": "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: a}, files: [sealed.yaml]}",
+        "shop/sealed.yaml": f"apiVersion: v1\nkind: ConfigMap\n{metadata}\n"
+        f"data: {{key: {sealed()}, open: '\"a=b\"'}}\n{SOPS_ENVELOPE}",
+    }
+
+
+@pytest.mark.parametrize(("behavior", "kept"), [("merge", {"a": "b"}), ("replace", {})])
+def test_ksops_may_edit_a_config_map(ask, behavior, kept):
+    data = ask(with_ksops(f"kustomize.config.k8s.io/behavior: {behavior}")).data()
+    assert data == kept | {"key": "encrypted", "open": '"a=b"'}
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        pytest.param(with_ksops(""), "kustomize: merging resources from 'the ksops generator': may not", id="ksops"),
+        pytest.param(
+            {"shop/kustomization.yaml": "resources: [../base]", "base/kustomization.yaml": "unknown: 1"},
+            "unknown field",
+            id="a base that does not parse",
+        ),
+        pytest.param(
+            {
+                "shop/kustomization.yaml": "resources: [../base]",
+                "base/kustomization.yaml": "resources: [a.yaml, b.yaml]",
+                "base/a.yaml": CONFIG,
+                "base/b.yaml": CONFIG,
+            },
+            "kustomize: in base: merging resources from 'b.yaml': may not",
+            id="a base",
+        ),
+        pytest.param(
+            {"shop/kustomization.yaml": f"resources: ['{PLATFORM}//twice']"},
+            f"kustomize: in {PLATFORM}/twice: merging resources from 'b.yaml': may not",
+            id="a remote base",
+        ),
+        pytest.param(
+            chart("shop/charts/web") | {"shop/kustomization.yaml": "helmCharts: [{name: web}]"},
+            "repeat it under argocd-cm in .argoplan.yaml",
+            id="an option that is not set",
+        ),
+    ],
+)
+def test_kustomize_faults_speak_of_the_users_files(ask, files, said):
+    twice = {"twice/kustomization.yaml": "resources: [a.yaml, b.yaml]", "twice/a.yaml": CONFIG, "twice/b.yaml": CONFIG}
+    with pytest.raises(Broken) as caught:
+        ask(files, others={PLATFORM: twice}, config={"url": "https://argocd.example.com"}).output()
+    assert said in caught.value.message
+    assert not re.search(r"\.argoplan-|remote-\d|accumulat", caught.value.message)
 
 
 @pytest.mark.parametrize(

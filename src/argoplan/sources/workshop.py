@@ -86,7 +86,7 @@ class Workshop:
 
     def without_scratch(self, text: str) -> str:
         """So that one fault gives one message, on either side and in any run."""
-        text = re.sub(rf"{re.escape(str(self._scratch))}/\d+(?:/(?:repo|remote-\d+)\b)?(/?)", _root_or_nothing, text)
+        text = re.sub(rf"{re.escape(str(self._scratch))}/\d+(?:/repo\b)?(/?)", _root_or_nothing, text)
         return re.sub(r"kustomize-helm-\d+", "kustomize-helm", text).strip()
 
     def _filled(self, fill: Callable[[Path], None]) -> Path:

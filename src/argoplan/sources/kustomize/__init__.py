@@ -1,5 +1,1 @@
 """Kustomize: what a kustomization names, the remote parts that we fetch for it, an app's edits, and the build."""
-
-from argoplan.sources.kustomize.naming import references
-
-__all__ = ["references"]

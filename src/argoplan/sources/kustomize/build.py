@@ -13,6 +13,7 @@ from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.helm import traits
 from argoplan.sources.helm.traits import Trait
 from argoplan.sources.kustomize.edits import appended, edit_commands
+from argoplan.sources.kustomize.faults import fault
 from argoplan.sources.kustomize.layer import Layer, tree_name
 from argoplan.sources.kustomize.options import BuildOptions, configured_options, is_registered, parse_options
 from argoplan.sources.printed import Made, manifests_in
@@ -99,7 +100,7 @@ def build(
             if done.code and code and re.search(_NOT_INSTALLED, done.stderr):
                 raise NotEvaluated(f"{code}, which is not installed here, on PATH or in KUSTOMIZE_PLUGIN_HOME")
             if done.code:
-                raise _fault(workshop.without_scratch(done.stderr), layers)
+                raise fault(workshop.without_scratch(done.stderr), [layer for _, layer in layers])
         return done.stdout
 
     def produce() -> bytes:
@@ -192,24 +193,3 @@ def _helm(workshop: Workshop, found: Trait) -> Path:
         return helm
     script = f'[ "$1" != template ] || set -- "$@" --skip-schema-validation\nexec {shlex.quote(str(helm))} "$@"'
     return workshop.scripts({"helm": script}) / "helm"
-
-
-def _fault(stderr: str, layers: list[Placed]) -> Broken:
-    message = stderr[max(stderr.find("Error: "), 0) :].removeprefix("Error: ")
-    message = re.sub(r"--api-versions \S+ ?", "", message)
-    if "is not in or below" in message or "must specify --enable-helm" in message:
-        message += " (Argo CD allows this only through kustomize.buildOptions in argocd-cm)"
-    file, line = _blamed(message, [layer for _, layer in layers if layer.reader.ours])
-    return Broken(f"kustomize: {message}", file=file, line=line)
-
-
-def _blamed(message: str, layers: list[Layer]) -> tuple[str | None, int | None]:
-    """A file that kustomize could not parse; else the last kustomization that the message passes through."""
-    inner = max(layers, key=lambda layer: message.rfind(f"'{layer.folder}'"), default=None)
-    if inner is None:
-        return None, None
-    if malformed := re.search(r"yaml: line (\d+):.* in File: (\S+)", message):
-        path = join(inner.folder, malformed[2].rstrip("':"))
-        if inner.reader.is_file(path):
-            return path, int(malformed[1])
-    return inner.file or None, None

@@ -28,26 +28,30 @@ def generated(config: Manifest, read: Callable[[str], bytes]) -> list[Manifest]:
     ]
 
 
-def as_secret_generator(manifest: Manifest) -> Manifest | None:
-    """Only a generator can merge into another Secret or add a hash to the name; None if neither is asked for."""
+def as_entry(manifest: Manifest) -> tuple[str, Manifest]:
+    """A kustomization's field, and its item. Only a generator can merge into a namesake or add a hash to the name."""
     metadata = manifest["metadata"]
     annotations = dict(dig_map(metadata, "annotations"))
     behavior, needs_hash = annotations.pop(_BEHAVIOR, None), annotations.pop(_NEEDS_HASH, None)
-    if manifest["kind"] != "Secret" or (behavior is None and needs_hash is None):
-        return None
+    if manifest["kind"] not in ("Secret", "ConfigMap") or (behavior is None and needs_hash is None):
+        return "resources", manifest
     options = {
         "disableNameSuffixHash": str(needs_hash).lower() != "true",
         "annotations": annotations,
         "labels": dig_map(metadata, "labels"),
     }
-    return {
+    generator = {
         "name": metadata["name"],
         "namespace": dig_text(metadata, "namespace"),
         "behavior": behavior or "create",
-        "type": dig_text(manifest, "type"),
-        "literals": [f"{key}={STAND_IN}" for key in dig_map(manifest, "data") | dig_map(manifest, "stringData")],
         "options": options,
     }
+    if manifest["kind"] == "ConfigMap":
+        # Kustomize takes one pair of quotes off a literal.
+        data = dig_map(manifest, "data") | dig_map(manifest, "binaryData")
+        return "configMapGenerator", generator | {"literals": [f'{key}="{value}"' for key, value in data.items()]}
+    literals = [f"{key}={STAND_IN}" for key in dig_map(manifest, "data") | dig_map(manifest, "stringData")]
+    return "secretGenerator", generator | {"type": dig_text(manifest, "type"), "literals": literals}
 
 
 def _secret_from(item: Any, read: Callable[[str], bytes]) -> Manifest:

@@ -48,6 +48,7 @@ class Layer:
         self.pulled_charts: dict[str, Chart] = {}  # By the folder that each is laid in.
         self.inflates = False
         self.written: dict[str, bytes] = {}  # Files that are laid over those of the snapshot.
+        self.origins: dict[str, str] = {}  # What each name of our making stands for.
         self.unread: list[tuple[str, str]] = []
         self.code: str | None = None  # What would run code, or read files that we cannot foresee.
         self.problem: ArgoplanError | None = None  # The first. The rest is still listed.
@@ -141,6 +142,7 @@ class Layer:
                 if list(iter_manifests(content := self._download(text))):
                     return self._add(text, content)
         self.remote_bases.append(base)
+        self.origins[tree_name(base)] = base.url
         up = "../" * (self.folder.count("/") + bool(self.folder) + 1)
         return f"{up}{tree_name(base)}/{base.folder}"
 
@@ -219,12 +221,14 @@ class Layer:
         return self.reader.read(path) if self._remotes else b""
 
     def _with_decrypted(self, kustomization: Manifest) -> Manifest:
-        generators = [ksops.as_secret_generator(manifest) for manifest in self._decrypted]
-        plain = [manifest for manifest, generator in zip(self._decrypted, generators, strict=True) if not generator]
-        if plain:
-            added = self._add("ksops.yaml", _stream(plain).encode())
-            kustomization = with_appended(kustomization, "resources", [added])
-        return with_appended(kustomization, "secretGenerator", [each for each in generators if each])
+        entries: dict[str, list[Any]] = {}
+        for field, item in map(ksops.as_entry, self._decrypted):
+            entries.setdefault(field, []).append(item)
+        if plain := entries.get("resources"):
+            entries["resources"] = [self._add("the ksops generator", _stream(plain).encode())]
+        for field, items in entries.items():
+            kustomization = with_appended(kustomization, field, items)
+        return kustomization
 
     def _allow_anything(self, what: str) -> None:
         self.code = self.code or f"{self.file} uses {what}"
@@ -245,6 +249,7 @@ class Layer:
         if self.reader.snapshot.entry(child(self.folder, posixpath.dirname(path))):
             raise Broken(f"names that start with {_ADDED}- are reserved")
         self.written[child(self.folder, path)] = content
+        self.origins[path] = origin
         return path
 
     def _locate(self, text: str, folder: str | None = None) -> str:
