@@ -119,6 +119,17 @@ DISCOVERED = {
         "x",
     ),
     "a chart has a root for each environment": (ENVIRONMENTS, "dev prod"),
+    "an environment may be called base": (
+        APPS_CHART
+        | {
+            "apps/values.yaml": "apps: []",
+            "apps/values-base.yaml": "{site: {name: base}, apps: [telescope]}",
+            "apps/values-summit.yaml": "{site: {name: summit}}",
+            "apps/values-lab.yaml": "{site: {name: lab}}",
+            "apps/templates/all.yaml": TEMPLATE.replace("{{ . }}", "{{ . }}-{{ $.Values.site.name }}"),
+        },
+        "telescope-base",
+    ),
     "common values are no environment, and lie under each": (
         APPS_CHART
         | {

@@ -1,6 +1,7 @@
 """The charts of a snapshot that may make Applications, and the values files that they seem to be installed with."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -42,10 +43,23 @@ class Charts:
         """For each, the values files that all share and then its own. `test` is one only beside others."""
         matches = filter(None, map(_ENVIRONMENT_VALUES.fullmatch, self._snapshot.children(chart)))
         names = {match[0]: match[1] or match[2] for match in matches if (match[1] or match[2]) not in _SAMPLES}
-        shared = tuple(file for file, name in names.items() if name in _SHARED)
+        shared = tuple(
+            file for file, name in names.items() if name in _SHARED and not self._names_itself(chart, file, names)
+        )
         if set(names.values()) <= {"test", "tests", *_SHARED}:
             return [shared]
         return [(*shared, file) for file in names if file not in shared]
+
+    def _names_itself(self, chart: str, file: str, names: dict[str, str]) -> bool:
+        """An environment may be called `base`. Then it gives its own name under the key where the others do."""
+        if not self._snapshot.entry(join(chart, "values.yaml")):
+            return False
+
+        def naming_keys(each: str) -> set[tuple[str, ...]]:
+            return set(_keys_with(self._document(join(chart, each)), names[each]))
+
+        own = naming_keys(file)
+        return bool(own) and any(own & naming_keys(other) for other in names if names[other] not in _SHARED)
 
     @cached_property
     def with_apps(self) -> list[str]:
@@ -87,6 +101,16 @@ class Charts:
         return dependents
 
     def _metadata(self, chart: str) -> Any:
+        return self._document(join(chart, CHART_FILE))
+
+    def _document(self, path: str) -> Any:
         with suppress(Broken):
-            return load_first(self._snapshot.read(join(chart, CHART_FILE)) or b"")
+            return load_first(self._snapshot.read(path) or b"")
         return None
+
+
+def _keys_with(value: Any, text: str) -> Iterator[tuple[str, ...]]:
+    if value == text:
+        yield ()
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield from ((key, *below) for below in _keys_with(item, text))
