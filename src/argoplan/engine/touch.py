@@ -2,9 +2,8 @@
 
 from argoplan.appset.watch import watched_prefixes
 from argoplan.git.side import Side
-from argoplan.model.paths import within
 from argoplan.model.walk import AppNode, SetNode
-from argoplan.plan.claims import is_inert
+from argoplan.plan.claims import is_inert, touching
 from argoplan.sources.literal import literal_paths
 
 
@@ -12,10 +11,10 @@ def touching_files(node: AppNode | SetNode, side: Side, changed_files: frozenset
     if isinstance(node, AppNode):
         paths = literal_paths(node.app, side)
         # The whole tree is a plugin's input only for want of knowing better.
-        touching = set(within(changed_files, (paths | node.inputs.paths) - {""}))
+        touched = set(touching(changed_files, (paths | node.inputs.paths) - {""}))
         anywhere = "" in paths
     else:
         prefixes = watched_prefixes(node.appset, side)
-        touching = {file for file in changed_files if file.startswith(tuple(prefixes - {""}))}
+        touched = {file for file in changed_files if file.startswith(tuple(prefixes - {""}))}
         anywhere = "" in prefixes
-    return tuple(sorted(touching | {file for file in changed_files if anywhere and not is_inert(file)}))
+    return tuple(sorted(touched | {file for file in changed_files if anywhere and not is_inert(file)}))

@@ -1,5 +1,6 @@
 """Changed files that no app reads. They are the likeliest cause of a wrong "no changes", so the plan names them."""
 
+import re
 from collections.abc import Callable
 
 from argoplan.manifests.values import dig_list, dig_text
@@ -11,6 +12,7 @@ from argoplan.model.walk import Change
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json", ".jsonnet", ".libsonnet", ".tpl", ".gotmpl")
 _INERT_SUFFIXES = (".md", ".rst", ".adoc", ".png", ".jpg", ".svg", ".gif")
 _INERT_NAMES = ("LICENSE", "CODEOWNERS", "OWNERS", "renovate.json", "package.json", "package-lock.json", "mkdocs.yml")
+_ABOUT_FOLDER = re.compile(r"(?:^|/)(?:README|CHANGELOG|LICENSE|OWNERS|CODEOWNERS)(?:\.md)?$")
 _SHOWN = 5
 
 
@@ -18,6 +20,11 @@ def is_inert(file: str) -> bool:
     """Documentation, and the settings of CI and other tools, which no manifest is expected to come from."""
     hidden = file.startswith(".") and not file.startswith(".argocd")
     return hidden or file.endswith(_INERT_SUFFIXES) or file.rpartition("/")[2] in _INERT_NAMES
+
+
+def touching(files: frozenset[str], paths: frozenset[str]) -> tuple[str, ...]:
+    """The files among `paths` or below one. A folder's README and its like count only where they are named."""
+    return tuple(file for file in within(files, paths) if file in paths or not _ABOUT_FOLDER.search(file))
 
 
 def unclaimed_files(change: Change, accounted_for: frozenset[str]) -> tuple[str, ...]:
@@ -37,33 +44,31 @@ def unclaimed_files(change: Change, accounted_for: frozenset[str]) -> tuple[str,
 
 
 def unclaimed_notices(change: Change, files: tuple[str, ...], is_ours: Callable[[str], bool]) -> list[Problem]:
-    """One for each revision whose apps would read these files if they followed the target, and one for the rest."""
-    pinned: dict[str, dict[str, tuple[str, ...]]] = {}
+    """One for each revision or repository from which apps read the namesakes of these files, and one for the rest."""
+    missed: dict[tuple[str, str], dict[str, tuple[str, ...]]] = {}  # By the notice's name and its cause.
     folders = with_folders(files)
     for node in change.head.apps.values() if files else ():
-        ours = (
-            [source for source in node.app.sources if is_ours(dig_text(source, "repoURL"))]
-            if node.inputs.remote
-            else ()
-        )
-        for source in ours:
+        for source in node.app.sources if node.inputs.remote else ():
             folder = dig_text(source, "path").removeprefix("./").strip("/")
             paths = frozenset({folder, *_referenced(node.app.sources, dig_text(source, "ref"))} - {""})
-            if paths & folders and not paths & node.inputs.paths and not node.inputs.paths & with_folders(paths) - {""}:
-                revision = dig_text(source, "targetRevision") or "HEAD"
-                pinned.setdefault(revision, {})[node.app.name] = within(files, paths)
-    notices = []
-    for revision, apps in sorted(pinned.items()):
-        message = (
-            f"The edits to the files of {_some(list(apps))} do not reach them: they track {revision}, not the target "
-            "branch. --follow plans them as if they did."
-        )
-        notices.append(Problem("Run", "pinned apps", message, status=Status.NOTICE))
-    explained = {file for apps in pinned.values() for reached in apps.values() for file in reached}
+            if paths & folders and not node.inputs.paths & with_folders(paths) - {""}:
+                missed.setdefault(_why_missed(source, is_ours), {})[node.app.name] = within(files, paths)
+    notices = [
+        Problem("Run", name, f"The edits do not reach these apps: {_some(list(apps))}, {cause}", status=Status.NOTICE)
+        for (name, cause), apps in sorted(missed.items())
+    ]
+    explained = {file for apps in missed.values() for reached in apps.values() for file in reached}
     if rest := tuple(file for file in files if file not in explained):
         message = f"No app that was evaluated reads {_some(list(rest))}."
         notices.append(Problem("Run", "unread files", message, status=Status.NOTICE, caused_by=rest))
     return notices
+
+
+def _why_missed(source: dict[str, object], is_ours: Callable[[str], bool]) -> tuple[str, str]:
+    if not is_ours(url := dig_text(source, "repoURL")):
+        return "other repository", f"as they read {url}. If that is this repository, say so with --repo-url."
+    revision = dig_text(source, "targetRevision") or "HEAD"
+    return "pinned apps", f"as they track {revision}, not the target branch. --follow plans them as if they did."
 
 
 def _referenced(sources: list[dict[str, object]], ref: str) -> list[str]:

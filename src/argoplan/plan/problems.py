@@ -8,6 +8,7 @@ from argoplan.model.evaluation import Failed, Unevaluated
 from argoplan.model.paths import within
 from argoplan.model.plan import Problem, Status
 from argoplan.model.walk import AppNode, Change, RootNode, SetNode, Walk
+from argoplan.plan.claims import touching, unclaimed_files
 
 Node = AppNode | SetNode | RootNode
 Trouble = Failed | Unevaluated
@@ -90,7 +91,9 @@ def _is_carried(node: Node) -> bool:
 
 def _touched_by(node: Node, change: Change, trouble: Trouble, touching_files: TouchingFiles) -> tuple[str, ...]:
     if isinstance(node, RootNode):
-        return within(change.files, node.paths)
+        # Which apps it makes is not known, so a manifest that no other app reads may be theirs.
+        strays = unclaimed_files(change, frozenset()) if isinstance(trouble, Unevaluated) else ()
+        return touching(change.files, node.paths) or strays
     if isinstance(trouble, Unevaluated):
         return touching_files(node)
     paths = node.inputs.paths - {""} if isinstance(node, AppNode) else frozenset()

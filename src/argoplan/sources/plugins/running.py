@@ -9,7 +9,9 @@ from argoplan.errors import Broken, NotEvaluated, RunError
 from argoplan.git.snapshot import Mode
 from argoplan.sources.capabilities import capabilities
 from argoplan.sources.globs import has_wildcard, literal_start, matches
+from argoplan.sources.helm.chart import find_chart
 from argoplan.sources.kustomize import build as kustomize
+from argoplan.sources.kustomize.fields import FILE_NAMES
 from argoplan.sources.literal import generate_paths
 from argoplan.sources.plugins.definition import Plugin
 from argoplan.sources.plugins.environment import plugin_variables
@@ -40,12 +42,24 @@ def list_code_inputs(source: Source) -> None:
     if source.reader is None:
         return
     patterns = generate_paths(scope.app, source.spec)
-    source.files.take(source.folder if patterns else "")
+    source.files.take(source.folder)
+    if not patterns:
+        source.files.take("")
+        _list_likely(source)
     for pattern in patterns:
         for path in matches(source.files, pattern, recursive=False) if has_wildcard(pattern) else [pattern]:
             source.files.take(path)
         if "**" in pattern:  # Argo CD reads it as `*`, but whoever wrote it meant more.
             source.files.take(literal_start(pattern))
+
+
+def _list_likely(source: Source) -> None:
+    """Most plugins wrap Kustomize or Helm, so a change to a base or a linked chart touches the app as well."""
+    names = source.files.snapshot.children(source.folder) if source.is_open else ()
+    if any(name in names for name in FILE_NAMES):
+        kustomize.list_layers(source, source.folder, {})
+    if "Chart.yaml" in names:
+        source.scope.ours.absorb(find_chart(source.files, source.folder, source.scope).reader)
 
 
 def discover(source: Source, plugin: Plugin, workshop: Workshop) -> bool:
