@@ -37,7 +37,7 @@ class Resource:
         annotations = self.annotations
         if "argocd.argoproj.io/hook" in annotations:
             return str(annotations["argocd.argoproj.io/hook"]).strip() != "Skip"
-        return annotations.get("helm.sh/hook", "crd-install") != "crd-install"
+        return bool(annotations.get("helm.sh/hook", "crd-install") != "crd-install")
 
 
 def group_of(manifest: Any) -> str:

@@ -139,10 +139,7 @@ class _Builder:
         if kind is ScalarEvent:
             if self._in_flow and "?" in event.value and not event.style:
                 raise _Refused("within [] or {}, Kubernetes needs quotes around a text with a ?", event)
-            if event.tag is not None:
-                value = _tagged(event)
-            else:
-                value = event.value if event.style else _plain(event.value)
+            value = _tagged(event) if event.tag is not None else event.value if event.style else _plain(event.value)
         elif kind is AliasEvent:
             return self._alias(event, depth)
         else:
