@@ -96,6 +96,8 @@ def test_second_run_needs_no_tool_unless_fresh(ask, toolbox, files):
         pytest.param(chart("shop", 'now | date "2006"'), True, id="clock"),
         pytest.param(chart("shop", "keys .Values"), True, id="order of a map"),
         pytest.param(chart("shop", "keys .Values | sortAlpha"), False, id="sorted keys"),
+        pytest.param(chart("shop", 'htpasswd "a" "b"'), True, id="a salted hash"),
+        pytest.param(chart() | {"shop/values.yaml": "{a: /etc/htpasswd, b: '{{ 1 }}'}"}, False, id="a file's name"),
         pytest.param(chart("shop", 'print "not now" .Values.now'), False, id="only the word"),
         pytest.param(
             chart() | {"shop/charts/a.tgz": chart_archive("a", "1.0.0", {"templates/a.yaml": template("uuidv4")})},

@@ -15,13 +15,10 @@ if TYPE_CHECKING:
     from argoplan.remote.remotes import Chart
 
 # They are compiled on first use: a plan that renders nothing needs none.
-_RANDOM = (
-    rb"rand(?:Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)"
-    rb"|htpasswd|bcrypt|encryptAES"
-)
+_RANDOM = rb"rand(?:Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)|encryptAES"
 # Everyday words count only inside an action. `keys` and `values` follow the random order of a Go map.
 _ACTION = rb"""\{\{(?!-?\s*/\*)(?:"(?:\\.|[^"\\\n])*+"|[^}]|\}(?!\}))*+"""
-_UNSTABLE_WORD = rb"""(?<![\w.$"/-])(?:now|ago|shuffle|date|dateInZone|htmlDate|values(?=\s+[.$(]))\b"""
+_UNSTABLE_WORD = rb"""(?<![\w.$"/-])(?:now|ago|shuffle|htpasswd|bcrypt|date|dateInZone|htmlDate|values(?=\s+[.$(]))\b"""
 _KEYS = rb"""(?s)(?<![\w.$"/-])keys\b(?!.*sortAlpha)"""
 _QUOTED = rb'"(?:\\.|[^"\\\n{])*+"'
 _DEEPEST_ARCHIVE = 8
