@@ -27,7 +27,9 @@ def _lines(explanation: Explanation) -> Iterator[str]:
     yield from _section("Comes from", _origin(explanation))
     yield from _section("Sources", map(_source, app.sources, explanation.follows))
     yield from _section("Reads from this revision", (_path(path, state) for path, state in explanation.inputs))
-    yield from _section("To render it by hand, from the top of the repository", explanation.commands)
+    is_troubled = isinstance(node.resources, Failed | Unevaluated)
+    if not (is_troubled and all(line.startswith("#") for line in explanation.commands)):  # They only repeat why.
+        yield from _section("To render it by hand, from the top of the repository", explanation.commands)
     if isinstance(node.resources, Failed | Unevaluated):
         heading = "It does not render" if isinstance(node.resources, Failed) else "It is not evaluated"
         yield from _section(heading, node.resources.message.splitlines())
@@ -60,4 +62,4 @@ def _source(source: dict[str, object], follows: bool) -> str:
 
 
 def _path(path: str, state: str) -> str:
-    return {"folder": f"{path or '.'}/", "absent": f"{path} (absent)"}.get(state, path)
+    return {"folder": f"{path}/" if path else "any file", "absent": f"{path} (absent)"}.get(state, path)

@@ -5,6 +5,7 @@ from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
 
+from argoplan.appset.inventory import NO_INVENTORY
 from argoplan.cli.console import inert
 from argoplan.cli.revision import complain_of
 from argoplan.config.file import FILE_NAMES
@@ -12,7 +13,6 @@ from argoplan.engine.adopting import Adoption, study
 from argoplan.engine.request import Request
 from argoplan.errors import ConfigError
 from argoplan.manifests.dump import dump_yaml
-from argoplan.model.evaluation import Unevaluated
 from argoplan.report.text import count, printable
 
 WORKFLOW = ".github/workflows/argoplan.yml"
@@ -21,7 +21,9 @@ WORKFLOW = ".github/workflows/argoplan.yml"
 def run_init(arguments: Namespace) -> int:
     adoption = study(Request(arguments.directory, arguments.flags))
     settings = next((name for name in FILE_NAMES if (adoption.top / name).exists()), FILE_NAMES[0])
-    print(f"Found {count(len(adoption.revision.apps), 'Application')} in {count(len(adoption.roots), 'root')}.")
+    apps, sets = adoption.revision.apps, adoption.revision.sets
+    found = count(len(apps), "Application") + (f" and {count(len(sets), 'ApplicationSet')}" if sets else "")
+    print(f"Found {found} in {count(len(adoption.roots), 'root')}.")
     for name, text in ((settings, _settings(adoption)), (WORKFLOW, _workflow(adoption.branch))):
         if (adoption.top / name).exists() and not arguments.force:
             print(inert(f"Kept {name}, which exists; --force replaces it."))
@@ -44,9 +46,9 @@ def _settings(adoption: Adoption) -> str:
         urls = dump_yaml({"repo-urls": list(adoption.repo_urls)})
         parts.append(f"# How the apps name this repository.\n{urls}")
     parts.append("# Which deletions block a merge: none, stateful, apps or any.\nguard: stateful\n")
-    problems = (node.expansion.problem for node in adoption.revision.sets)
-    if advice := next((problem.message for problem in problems if isinstance(problem, Unevaluated)), None):
-        parts.append(_commented(advice))
+    messages = (problem.message for problem in adoption.revision.problems)
+    if advice := next((message for message in messages if message.startswith(NO_INVENTORY)), None):
+        parts.append(_commented("Some sets select clusters, so list them all.\n" + advice.partition("\n")[2]))
     return "\n".join(parts)
 
 

@@ -17,7 +17,7 @@ class Adoption:
     branch: str
     revision: Revision
     roots: tuple[str, ...]
-    roots_suffice: bool  # Naming them gives the same apps and settings as discovery does.
+    roots_suffice: bool  # Naming them gives what discovery does, and is likely to as the repository grows.
     repo_urls: tuple[str, ...]  # Those that no remote shows.
 
 
@@ -30,12 +30,19 @@ def study(request: Request) -> Adoption:
         remotes = len(repositories.urls)
         revision = evaluate(machinery, Depth.APPLICATIONS)
         repo_urls = (*machinery.config.repo_urls, *repositories.urls[remotes:])
+        is_named = bool(machinery.config.roots)
         roots = machinery.config.roots or _as_settings(revision.walk)
         top, branch = repositories.local.top, machinery.sides.head.branch
     if not revision.apps and not revision.sets:
-        raise RunError(revision.problems[0].message)
+        raise RunError(revision.why_empty)
+    # Where there are several, the next cluster or environment brings another, which a list would leave out.
+    suffice = is_named or (len(roots) == 1 and _gives_the_same(request, roots, revision))
+    return Adoption(top, branch, revision, roots, suffice, repo_urls)
+
+
+def _gives_the_same(request: Request, roots: tuple[str, ...], discovered: Revision) -> bool:
     named = evaluate_revision(replace(request, flags={**request.flags, "roots": roots}), Depth.APPLICATIONS)
-    return Adoption(top, branch, revision, roots, _essence(named) == _essence(revision), repo_urls)
+    return _essence(named) == _essence(discovered)
 
 
 def _as_settings(walk: Walk) -> tuple[str, ...]:

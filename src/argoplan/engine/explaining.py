@@ -32,7 +32,11 @@ def explain(request: Request, name: str) -> list[Explanation]:
         revision = evaluate(machinery, Depth.APPLICATIONS)
         nodes = [node for node in revision.apps if name in (node.app.name, f"{node.app.namespace}/{node.app.name}")]
         if not nodes and not revision.apps and revision.problems:
-            raise ConfigError(revision.problems[0].message)
+            raise ConfigError(revision.why_empty)
+        if not nodes and (appset := next((node for node in revision.sets if node.appset.name == name), None)):
+            made = [app.name for app in appset.expansion.applications]
+            hint = f"Name one of its apps, such as {made[0]}." if made else "It makes none that is known."
+            raise ConfigError(f"{name!r} is an ApplicationSet, not an Application. {hint}")
         if not nodes:
             hint = suggestion(name, sorted({node.app.name for node in revision.apps})) or "."
             raise ConfigError(f"There is no Application {name!r}{hint} `argoplan list` shows them all.")

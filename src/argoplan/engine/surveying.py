@@ -30,6 +30,11 @@ class Revision:
     problems: Sequence[Problem] = ()
     notes: Sequence[Problem] = ()
 
+    @property
+    def why_empty(self) -> str:
+        """Of one with no app: its first problem, and the notes, which often have the better advice."""
+        return "\n".join(problem.message for problem in (*self.problems[:1], *self.notes))
+
 
 def evaluate_revision(request: Request, depth: Depth) -> Revision:
     """Never raises for bad input."""

@@ -42,7 +42,7 @@ def _guessed_values(roots: Sequence[Root]) -> Iterator[tuple[str, str]]:
     if guessed := [root.path for root in roots if root.values]:
         yield (
             "guessed values",
-            f"each values file is taken for an environment of its own, which is a guess: {_some(guessed)}. "
+            f"Each values file is taken for an environment of its own, which is a guess: {_some(guessed)}. "
             f"To choose, name the roots, as in --root {guessed[0]}",
         )
 
@@ -52,7 +52,7 @@ def _failing_defaults(failing: Sequence[Root]) -> Iterator[tuple[str, str]]:
     if charts := [root.path for root in failing if root.kind is RootKind.CHART and not root.values]:
         yield (
             "default values",
-            f"something fails below {_some(charts)}, for which only the default values are known. If it is installed "
+            f"Something fails below {_some(charts)}, for which only the default values are known. If it is installed "
             f"with others, put them in a file and name the roots, as in --root {charts[0]}:VALUES.yaml",
         )
 
@@ -64,7 +64,7 @@ def _leftovers(inactive: Sequence[Candidate], base: Snapshot, head: Snapshot) ->
     if paths := [root.path for root in roots]:
         yield (
             "inactive",
-            f"nothing seems to apply the Applications in {_some(paths)}, so they are left out. "
+            f"Nothing seems to apply the Applications in {_some(paths)}, so they are left out. "
             "If they are applied by hand, name all the roots with --root",
         )
 
@@ -78,6 +78,6 @@ def _remote_chart(layout: Layout) -> Iterator[tuple[str, str]]:
     if paths:
         yield (
             "chart values",
-            f"apps seem to be defined by a chart from elsewhere, with the values in {_some(paths)}. "
+            f"Apps seem to be defined by a chart from elsewhere, with the values in {_some(paths)}. "
             "Add a Chart.yaml that depends on that chart, or an Application that installs it, and name it with --root",
         )
