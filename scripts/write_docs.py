@@ -35,6 +35,17 @@ def demo_comment() -> str:
     return "".join(f"> {line}".rstrip() + "\n" for line in "\n".join(kept).strip().splitlines())
 
 
+def cases_table() -> str:
+    questions = {
+        "render": "which Applications and resources a repository makes, as a real Argo CD answered",
+        "sync": "what a merge deletes, recreates or fails to sync, as a real Argo CD and kube-apiserver did",
+        "plan": "what `argoplan diff` says, and its exit code",
+    }
+    folder = PROJECT / "tests/conformance"
+    rows = [f"| {len(list((folder / kind).rglob('*.txt')))} | {question} |" for kind, question in questions.items()]
+    return "\n".join(["| cases | say |", "|---|---|", *rows]) + "\n"
+
+
 def schema(name: str) -> str:
     command = [sys.executable, "-m", "argoplan", "schema", name]
     return json.dumps(json.loads(subprocess.run(command, capture_output=True, check=True).stdout), indent=2) + "\n"
@@ -47,8 +58,9 @@ def with_section(path: str, name: str, text: str) -> str:
 
 def generated() -> Mapping[str, str]:
     return {
-        "README.md": with_section("README.md", "comment", demo_comment()),
+        "docs/reports.md": with_section("docs/reports.md", "comment", demo_comment()),
         "docs/configuration.md": with_section("docs/configuration.md", "settings", settings_table()),
+        "docs/compatibility.md": with_section("docs/compatibility.md", "cases", cases_table()),
         "schemas/config.json": schema("config"),
         "schemas/plan.json": schema("plan"),
     }
@@ -63,6 +75,7 @@ def main() -> int:
         print(*(f"{path} is out of date: run `make docs`" for path in stale), sep="\n")
         return 1 if stale else 0
     for path, text in stale.items():
+        Path(path).parent.mkdir(exist_ok=True)
         Path(path).write_text(text)
     return 0
 
