@@ -1,7 +1,6 @@
 """A tree of files that does not change, each with a content id."""
 
 import os
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
@@ -47,7 +46,6 @@ class Snapshot:
     def __init__(self, entries: Mapping[str, Entry], store: Store) -> None:
         self._entries = entries
         self._store = store
-        self._searches: dict[re.Pattern[bytes], frozenset[str]] = {}
 
     @property
     def id(self) -> str:
@@ -116,12 +114,6 @@ class Snapshot:
             if content is None:
                 raise Broken(f"{path} is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB", file=path)
         return [contents.get(path) for path in paths]
-
-    def search(self, pattern: re.Pattern[bytes]) -> frozenset[str]:
-        """The text files that match. It reads the whole tree, so keep the pattern for the next call."""
-        if pattern not in self._searches:
-            self._searches[pattern] = frozenset(path for path, text in self.texts() if pattern.search(text))
-        return self._searches[pattern]
 
     def texts(self) -> Iterator[tuple[str, bytes]]:
         """Every regular file that is text and within the size limit; UTF-16 comes as UTF-8."""
