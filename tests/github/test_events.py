@@ -1,5 +1,7 @@
 """Which commits each event compares, and where its answer goes."""
 
+from dataclasses import replace
+
 import pytest
 from support.conformance.case import git
 from support.github.project import BREAK, DELETE_ONE, DOCS, EDIT, NULL, NUMBER
@@ -127,6 +129,27 @@ def test_push_compares_before_with_after_and_warms_the_cache(project, github, pl
     assert job.apps == {"web": "changed"}
     assert job.plan["stats"]["rendered"] == 2
     assert [check["head_sha"] for check in github.check_runs] == [project.main]
+
+
+def test_pull_request_finds_its_base_rendered_by_the_push(project, plan):
+    require("kustomize")
+    entries = project.folder / "cache" / "entries"
+    project.push_main({"web/kustomization.yaml": "resources: [settings.yaml]\n"})
+    plan(project.push_main(DOCS))
+    assert len(list(entries.iterdir())) == 1
+    assert plan(project.open(EDIT)).apps == {"web": "changed"}
+    assert len(list(entries.iterdir())) == 2
+
+
+def test_rerun_without_a_token_that_may_ask_is_no_failure(project, github, plan):
+    github.fail(f"GET /pulls/{NUMBER}", 403, "Resource not accessible by integration", times=9)
+    assert plan(replace(project.open(EDIT), attempt=2)).outcome == "changes"
+
+
+def test_rerun_after_the_merge_still_shows_the_change(project, plan):
+    event = project.open(EDIT)
+    project.merge()
+    assert plan(replace(event, attempt=2)).apps == {"web": "changed"}
 
 
 def test_force_push_shows_what_it_takes_back(project, plan):
