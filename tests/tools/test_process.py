@@ -92,6 +92,11 @@ def test_output_limit(shell, monkeypatch, script):
         shell(script)
 
 
+def test_tool_that_the_system_kills_ends_the_run(shell):
+    with pytest.raises(RunError, match="lack of memory"):
+        shell("kill -9 $$")
+
+
 def test_nothing_outlives_a_tool(shell, lifeline):
     assert shell(START_GRANDCHILD).code == 0
     assert (lifeline(), lifeline()) == (b"x", b"")

@@ -9,6 +9,7 @@ from functools import cached_property
 import urllib3
 
 from argoplan.errors import NotEvaluated
+from argoplan.remote.sockets import POOL_CLASSES
 from argoplan.remote.urls import Url, basic, parse_url
 from argoplan.tools.once import Once
 
@@ -26,7 +27,9 @@ class Connections:
         proxy = proxy_for(url, self._environ)
         # Loading the authorities takes tens of milliseconds, which plain HTTP is spared.
         needs_tls = url.scheme == "https" or (proxy is not None and proxy.scheme == "https")
-        return self._pools.get((proxy, needs_tls), lambda: self._pool(proxy, self._tls if needs_tls else None))
+        pool = self._pools.get((proxy, needs_tls), lambda: self._pool(proxy, self._tls if needs_tls else None))
+        pool.pool_classes_by_scheme = POOL_CLASSES
+        return pool
 
     def _pool(self, proxy: Url | None, tls: ssl.SSLContext | None) -> urllib3.PoolManager:
         if proxy is None:

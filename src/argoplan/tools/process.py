@@ -7,8 +7,8 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ _CHUNK = 1 << 16
 _starting = threading.RLock()
 _stopped = threading.Event()
 _running: set[int] = set()
+on_stop: list[Callable[[], None]] = []  # Each ends waits that are not for a process.
 
 
 class Finished(NamedTuple):
@@ -42,20 +43,34 @@ def clean_environment(home: Path) -> dict[str, str]:
 
 
 def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes | None = None) -> Finished:
-    """Raises Broken past a limit, NotEvaluated if the program cannot start, and RunError after `stop_all`."""
+    """Raises Broken past a limit, NotEvaluated if the program cannot start, and RunError if it is killed."""
     name = os.path.basename(argv[0])
-    with _start(argv, cwd, env, has_input=bool(stdin)) as child:
+    with supervised(lambda: _start(argv, cwd, env, has_input=bool(stdin))) as child:
         try:
             deadline = time.monotonic() + limits.TOOL_SECONDS
             stdout, stderr = _exchange(child, name, stdin or b"", deadline)
             code = child.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
             raise Broken(f"{name} did not finish within the limit of {limits.TOOL_SECONDS:g} s") from None
+    if code == -signal.SIGKILL:  # No fault of the input, so it must not pass for one that both sides have.
+        raise RunError(f"{name} was killed, most likely for lack of memory; try a lower --jobs")
+    return Finished(code, stdout, stderr.decode(errors="replace"))
+
+
+@contextmanager
+def supervised(start: "Callable[[], subprocess.Popen[bytes]]") -> "Iterator[subprocess.Popen[bytes]]":
+    """The child, which must lead its own session, ends with all that it started: on leaving, or on `stop_all`."""
+    with _starting:
+        refuse_if_stopped()
+        child = start()
+        _running.add(child.pid)
+    with child:
+        try:
+            yield child
         finally:
             _kill(child.pid)
             _running.discard(child.pid)
     refuse_if_stopped()
-    return Finished(code, stdout, stderr.decode(errors="replace"))
 
 
 def stop_all() -> None:
@@ -64,6 +79,8 @@ def stop_all() -> None:
     with _starting:
         for group in _running.copy():
             _kill(group)
+    for end_waits in on_stop:
+        end_waits()
 
 
 def refuse_if_stopped() -> None:
@@ -73,28 +90,24 @@ def refuse_if_stopped() -> None:
 
 
 def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, has_input: bool) -> "subprocess.Popen[bytes]":
-    with _starting:
-        refuse_if_stopped()
-        try:
-            child = subprocess.Popen(
-                argv,
-                cwd=cwd,
-                env=env,
-                bufsize=0,
-                stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,  # A process group of its own, and no terminal to ask for a password on.
-            )
-        except FileNotFoundError as error:
-            raise NotEvaluated(f"cannot start {argv[0]}: {error.filename} was not found") from error
-        except OSError as error:
-            kind = Broken if error.errno == errno.E2BIG else NotEvaluated
-            raise kind(f"cannot start {argv[0]}: {error.strerror}") from error
-        except ValueError as error:
-            raise Broken(f"cannot start {argv[0]}: an argument or a variable is not valid ({error})") from error
-        _running.add(child.pid)
-        return child
+    try:
+        return subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            bufsize=0,
+            stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # A process group of its own, and no terminal to ask for a password on.
+        )
+    except FileNotFoundError as error:
+        raise NotEvaluated(f"cannot start {argv[0]}: {error.filename} was not found") from error
+    except OSError as error:
+        kind = Broken if error.errno == errno.E2BIG else NotEvaluated
+        raise kind(f"cannot start {argv[0]}: {error.strerror}") from error
+    except ValueError as error:
+        raise Broken(f"cannot start {argv[0]}: an argument or a variable is not valid ({error})") from error
 
 
 def _exchange(child: "subprocess.Popen[bytes]", name: str, stdin: bytes, deadline: float) -> tuple[bytes, bytes]:
