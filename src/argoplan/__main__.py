@@ -1,5 +1,6 @@
 """The entry point. It imports next to nothing, so that even a broken installation ends as a failure."""
 
+import atexit
 import os
 import sys
 
@@ -21,12 +22,18 @@ def run() -> None:
         code = failure
     except KeyboardInterrupt:
         code = 130
-    except Exception:
+    except OSError as error:
+        print(f"argoplan: {error.strerror or error}{f': {error.filename}' if error.filename else ''}", file=sys.stderr)
+        code = failure
+    except Exception as error:
         import traceback
 
-        traceback.print_exc()
+        traceback.print_tb(error.__traceback__)
+        # Any other message may quote a Secret.
+        print(repr(error) if isinstance(error, ImportError) else type(error).__name__, file=sys.stderr)
         print("argoplan: this is a bug in argoplan or its installation, and no plan was made.", file=sys.stderr)
         code = failure
+    atexit._run_exitfuncs()  # Some remove temporary folders, and `os._exit` runs none.
     sys.stderr.flush()
     os._exit(code)  # Freeing a large plan object by object would take a tenth of the run.
 

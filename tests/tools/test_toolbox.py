@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from rattler import Subdir
 from support.programs import require
+from support.repos import application, build
 from support.servers import chart_server, closed_port, tar_of
 
 from argoplan.errors import RunError
@@ -160,6 +161,21 @@ def test_damaged_tool_is_installed_again(tmp_path, on_path):
 def test_cache_that_cannot_be_written_still_gives_a_tool(tmp_path, on_path):
     (tmp_path / "cache").write_text("a file stands in the way, even for root")
     assert Toolbox({}, tmp_path / "cache").path("helm").read_bytes() == fake_helm(PINNED)
+
+
+def test_tool_that_cannot_be_put_in_its_place_is_still_given(tmp_path, on_path):
+    program = Toolbox({}, tmp_path).path("helm")
+    program.unlink()
+    program.mkdir()
+    assert Toolbox({}, tmp_path).path("helm").read_bytes() == fake_helm(PINNED)
+
+
+def test_command_line_removes_a_download_that_it_could_not_keep(tmp_path):
+    chart = f"-- web/Chart.yaml --\n{{name: web, version: 1.0.0}}\n-- app.yaml --\n{application('web')}"
+    (temp := tmp_path / "temp").mkdir()
+    done = build(tmp_path, chart).run("render", "--helm=3.1.4", f"--cache-dir={os.devnull}", env={"TMPDIR": str(temp)})
+    assert "in the output of helm" in done.stderr  # The fake one ran.
+    assert list(temp.iterdir()) == []
 
 
 @pytest.mark.parametrize("choice", ["pinned", "3.1.4"])

@@ -109,22 +109,17 @@ class Toolbox:
 
         from argoplan.tools import conda
 
+        scratch = tempfile.mkdtemp(prefix="argoplan-")
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+        program = conda.download(name, version, Path(scratch))
         try:
             installed.parent.mkdir(parents=True, exist_ok=True)
-            scratch = tempfile.mkdtemp(prefix=".download-", dir=installed.parent)
+            with tempfile.TemporaryDirectory(prefix=".draft-", dir=installed.parent) as draft:
+                os.replace(shutil.copy(program, draft), installed)
         except OSError:
-            # A cache that cannot be written costs a download on each run, and no more.
-            scratch = tempfile.mkdtemp(prefix="argoplan-")
-            atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-            return conda.download(name, version, Path(scratch))
-        try:
-            program = conda.download(name, version, Path(scratch))
-            self._notes.put(f"sha256 of {installed.parent.name}", _sha256(program).encode())
-            program.replace(installed)
-        except OSError as error:
-            raise RunError(f"cannot install {installed}: {error.strerror}. Choose another --cache-dir") from error
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            return program  # A cache that is read-only or full costs a download on each run, and no more.
+        self._notes.put(f"sha256 of {installed.parent.name}", _sha256(program).encode())
+        shutil.rmtree(scratch, ignore_errors=True)
         return installed
 
 
