@@ -104,6 +104,16 @@ def test_permission_is_asked_for_the_repo_url(private, new_run):
     assert new_run(private.host, may_authenticate=url.__eq__).chart(url, "web", "1.0.0").private
 
 
+def test_permission_for_a_host_does_not_reach_every_folder_of_it(private, new_run):
+    def pull(*named):
+        return new_run(private.host, may_authenticate=named.__contains__).chart(private.host, "charts/web", "1.0.0")
+
+    assert pull(private.host, "charts/web").private
+    assert pull(f"{private.host}/charts").private
+    with pytest.raises(NotEvaluated, match="No credentials were sent"):
+        pull(private.host, "team/web")
+
+
 def test_public_chart_is_kept_even_with_a_login_for_its_host(public, new_run, cached_files):
     assert not new_run(public.host).chart(f"{public.host}/charts", "web", "1.0.0").private
     assert len(cached_files()) == 1

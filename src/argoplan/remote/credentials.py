@@ -27,16 +27,16 @@ class Credentials:
 
     def __init__(self, environ: Mapping[str, str], may_authenticate: Callable[[str], bool]) -> None:
         self._environ = environ
-        self._may_authenticate = may_authenticate
+        self.may_authenticate = may_authenticate
         self._registries: Once[Login | None] = Once()
 
     def for_url(self, url: str, *, named_as: str = "") -> Login | None:
         """The user name and password for an http(s) URL, or for a registry's, which has `oci://` or no scheme.
 
-        `named_as` is the start of it that an app gives as its repoURL, if that is not all of it.
+        `named_as` is the start of it that must be permitted a login, if that is not all of it.
         """
         place = parse_location(url)
-        if place is None or not self._may_authenticate(named_as or url):
+        if place is None or not self.may_authenticate(named_as or url):
             return None
         login = self.listed_for(place)
         if login is None and is_registry(url):
@@ -60,7 +60,7 @@ class Credentials:
         """What to do about a refusal."""
         if had_login:
             return "Check the credentials for it"
-        if not self._may_authenticate(url):
+        if not self.may_authenticate(url):
             return "No credentials were sent, since they go only to URLs that the base names"
         return f"If it is private, add a line 'URL USERNAME PASSWORD' for it to {VARIABLE}"
 

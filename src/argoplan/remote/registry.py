@@ -37,7 +37,7 @@ class _Pass(NamedTuple):
 class Registry:
     """It asks as a stranger first, so that what is public may be cached even when there is a login for the host.
 
-    `address` has the repository's whole name, and `named_as` is the part that the app gives as its repoURL.
+    `address` has the repository's whole name, and `named_as` is the start of it that must be permitted a login.
     """
 
     def __init__(self, http: Http, credentials: Credentials, address: str, named_as: str) -> None:
