@@ -27,7 +27,7 @@ def test_paths_are_made_normal_and_links_inside_work():
         pytest.param({"a/b": ""}, {"a": "c"}, "both a file and a folder", id="file below a link"),
         pytest.param({"a": "", "a/b": ""}, {}, "both a file and a folder", id="file below a file"),
         pytest.param({".": ""}, {}, "both a file and a folder", id="file for a root"),
-        pytest.param({"a/" * 3000 + "b": ""}, {}, "no file system takes", id="endless path"),
+        pytest.param({"a/" * 3000 + "b": ""}, {}, "limit of 4,096", id="endless path"),
     ],
 )
 def test_bad_archive_is_refused(files, links, message):

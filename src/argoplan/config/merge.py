@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
+from argoplan import limits
 from argoplan.config.file import FILE_NAMES, parse_inventory, parse_settings, parse_yaml
 from argoplan.config.options import Config, Guard
 from argoplan.errors import Broken, ConfigError
@@ -124,7 +124,8 @@ def _named_file(name: str, attribute: str, flags: Mapping[str, Any], *revisions:
             return data
     try:
         if attribute in flags:
-            return Path(name).read_bytes()
+            with open(name, "rb") as file:
+                return file.read(limits.FILE_BYTES + 1)  # Enough for the parser to refuse it.
         cause = "the repository has no such file"
     except OSError as error:
         cause = error.strerror or str(error)

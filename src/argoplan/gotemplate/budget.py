@@ -1,6 +1,8 @@
 """What one render may spend. A step is about one action, one turn of a loop, one value visited or 64 bytes of text."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from argoplan import limits
@@ -13,9 +15,32 @@ class _Meter(threading.local):
     """Per thread, so that functions can charge the render that calls them without being handed it."""
 
     steps_left: float = float("inf")
+    shared_steps_left: float = float("inf")
+    shared_bytes_left: float = float("inf")
 
 
 meter = _Meter()
+
+
+@contextmanager
+def shared_budget() -> Iterator[None]:
+    """Bounds this thread's renders between them: a template within its own limits may be rendered without end."""
+    meter.shared_steps_left, meter.shared_bytes_left = limits.SET_STEPS, limits.SET_OUTPUT_BYTES
+    try:
+        yield
+    finally:
+        meter.shared_steps_left = meter.shared_bytes_left = float("inf")
+
+
+def charged(output: str) -> str:
+    """Hands a render's output back, unless that render has used up the shared budget."""
+    meter.shared_bytes_left = left = meter.shared_bytes_left - len(output)
+    if left < 0:
+        most = limits.SET_OUTPUT_BYTES // limits.MIB
+        raise TemplateError(f"the templates make more than the limit of {most} MiB of text between them")
+    if meter.shared_steps_left < 0:
+        raise TemplateError(f"the templates take more than the limit of {limits.SET_STEPS:,} steps between them")
+    return output
 
 
 def spend(steps: int) -> None:

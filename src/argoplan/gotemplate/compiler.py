@@ -50,6 +50,7 @@ def _within_limits(work: Callable[..., Any], *arguments: Any) -> Any:
     except RecursionError:
         raise TemplateError("the template nests too deep: its actions, its calls of templates or a value") from None
     finally:
+        meter.shared_steps_left -= limits.TEMPLATE_STEPS - meter.steps_left
         meter.steps_left = outer
 
 

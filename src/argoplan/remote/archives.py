@@ -12,8 +12,6 @@ from argoplan.errors import Broken
 from argoplan.git.memory import snapshot_of
 from argoplan.git.snapshot import Mode, Snapshot
 
-_LONGEST_PATH = 4096
-
 
 class Archive:
     """`name` says in messages what it is. Raises Broken."""
@@ -58,11 +56,13 @@ class Archive:
             size += member.size  # A sparse file takes more room than it has in the stream.
             _check_size(size, self._name)
             if count > limits.ARCHIVE_FILES:
-                raise Broken(f"{self._name} holds more than the limit of {limits.ARCHIVE_FILES} files")
+                raise Broken(f"{self._name} holds more than the limit of {limits.ARCHIVE_FILES:,} files")
             path = posixpath.normpath(member.name.lstrip("/"))
             if path.partition("/")[0] == "..":
                 raise Broken(f"the path {path[:200]!r} in {self._name} leads outside it")
-            if any("\0" in text or len(text) > _LONGEST_PATH for text in (path, member.linkname)):
+            if max(len(path), len(member.linkname)) > (most := limits.ARCHIVE_PATH_CHARACTERS):
+                raise Broken(f"{self._name} holds a path that is longer than the limit of {most:,} characters")
+            if "\0" in path + member.linkname:
                 raise Broken(f"{self._name} holds a path that no file system takes")
             if member.size > limits.FILE_BYTES:
                 raise Broken(
@@ -82,7 +82,7 @@ class Archive:
             while (path := posixpath.dirname(path)) and path not in folders:
                 folders.add(path)
             if len(folders) > limits.ARCHIVE_FILES:
-                raise Broken(f"{self._name} holds more than the limit of {limits.ARCHIVE_FILES} folders")
+                raise Broken(f"{self._name} holds more than the limit of {limits.ARCHIVE_FILES:,} folders")
         if both := folders & self._files.keys():
             raise Broken(f"{min(both)} in {self._name} is both a file and a folder")
 
