@@ -76,8 +76,10 @@ def _write_files(nodes: Sequence[AppNode], folder: Path, *, resources: bool) -> 
             while name.lower() in taken:
                 name = f"{stem}_{(number := number + 1)}"
             taken.add(name.lower())
+            file = folder / f"{name}.yaml"
+            file.unlink(missing_ok=True)  # It may be from an earlier run, or a link that a pull request put there.
             if not resources or isinstance(node.resources, Rendered):
-                (folder / f"{name}.yaml").write_text(_stream(_manifests(node, resources=resources)), "utf-8", "replace")
+                file.write_text(_stream(_manifests(node, resources=resources)), "utf-8", "replace")
     except OSError as error:
         raise ConfigError(f"--output-dir: cannot write {error.filename}: {error.strerror}") from None
 
