@@ -29,6 +29,13 @@ _SMALL_NUMBER = re.compile(r"[\d.]{1,5}[a-zA-Z]{0,2}")
 _ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s,;&]+))""")
 _LABEL = re.compile(r"""[-\s"']*[\w.-]+["']?\s*[:=]\s*""")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/@]+)(?=@)")
+# Where kustomize and helm quote their input. What fails to render teaches us no Secret, so these go whole.
+_QUOTED = re.compile(
+    r"(with config: )`.*`(?=: )|(patch from \[patch: )\".*\"(?=\])|(node contents:\s).*|(literal sources )\[.*\](?=: )"
+    r"|(invalid literal source ).*(?=, expected)|(unknown anchor )'[^\n]*'",
+    re.DOTALL,
+)
+_SCHEMA_FAULT = re.compile(r"(at '([^'\n]*)': )'.*'(?= does not match| is not valid)")
 # In Argo CD's own cluster and repository Secrets, these say what every Application spells out in clear.
 _ADDRESS_KEYS = frozenset({"name", "server", "url", "type", "project", "namespaces"})
 
@@ -102,6 +109,11 @@ class Masker:
                 parts += [text[done:start], HIDDEN]
             done = max(done, end)
         return "".join(parts) + text[done:]
+
+    def mask_error(self, message: str) -> str:
+        message = _QUOTED.sub(lambda match: match[match.lastindex or 0] + HIDDEN, message)
+        message = _SCHEMA_FAULT.sub(lambda m: m[1] + HIDDEN if _CREDENTIAL.search(m[2]) else m[0], message)
+        return self.mask(mask_url_passwords(message))
 
     def is_part_of_secret(self, value: str) -> bool:
         """Whether a template may have built a Secret's value around this one."""
