@@ -21,6 +21,8 @@ def _copy_of(field: str) -> Callable[[Any, Manifest], bool]:
 
 
 def _pull_policy(value: Any, container: Manifest) -> bool:
+    if "image" not in container:  # It is ignored, so either may be the default.
+        return value in ("Always", "IfNotPresent")
     name, _, digest = dig_text(container, "image").rpartition("/")[2].partition("@")
     floats = name.endswith(":latest") or not (":" in name or digest)
     return bool(value == ("Always" if floats else "IfNotPresent"))
@@ -120,8 +122,8 @@ _FILLED_IN: dict[str, dict[str, Any]] = {
 _OMITS_ZERO = frozenset(
     """deprecated exclusiveMaximum exclusiveMinimum failureThreshold globalDefault healthCheckNodePort hostIPC
     hostNetwork hostPID hostPort initialDelaySeconds minReadySeconds nodePort nullable paused periodSeconds
-    preserveUnknownFields publishNotReadyAddresses readOnly stdin stdinOnce successThreshold targetPort timeoutSeconds
-    tty uniqueItems x-kubernetes-embedded-resource x-kubernetes-int-or-string""".split()  # noqa: SIM905
+    preserveUnknownFields priority publishNotReadyAddresses readOnly stdin stdinOnce successThreshold targetPort
+    timeoutSeconds tty uniqueItems x-kubernetes-embedded-resource x-kubernetes-int-or-string""".split()  # noqa: SIM905
 )
 # Fields that mean something by being there, even when they are empty.
 _PRESENCE_COUNTS = {
@@ -130,6 +132,9 @@ _PRESENCE_COUNTS = {
     "PodAffinityTerm": ("labelSelector", "namespaceSelector"),
     "PodDisruptionBudgetSpec": ("selector",),
     "CustomResourceSubresources": ("status",),
+    "JSONSchemaProps": ("default",),
+    "TopologySpreadConstraint": ("labelSelector",),
+    "Volume": ("emptyDir",),
 }
 
 _WRITTEN_BY_CONTROLLERS = re.compile(
@@ -150,9 +155,13 @@ def is_filled_in(type_name: str, field: str, holder: Manifest) -> bool:
     return bool(default(holder[field], holder)) if callable(default) else same(holder[field], default)
 
 
+def presence_counts(type_name: str, field: str) -> bool:
+    return field in _PRESENCE_COUNTS.get(type_name, ())
+
+
 def is_omitted(type_name: str, field: str, value: Any) -> bool:
     """Whether a built-in type takes this value of its field for no value."""
-    if field in _PRESENCE_COUNTS.get(type_name, ()):
+    if presence_counts(type_name, field):
         return False
     return not value and (field in _OMITS_ZERO or not isinstance(value, int | float))
 

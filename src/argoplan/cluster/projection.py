@@ -134,6 +134,8 @@ class _Projector:
         """A map of nothing but unset fields, such as `directory: {recurse: false}`, which goes as a whole."""
         if not isinstance(value, dict) or not value or (self.is_argos and name in _ARGO_PRESENCE_COUNTS):
             return False
+        if defaults.presence_counts(holder.name, name):
+            return False
         inner = holder.field(name)
         return all(self._is_unset(key, item, inner) or self._is_hollow(key, item, inner) for key, item in value.items())
 

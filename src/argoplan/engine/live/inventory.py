@@ -34,7 +34,12 @@ class Exported(NamedTuple):
 
 
 def export(site: Site) -> Exported:
-    credentials = {text for _, secret in site.declared for text in _credentials(secret)}
+    clusters = site.completed([cluster for cluster, _ in site.declared])
+    return without_credentials(clusters, [secret for _, secret in site.declared])
+
+
+def without_credentials(clusters: Sequence[Cluster], secrets: Sequence[Manifest]) -> Exported:
+    credentials = {text for secret in secrets for text in _credentials(secret)}
     withheld: list[str] = []
 
     def safe(cluster: Cluster, noun: str, entries: Mapping[str, str]) -> dict[str, str]:
@@ -43,16 +48,16 @@ def export(site: Site) -> Exported:
         withheld.extend(f"the {noun} {key} of {cluster.name}" for key in unsafe)
         return {key: value for key, value in entries.items() if key not in unsafe}
 
-    clusters = [
+    cleaned = [
         replace(
             cluster,
             server=_LOGIN_IN_URL.sub("", cluster.server),
             labels=safe(cluster, "label", cluster.labels),
             annotations=safe(cluster, "annotation", cluster.annotations),
         )
-        for cluster in site.completed([cluster for cluster, _ in site.declared])
+        for cluster in clusters
     ]
-    return Exported(tuple(clusters), tuple(withheld))
+    return Exported(tuple(cleaned), tuple(withheld))
 
 
 def staleness(committed: Sequence[Cluster], live: Sequence[Cluster], in_git: Collection[str]) -> list[Problem]:

@@ -53,6 +53,8 @@ class Pairing:
         owner = self._family.owners.get(key)
         ignored = Ignored(rules_for(key, self.rules_of(owner)) if owner and owner.kind == "Application" else ())
         old, new = _both_sides(self._family.objects[key], item.manifest, whole=whole, ignored=ignored)
+        # Carried or not, whatever keeps it from being compared is a failure of this run.
+        head = replace(head, place=replace(head.place, carried=False))
         after = item if new is item.manifest else type(item)(new, key.namespace)
         before = after if old is new else type(item)(old, key.namespace)
         if isinstance(base, AppNode) and isinstance(head, AppNode):
