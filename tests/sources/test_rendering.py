@@ -262,6 +262,7 @@ def test_ksops_may_edit_a_config_map(ask, behavior, kept):
             f"kustomize: in {PLATFORM}/twice: merging resources from 'b.yaml': may not",
             id="a remote base",
         ),
+        pytest.param(overlay("patches: [config.yaml]"), "name it with --kustomize", id="written for Kustomize 4"),
         pytest.param(
             chart("shop/charts/web") | {"shop/kustomization.yaml": "helmCharts: [{name: web}]"},
             "repeat it under argocd-cm in .argoplan.yaml",

@@ -34,6 +34,8 @@ def fault(stderr: str, layers: Sequence[Layer]) -> Broken:
         message = "helmCharts needs --enable-helm" + _ADVICE
     elif "is not in or below" in message:
         message += _ADVICE
+    elif "cannot unmarshal string into Go struct field Kustomization.patches" in message:
+        message += " (only Kustomize 4 takes a bare file name there; if Argo CD runs that, name it with --kustomize)"
     return Broken(f"kustomize: {message}", file=file, line=line)
 
 
