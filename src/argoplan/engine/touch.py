@@ -1,10 +1,15 @@
-"""Whether a change touches something that could not be evaluated, which makes that a failure instead of a warning."""
+"""Whether a change touches what could not be evaluated, and which apps it would touch if they followed it."""
+
+from collections.abc import Iterator
 
 from argoplan.appset.watch import watched_prefixes
 from argoplan.git.side import Side
+from argoplan.manifests.values import dig_text
+from argoplan.model.apps import Application
 from argoplan.model.walk import AppNode, SetNode
-from argoplan.plan.claims import is_inert, touching
+from argoplan.plan.claims import Miss, is_inert, touching
 from argoplan.sources.literal import literal_paths
+from argoplan.sources.renderer import Renderer
 
 
 def touching_files(node: AppNode | SetNode, side: Side, changed_files: frozenset[str]) -> tuple[str, ...]:
@@ -18,3 +23,17 @@ def touching_files(node: AppNode | SetNode, side: Side, changed_files: frozenset
         touched = {file for file in changed_files if file.startswith(tuple(prefixes - {""}))}
         anywhere = "" in prefixes
     return tuple(sorted(touched | {file for file in changed_files if anywhere and not is_inert(file)}))
+
+
+def missed_by(node: AppNode, side: Side, renderer: Renderer) -> Iterator[Miss]:
+    app = node.app
+    for source in app.sources:
+        url, revision = dig_text(source, "repoURL"), dig_text(source, "targetRevision")
+        # Every repository has a top folder, so that of another one says nothing about ours.
+        is_telling = side.is_ours(url) or source.get("ref") or dig_text(source, "path").strip("./")
+        if is_telling and not source.get("chart") and not side.follows(url, revision):
+            following = source | {"repoURL": side.url, "targetRevision": side.branch}
+            spec = app.spec | {"sources": [following if each is source else each for each in app.sources]}
+            inputs = renderer.inputs(Application(app.manifest | {"spec": spec}, app.namespace), side, node.settings)
+            paths = inputs.paths - node.inputs.paths - {""}
+            yield Miss(paths, True, revision or "HEAD") if side.is_ours(url) else Miss(paths, False, url)

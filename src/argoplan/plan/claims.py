@@ -1,19 +1,28 @@
 """Changed files that no app reads. They are the likeliest cause of a wrong "no changes", so the plan names them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from argoplan.manifests.values import dig_list, dig_text
 from argoplan.model.evaluation import Rendered
 from argoplan.model.paths import with_folders, within
 from argoplan.model.plan import Problem, Status
-from argoplan.model.walk import Change
+from argoplan.model.walk import AppNode, Change
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json", ".jsonnet", ".libsonnet", ".tpl", ".gotmpl")
 _INERT_SUFFIXES = (".md", ".rst", ".adoc", ".png", ".jpg", ".svg", ".gif")
 _INERT_NAMES = ("LICENSE", "CODEOWNERS", "OWNERS", "renovate.json", "package.json", "package-lock.json", "mkdocs.yml")
 _ABOUT_FOLDER = re.compile(r"(?:^|/)(?:README|CHANGELOG|LICENSE|OWNERS|CODEOWNERS)(?:\.md)?$")
 _SHOWN = 5
+
+
+class Miss(NamedTuple):
+    """What an app would read here, if one of its sources followed the change."""
+
+    paths: frozenset[str]
+    is_pinned: bool  # Else it names another repository.
+    instead: str  # The revision, or the URL.
 
 
 def is_inert(file: str) -> bool:
@@ -41,6 +50,32 @@ def unclaimed_files(change: Change, accounted_for: frozenset[str]) -> tuple[str,
             if not changed.isdisjoint(paths := node.inputs.paths):
                 claimed |= paths if isinstance(node.resources, Rendered) else paths - {""}
     return tuple(sorted(files.difference(within(files, frozenset(claimed)))))
+
+
+def unread_notices(
+    change: Change, files: tuple[str, ...], missed_by: Callable[[AppNode], Iterable[Miss]]
+) -> list[Problem]:
+    """One for each revision or repository from which apps read the namesakes of these files, and one for the rest."""
+    missed: dict[tuple[bool, str], dict[str, tuple[str, ...]]] = {}
+    for node in change.head.apps.values() if files else ():
+        for miss in missed_by(node) if node.inputs.remote else ():
+            if reached := within(files, miss.paths):
+                apps = missed.setdefault((miss.is_pinned, miss.instead), {})
+                apps[node.app.name] = apps.get(node.app.name, ()) + reached
+    notices = [_missed(list(apps), *cause) for cause, apps in sorted(missed.items())]
+    explained = {file for apps in missed.values() for reached in apps.values() for file in reached}
+    if rest := tuple(file for file in files if file not in explained):
+        message = f"No app that was evaluated reads {_some(list(rest))}."
+        notices.append(Problem("Run", "unread files", message, status=Status.NOTICE, caused_by=rest))
+    return notices
+
+
+def _missed(apps: list[str], is_pinned: bool, instead: str) -> Problem:
+    name, cause = "other repository", f"they read {instead}. If that is this repository, say so with --repo-url"
+    if is_pinned:
+        name, cause = "pinned apps", f"they track {instead}, not the target branch. --follow plans them as if they did"
+    message = f"The edits do not reach these apps: {_some(apps)}, as {cause}."
+    return Problem("Run", name, message, status=Status.NOTICE)
 
 
 def unclaimed_notices(change: Change, files: tuple[str, ...], is_ours: Callable[[str], bool]) -> list[Problem]:
