@@ -80,3 +80,17 @@ def test_label_in_the_same_second_as_an_edit_does_not_cover_it(project, github, 
     github.label(NUMBER, LABEL, "maintainer")
     github.events[-1][1]["created_at"] = github.comments[0]["updated_at"]
     assert plan(project.pull_request()).outcome == "blocked"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "guard: none",
+        "roots: [apps/web.yaml]",
+        "argocd-cm: {resource.exclusions: \"[{apiGroups: ['*'], kinds: [PersistentVolumeClaim], clusters: ['*']}]\"}",
+    ],
+)
+def test_first_settings_file_hides_no_deletion(project, plan, settings):
+    job = plan(project.open(DELETE_ONE | {".argoplan.yaml": settings}))
+    assert job.outcome == "blocked"
+    assert "from the merge on" in job.summary

@@ -15,6 +15,11 @@ Read = Callable[[str], bytes | None]  # A file of one revision, by its path.
 
 # Not even the first file may run code or let its own deletions through.
 _NEVER_FROM_HEAD = ("plugins", "guard_exceptions")
+# On GitHub the first file meets a guard that is on already, so only what cannot hide a deletion counts.
+_HARMLESS = (
+    *("guard", "max_deleted_apps", "stateful_kinds", "blocking_rules", "no_self_approval", "all", "strict"),
+    *("clusters", "clusters_file", "title", "argocd_url", "commit_status"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +40,9 @@ def load(flags: Mapping[str, Any], base: Read, head: Read, *, on_github: bool) -
     added_roots: tuple[str, ...] = ()
     if trusted is None:
         values = {key: value for key, value in (proposed or {}).items() if key not in _NEVER_FROM_HEAD}
-        if on_github and values.get("guard") is Guard.NONE:
-            del values["guard"]
+        if on_github:
+            added_roots = values.get("roots", ())
+            values = {key: value for key, value in values.items() if key in _HARMLESS and value is not Guard.NONE}
     else:
         values, added_roots = _with_additions(trusted, proposed or {})
     if (proposed or {}) != values:
