@@ -6,7 +6,7 @@ import json
 import pytest
 from support.github.project import DOCS, NUMBER
 from support.programs import require
-from support.repos import config_map
+from support.repos import Repo, config_map
 from support.servers import LOGIN, chart_server
 
 PRIVATE = "of-the-private-chart"
@@ -80,3 +80,33 @@ def test_forks_head_gets_no_plugin_and_no_credential_in_a_run_that_has_secrets(p
         ("loud", "not-evaluated"),
     }
     assert {request.authorization for request in site.requests} == {None}
+
+
+@pytest.mark.parametrize("maker", ["private chart", "plugin", "generator"])
+def test_cache_holds_nothing_that_they_hand_to_a_public_chart(project, plan, site, maker):
+    def child(word):
+        return project.application("child", path="chart", helm={"valuesObject": {"word": word}})
+
+    flags = {}
+    if maker == "private chart":
+        site.add_chart("paid", "1.0.0", {"templates/a.yaml": child(PRINTED)})
+        files = {"apps/paid.yaml": chart_app(project, site, "1.0.0")}
+    elif maker == "plugin":
+        files = {"apps/loud.yaml": project.application("loud", plugin={"name": "shout"})}
+        files["loud/settings.yaml"] = child(PRINTED.lower())
+    else:
+        other, url = Repo(project.folder / "other", {}), "https://git.example.com/acme/other.git"
+        other.path.mkdir()
+        other.git("init", "-q", "-b", "main")
+        other.commit({"a.json": json.dumps({"word": PRINTED})})
+        flags["checkouts"] = {url: str(other.path)}
+        app = json.loads(child("{{word}}"))
+        generator = {"git": {"repoURL": url, "revision": "main", "files": [{"path": "a.json"}]}}
+        spec = {"generators": [generator], "template": {"metadata": {"name": "child"}, "spec": app["spec"]}}
+        files = {"apps/set.yaml": json.dumps(app | {"kind": "ApplicationSet", "spec": spec})}
+    files[".argoplan.yaml"] = json.dumps({"plugins": True, "plugin-definitions": [PLUGIN], "roots": ["apps"]})
+    files["chart/Chart.yaml"] = "{apiVersion: v2, name: chart, version: 1.0.0}"
+    project.push_main(files | {"chart/templates/a.yaml": config_map("a")})
+    job = plan(project.push_main({"chart/templates/a.yaml": config_map("a", word="{{ .Values.word }}")}), flags=flags)
+    assert PRINTED in job.summary
+    assert PRINTED.encode() not in cached(project)

@@ -1,7 +1,7 @@
 """Expands ApplicationSets, and repeats no work between the sides of a run."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -42,9 +42,9 @@ class Expander:
     `given_parameters` is the parsed parameters file. Raises ConfigError if that is malformed.
     """
 
-    def __init__(self, given_parameters: Mapping[str, Any]) -> None:
+    def __init__(self, given_parameters: Mapping[str, Any], on_private: Callable[[], None] = lambda: None) -> None:
         self._given = GivenParameters(given_parameters)
-        self._git = GitMemo()
+        self._git = GitMemo(on_private)
         self._prepared: dict[str, _Prepared] = {}
         self._templates: dict[tuple[str, Style], AppTemplate] = {}
         self._expansions: dict[Hashable, Expansion] = {}

@@ -60,7 +60,7 @@ class Machinery:
         base, head = self.sides.base, self.sides.head
         kinds = [kind for side in (base, head) for kind in self.finder.build(side.snapshot, (), "").custom_kinds]
         evaluations = Evaluations(
-            self.renderer, Expander(self.sides.loaded.parameters), Controller(kinds), self.workers
+            self.renderer, Expander(self.sides.loaded.parameters, self.cache.seal), Controller(kinds), self.workers
         )
         evaluations.share_between(base, head, self.changed_files)
         return evaluations, Walker(evaluations, self.finder, self.config, self.sides.repositories.urls)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from argoplan.git.side import Side
 from argoplan.manifests.split import unwrap_lists
-from argoplan.manifests.values import Document
+from argoplan.manifests.values import Document, Manifest, dig, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.evaluation import Inputs, Output
 from argoplan.model.settings import ArgoSettings
@@ -33,6 +33,7 @@ class Renderer:
 
     def __init__(self, *, toolbox: "Toolbox", remotes: "Remotes", cache: "Cache", scratch: Path, plugins: bool) -> None:
         self._remotes = remotes
+        self._cache = cache
         self._workshop = Workshop(toolbox, cache, scratch, plugins=plugins)
         self._memo = Memo()
 
@@ -50,9 +51,13 @@ class Renderer:
         documents: list[Document] = []
         volatile = False
         for spec in scope.specs():
-            made = self._render(scope.source(spec), fresh)
+            source = scope.source(spec)
+            made = self._render(source, fresh)
+            scope.private |= source.files.private
             documents += tracked(unwrap_lists(made.documents), scope)
             volatile |= made.volatile
+        if scope.private and any(_feeds_apps(document.value) for document in documents):
+            self._cache.seal()
         return Output(tuple(documents), volatile, tuple(sorted(set(scope.unread))))
 
     def commands(self, app: Application, side: Side, settings: ArgoSettings) -> list[str]:
@@ -64,6 +69,7 @@ class Renderer:
     def _render(self, source: Source, fresh: bool) -> Made:
         tool = self._tool(source)
         if isinstance(tool, Plugin):
+            source.scope.private = True
             return running.render(source, tool, self._workshop, fresh=fresh)
         if tool == "directory":
             return directory.render(source, self._workshop)
@@ -71,3 +77,9 @@ class Renderer:
 
     def _tool(self, source: Source) -> str | Plugin:
         return choose(source, lambda plugin: running.discover(source, plugin, self._workshop))
+
+
+def _feeds_apps(manifest: Manifest) -> bool:
+    """An app, a set, or a cluster's Secret, whose labels and annotations sets read."""
+    is_cluster = dig(manifest, "metadata", "labels", "argocd.argoproj.io/secret-type") == "cluster"
+    return is_cluster or dig_text(manifest, "kind") in ("Application", "ApplicationSet")

@@ -21,6 +21,11 @@ class Cache:
         self._entries = None if folder is None else os.path.join(os.path.abspath(folder), "entries")
         self._max_bytes = max_bytes
         self._has_grown = False
+        self._is_sealed = False
+
+    def seal(self) -> None:
+        """Keep nothing more in this run: a private source has defined apps, so any render may hold its values."""
+        self._is_sealed = True
 
     def get(self, key: str) -> bytes | None:
         if self._entries is None:
@@ -39,7 +44,7 @@ class Cache:
         return data
 
     def put(self, key: str, data: bytes) -> None:
-        if self._entries is None or len(data) > self._max_bytes:
+        if self._entries is None or self._is_sealed or len(data) > self._max_bytes:
             return
         self._has_grown = True
         name = _name(key)

@@ -38,7 +38,10 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
 
 def _elsewhere(url: str, revision: str, context: Context) -> Snapshot:
     try:
-        return context.side.checkout(url, revision).snapshot
+        checkout = context.side.checkout(url, revision)
+        if checkout.private:
+            context.git.on_private()
+        return checkout.snapshot
     except NotEvaluated as error:
         if context.world.closed and context.side.is_ours(url):
             # In a closed world, a revision of this repository that we cannot find does not exist, and the set halts.

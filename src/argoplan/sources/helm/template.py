@@ -79,6 +79,7 @@ def render(source: Source, workshop: Workshop, *, fresh: bool) -> Made:
 
     volatile = Trait.VOLATILE in found
     private = scope.private or chart.reader.private or source.files.private or any(each.private for each in pulled)
+    scope.private = private
     contents = [(file.flag, hashlib.sha256(file.content).hexdigest()) for file in files]
     key = ("helm", workshop.toolbox.version("helm"), layout, arguments, contents)
     return Made(_documents(workshop.cached(key, template, keep=not (fresh or volatile or private)), chart), volatile)

@@ -110,7 +110,8 @@ def build(
             return run_in(root)
 
     volatile = Trait.VOLATILE in found or bool(code)
-    keep = not (fresh or volatile or scope.private or any(_is_private(layer) for _, layer in layers))
+    scope.private |= bool(code) or any(_is_private(layer) for _, layer in layers)
+    keep = not (fresh or volatile or scope.private)
     versions = [workshop.toolbox.version(tool) for tool in ("kustomize", "helm")[: 1 + inflates]]
     output = workshop.cached(("kustomize", versions, layout, edits, arguments), produce, keep=keep)
     return Made(manifests_in(output, "kustomize"), volatile)
