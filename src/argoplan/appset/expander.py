@@ -15,6 +15,7 @@ from argoplan.appset.template import AppTemplate, Generated, Style, overridden
 from argoplan.appset.validation import World
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
+from argoplan.gotemplate import shared_budget
 from argoplan.manifests.values import Manifest, canonical, dig
 from argoplan.model.apps import ApplicationSet
 from argoplan.model.argo_types import application_set_spec
@@ -49,6 +50,7 @@ class Expander:
         self._templates: dict[tuple[str, Style], AppTemplate] = {}
         self._expansions: dict[Hashable, Expansion] = {}
 
+    @shared_budget()
     def expand(self, appset: ApplicationSet, side: Side, settings: ArgoSettings) -> Expansion:
         """The same set with the same parameters gives the same object, and so does each of its Applications."""
         world = World.of(settings)

@@ -8,7 +8,7 @@ from argoplan.appset.describe import describe
 from argoplan.appset.parameters import Parameters
 from argoplan.appset.syntax import Syntax, compile_text
 from argoplan.errors import Broken
-from argoplan.gotemplate import StringMap, TemplateError
+from argoplan.gotemplate import StringMap, TemplateError, charged
 from argoplan.manifests.scalars import json_number
 from argoplan.manifests.structs import Leaf, ListOf, MapOf, Struct, Type
 
@@ -64,7 +64,7 @@ class Renderer:
 
         def render(parameters: Parameters) -> str:
             try:
-                return render_text(parameters)
+                return charged(render_text(parameters))
             except TemplateError as error:
                 raise FieldError(f"{where}: {error.message}; parameters: {describe(parameters)}") from None
 

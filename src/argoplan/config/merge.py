@@ -12,6 +12,7 @@ from argoplan.model.plan import Problem, Status
 from argoplan.model.settings import Cluster
 
 Read = Callable[[str], bytes | None]  # A file of one revision, by its path.
+Check = Callable[[Mapping[str, Any]], object]  # Raises ConfigError.
 
 # Not even the first file may run code or let its own deletions through.
 _NEVER_FROM_HEAD = ("plugins", "guard_exceptions")
@@ -33,10 +34,13 @@ class Loaded:
     files: frozenset[str] = frozenset()  # Those of the repository that hold settings.
 
 
-def load(flags: Mapping[str, Any], base: Read, head: Read, *, on_github: bool) -> Loaded:
+def load(
+    flags: Mapping[str, Any], base: Read, head: Read, *, on_github: bool, check_parameters: Check = dict
+) -> Loaded:
     """Pass the same reader twice for a head that is trusted."""
     problems: list[Problem] = []
-    trusted, proposed = _read_both(lambda read: _file_settings(read, flags), base, head, problems)
+    named = _NamedFiles(flags)
+    trusted, proposed = _read_both(lambda read: _file_settings(read, flags, named), base, head, problems)
     added_roots: tuple[str, ...] = ()
     if trusted is None:
         values = {key: value for key, value in (proposed or {}).items() if key not in _NEVER_FROM_HEAD}
@@ -50,7 +54,15 @@ def load(flags: Mapping[str, Any], base: Read, head: Read, *, on_github: bool) -
         problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
     config = Config(**(_on_github(values, flags) if on_github else {**values, **flags}))
     files = frozenset((*FILE_NAMES, config.clusters_file, config.parameters_file)) - {""}
-    parameters = _parameters(config.parameters_file, flags, base, head)
+    parameters: dict[str, Any] = {}
+    if name := config.parameters_file:
+        old, new = _read_both(
+            lambda read: _parameters(named.read(name, "parameters_file", read, base, head), name, check_parameters),
+            base,
+            head,
+            problems,
+        )
+        parameters = (new if old is None else old) or {}
     return Loaded(config, () if "roots" in flags else added_roots, parameters, tuple(problems), files)
 
 
@@ -71,14 +83,14 @@ def _read_both(
         return trusted, trusted
 
 
-def _file_settings(read: Read, flags: Mapping[str, Any]) -> dict[str, Any] | None:
+def _file_settings(read: Read, flags: Mapping[str, Any], named: "_NamedFiles") -> dict[str, Any] | None:
     """With the inventory that `clusters-file` names joined to `clusters`; None if there is no file at all."""
     found = {name: data for name in FILE_NAMES if (data := _read(read, name)) is not None}
     if len(found) > 1:
         raise ConfigError(f"there are both {' and '.join(found)}; keep one", file=FILE_NAMES[1])
     values = next((parse_settings(data, name) for name, data in found.items()), {})
     if name := flags.get("clusters_file", values.get("clusters_file")):
-        inventory = parse_inventory(_named_file(name, "clusters_file", flags, read), name)
+        inventory = parse_inventory(named.read(name, "clusters_file", read), name)
         values["clusters"] = _joined(values.get("clusters", ()), inventory)
     return values if found or values else None
 
@@ -114,28 +126,38 @@ def _on_github(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, An
     }
 
 
-def _parameters(name: str, flags: Mapping[str, Any], base: Read, head: Read) -> Mapping[str, Any]:
-    if not name:
-        return {}
-    content = parse_yaml(_named_file(name, "parameters_file", flags, base, head), name) or {}
+def _parameters(data: bytes, file: str, check: Check) -> dict[str, Any]:
+    content = parse_yaml(data, file) or {}
     if not isinstance(content, dict):
-        raise ConfigError(f"{name} must be a map from the names of ApplicationSets to their parameters", file=name)
+        raise ConfigError(f"{file} must be a map from the names of ApplicationSets to their parameters", file=file)
+    try:
+        check(content)
+    except ConfigError as error:
+        raise ConfigError(error.message, file=file) from None
     return content
 
 
-def _named_file(name: str, attribute: str, flags: Mapping[str, Any], *revisions: Read) -> bytes:
-    """Only a flag may name a file that git does not hold."""
-    for read in revisions if not name.startswith(("/", "../")) else ():
-        if (data := _read(read, name)) is not None:
-            return data
-    try:
-        if attribute in flags:
-            with open(name, "rb") as file:
-                return file.read(limits.FILE_BYTES + 1)  # Enough for the parser to refuse it.
+class _NamedFiles:
+    """Only a flag may name a file that git does not hold. That one is read once, since it may be a pipe."""
+
+    def __init__(self, flags: Mapping[str, Any]) -> None:
+        self._flags = flags
+        self._outside: dict[str, bytes] = {}
+
+    def read(self, name: str, attribute: str, *revisions: Read) -> bytes:
+        for read in revisions if not name.startswith(("/", "../")) else ():
+            if (data := _read(read, name)) is not None:
+                return data
         cause = "the repository has no such file"
-    except OSError as error:
-        cause = error.strerror or str(error)
-    raise ConfigError(f"{attribute.replace('_', '-')}: cannot read {name}: {cause}", file=name)
+        if attribute in self._flags:
+            try:
+                if name not in self._outside:
+                    with open(name, "rb") as file:
+                        self._outside[name] = file.read(limits.FILE_BYTES + 1)  # Enough for the parser to refuse it.
+                return self._outside[name]
+            except OSError as error:
+                cause = error.strerror or str(error)
+        raise ConfigError(f"{attribute.replace('_', '-')}: cannot read {name}: {cause}", file=name)
 
 
 def _read(read: Read, name: str) -> bytes | None:

@@ -84,7 +84,7 @@ def _credential_rule(request: Request, sides: Sides) -> Callable[[str], bool]:
     def named_by_base(url: str) -> bool:
         name = urls.identity(url).rstrip("/")
         spellings = (name, name.replace("/", ":", 1))
-        whole = re.compile(rf"(?<![\w.-])({'|'.join(map(re.escape, spellings))})(\.git)?(?!/?[\w.-])".encode(), re.I)
+        whole = re.compile(rf"(?<![\w.-])({'|'.join(map(re.escape, spellings))})(\.git)?(?!/?[\w.~%+-])".encode(), re.I)
         return any(whole.search(base.read(path) or b"") for path in survey(base).files_naming(spellings))
 
     return named_by_base

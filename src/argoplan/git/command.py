@@ -8,6 +8,7 @@ from pathlib import Path
 
 from argoplan import limits
 from argoplan.errors import RunError
+from argoplan.tools.process import supervised
 
 # Set by a hook that calls us; they would send every command to the hook's repository.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
@@ -47,20 +48,23 @@ class Git:
         return os.fsdecode(done.stdout).removesuffix("\n") if done.returncode == 0 else None
 
     def attempt(self, *args: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
-        with self.start(*args, stderr=subprocess.PIPE) as process:
+        with supervised(lambda: self.start(*args, stderr=subprocess.PIPE)) as process:
             try:
                 stdout, stderr = process.communicate(stdin, timeout=_PATIENCE * limits.TOOL_SECONDS)
             except subprocess.TimeoutExpired:
                 raise GitError(f"git {args[0]} did not finish in {_PATIENCE * limits.TOOL_SECONDS} s") from None
-            finally:
-                process.kill()
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     def start(self, *args: str, stderr: int = subprocess.DEVNULL) -> "subprocess.Popen[bytes]":
         command = ["git", "-C", str(self.directory), *args]
         try:
             return subprocess.Popen(
-                command, env=self._environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
+                command,
+                env=self._environment(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                start_new_session=True,  # So that its transport can be ended with it.
             )
         except FileNotFoundError:
             raise RunError("git is not on PATH; argoplan needs git 2.38 or later") from None

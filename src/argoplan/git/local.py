@@ -29,7 +29,7 @@ class LocalRepository:
         self._scratch = scratch
         (scratch / "objects" / "info").mkdir(parents=True)
         self._alternates = scratch / "objects" / "info" / "alternates"
-        self._alternates.write_text(f"{objects}\n")
+        self.borrow(self.objects)
         self.git = Git(self.top or directory, {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")}, git.config)
 
     @cached_property
@@ -75,6 +75,8 @@ class LocalRepository:
     def commit(self, revision: str) -> str | None:
         """Anything that git takes for a commit, or a branch that only a remote has."""
         found = self.git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        if found and found.startswith("^"):  # git's way to exclude a commit from a range.
+            return None
         return found or self.refs.get(f"refs/heads/{revision}")
 
     def network_config(self) -> dict[str, str]:
@@ -84,7 +86,7 @@ class LocalRepository:
 
     def borrow(self, objects: Path) -> None:
         """Read another repository's objects as if they were here."""
-        with self._alternates.open("a") as file:
+        with self._alternates.open("a", errors="surrogateescape") as file:
             file.write(f"{objects}\n")
 
     def work_tree(self) -> str:

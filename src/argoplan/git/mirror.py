@@ -28,6 +28,7 @@ class Mirror:
         self._lock = threading.RLock()
         self._unreachable: str | None = None
         self._commits: dict[str, str] = {}
+        self._listed: dict[str, str] | None = None
         ssh = f"{_SSH} -o PreferredAuthentications=none" if anonymous else os.environ.get("GIT_SSH_COMMAND", _SSH)
         no_helper = {"credential.helper": "", "core.askPass": "", "http.extraHeader": ""} if anonymous else {}
         self._git = Git(folder, {"GIT_SSH_COMMAND": ssh}, {**_CONFIG, **config, **no_helper})
@@ -76,9 +77,12 @@ class Mirror:
     def _find(self, commit: str) -> str | None:
         return self.git.maybe("rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}")
 
-    @cached_property
+    @property
     def _refs(self) -> dict[str, str]:
-        return refs.parse_refs(self._ask("ls-remote", "--", self._url))
+        # Before Python 3.12 a cached_property has one lock for all instances, so servers would be asked in turn.
+        if self._listed is None:
+            self._listed = refs.parse_refs(self._ask("ls-remote", "--", self._url))
+        return self._listed
 
     def _ask(self, *args: str) -> str:
         if self._unreachable is None:

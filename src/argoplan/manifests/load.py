@@ -58,8 +58,15 @@ def load_first(data: bytes | str, *, file: str | None = None) -> Any:
     return None
 
 
-def parse_yaml(text: str, file: str | None, first_line: int = 1) -> Iterator[Document]:
+class Aliased:
+    """Counts the nodes that aliases add to one file, however many documents it has."""
+
+    nodes = 0
+
+
+def parse_yaml(text: str, file: str | None, first_line: int = 1, aliased: Aliased | None = None) -> Iterator[Document]:
     """The documents of a text that starts on `first_line` of its file, empty ones too."""
+    aliased = aliased or Aliased()
     has_odd_escapes = ("\\'" in text or "\\/" in text) and _HELD_BACKSLASH not in text
     if has_odd_escapes:
         text = _BACKSLASHES.sub(lambda match: _HELD_BACKSLASH if match[0] == "\\" else match[0], text)
@@ -75,7 +82,7 @@ def parse_yaml(text: str, file: str | None, first_line: int = 1) -> Iterator[Doc
         next_event()
         while type(next_event()) is not StreamEndEvent:
             event = next_event()
-            value = _Builder(next_event).value(event, 0)
+            value = _Builder(next_event, aliased).value(event, 0)
             next_event()
             yield Document(value, file, first_line + event.start_mark.line)
     except _Refused as error:
@@ -117,10 +124,10 @@ class _Builder:
 
     __slots__ = ("_aliased", "_anchors", "_in_flow", "_next")
 
-    def __init__(self, next_event: Any) -> None:
+    def __init__(self, next_event: Any, aliased: Aliased) -> None:
         self._next = next_event
         self._anchors: dict[str, Any] = {}
-        self._aliased = 0
+        self._aliased = aliased
         self._in_flow = False
 
     def value(self, event: Any, depth: int) -> Any:
@@ -197,10 +204,10 @@ class _Builder:
 
     def _copy(self, value: Any, depth: int, event: Any) -> Any:
         kind = type(value)
-        self._aliased += 1
+        self._aliased.nodes += 1
         if kind is str or kind is dict:
-            self._aliased += (len(value) if kind is str else sum(map(len, value))) // _CHARACTERS_PER_NODE
-        if self._aliased > limits.YAML_ALIAS_NODES:
+            self._aliased.nodes += (len(value) if kind is str else sum(map(len, value))) // _CHARACTERS_PER_NODE
+        if self._aliased.nodes > limits.YAML_ALIAS_NODES:
             raise _Refused(f"aliases add more than the limit of {limits.YAML_ALIAS_NODES:,} nodes", event)
         if kind is dict:
             _check_depth(depth, event)

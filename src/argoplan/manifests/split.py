@@ -7,7 +7,7 @@ from typing import Any
 
 from argoplan import limits
 from argoplan.errors import Broken
-from argoplan.manifests.load import parse_yaml, text_of
+from argoplan.manifests.load import Aliased, parse_yaml, text_of
 from argoplan.manifests.scalars import json_number
 from argoplan.manifests.values import Document, dig_text
 
@@ -126,14 +126,15 @@ def _yaml_documents(text: str, file: str | None, line: int) -> Iterator[Document
     """Kubernetes cuts by lines before it parses, and ends the last line, which a final block scalar shows."""
     first, *others = ("\n" + text.removesuffix("\n")).split("\n---")
     body, separator_line = first[1:], line + first.count("\n")
+    aliased = Aliased()
     for piece in others:
         separator, _, following = piece.partition("\n")
         if separator.strip()[:1] not in ("", "#"):
             raise Broken("invalid YAML: only a comment may follow --- on its line", file=file, line=separator_line)
-        yield _MEMO.parse(body, file, line)
+        yield _MEMO.parse(body, file, line, aliased)
         body, line = following, separator_line + 1
         separator_line = line + piece.count("\n")
-    yield _MEMO.parse(body, file, line)
+    yield _MEMO.parse(body, file, line, aliased)
 
 
 class _Memo:
@@ -143,10 +144,12 @@ class _Memo:
         self._parsed: dict[str, tuple[Any, int]] = {}
         self._characters = 0
 
-    def parse(self, text: str, file: str | None, line: int) -> Document:
+    def parse(self, text: str, file: str | None, line: int, aliased: Aliased) -> Document:
         known = self._parsed.get(text) if text else (None, 0)
         if known is None:
-            document = next(parse_yaml(text + "\n", file, line), Document(None))
+            document = next(parse_yaml(text + "\n", file, line, aliased), Document(None))
+            if aliased.nodes:  # Not kept, or its aliases would go uncounted the next time.
+                return document
             known = document.value, (document.line or line) - line
             if self._characters > _MEMO_CHARACTERS:
                 self._parsed, self._characters = {}, 0

@@ -10,7 +10,7 @@ from argoplan.model.walk import AppNode, Change, Evaluator
 from argoplan.plan.diffs.compare import compare
 from argoplan.plan.problems import Problems
 from argoplan.plan.risks import assess
-from argoplan.plan.secrets import Masker, mask_url_passwords
+from argoplan.plan.secrets import Masker
 from argoplan.plan.selection import Selection, nothing_selected, select
 
 
@@ -73,4 +73,4 @@ def _narrowed(risks: Risks, selection: Selection) -> Risks:
 
 
 def _masked(problems: Sequence[Problem], masker: Masker) -> tuple[Problem, ...]:
-    return tuple(replace(item, message=masker.mask(mask_url_passwords(item.message))) for item in problems)
+    return tuple(replace(item, message=masker.mask_error(item.message)) for item in problems)

@@ -1,5 +1,6 @@
 """Where tools run: scratch folders, a clean environment, and the cache of what they printed."""
 
+import errno
 import hashlib
 import itertools
 import os
@@ -95,6 +96,8 @@ class Workshop:
             os.makedirs(folder)
             fill(folder)
         except (OSError, ValueError) as error:
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE):
+                raise  # The machine's fault: as Broken on both sides it would be only a warning.
             raise Broken(self.without_scratch(f"cannot lay out the files to render: {error}")) from error
         return folder
 

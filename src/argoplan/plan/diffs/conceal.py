@@ -8,6 +8,7 @@ from argoplan.manifests.values import Manifest, canonical, dig_map
 from argoplan.plan.secrets import HIDDEN, Masker, is_credential_key, is_trivial, mask_url_passwords
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_PUBLIC_FIELDS = frozenset({"apiVersion", "kind", "metadata", "type", "immutable"})
 # The fields of Applications and sets that feed templates, and so may feed a Secret that we never get to see.
 _INPUTS = frozenset({"helm", "plugin", "jsonnet", "patches", "elements", "elementsYaml", "values", "templatePatch"})
 _LINE = re.compile(r"""(\s*(?:- +)*)(?:(["']?)([^\s"':=#{\[][^\s"':=]*)\2\s*(?::(?:\s+|$)|=))?(.*)""", re.DOTALL)
@@ -30,7 +31,10 @@ def is_secret(value: Manifest) -> bool:
 
 
 def hide_secret(secret: Manifest) -> Manifest:
-    hidden = secret | {field: _hide(secret[field]) for field in ("data", "stringData") if field in secret}
+    # A slip in the indentation or in a field's name puts values beside `data`. A mere reference has no metadata.
+    is_whole = secret.get("apiVersion") == "v1" and "metadata" in secret
+    fields = secret.keys() - _PUBLIC_FIELDS if is_whole else secret.keys() & {"data", "stringData"}
+    hidden = secret | {field: _hide(secret[field]) for field in fields}
     annotations = dig_map(secret, "metadata", "annotations")
     if _LAST_APPLIED in annotations:
         annotations = annotations | {_LAST_APPLIED: _hide(annotations[_LAST_APPLIED])}
@@ -77,6 +81,8 @@ class Screen:
             }
         if isinstance(value, list):
             return [self.guard(item, inside=inside, key=key) for item in value]
+        if not inside and type(value) is str and mask_url_passwords(value) != value:
+            return Guarded(value)
         if not inside or value is None or isinstance(value, bool | Hidden):
             return value
         if self._is_sensitive(key, str(value)):
