@@ -149,3 +149,17 @@ def test_the_comment_is_short_and_leads_with_what_matters(tmp_path, situation, v
 
 def test_a_small_change_needs_no_click(tmp_path):
     assert "<details>" not in image_bump(tmp_path)
+
+
+def test_namesakes_are_told_apart_by_their_roots(tmp_path):
+    base = {f"clusters/{name}/apps.yaml": repos.application("web", f"web/{name}") for name in ("eu", "us")}
+    base |= {f"web/{name}/all.yaml": repos.config_map("web", size="1") for name in ("eu", "us")}
+    text = comment(tmp_path, base, {"web/us/all.yaml": repos.config_map("web", size="2")})
+    assert "**`web (us)`**" in text
+
+
+def test_an_edit_to_an_app_that_was_already_broken_is_never_plainly_no_changes(tmp_path):
+    base = {"apps.yaml": repos.application("web"), "web/kustomization.yaml": "resources: [a.yaml, missing.yaml]"}
+    text = comment(tmp_path, base, {"web/a.yaml": repos.config_map("a")})
+    assert text.startswith("### argoplan · No changes in what renders, but the change touches what does not")
+    assert "<code>web/a.yaml</code> would do to it is <b>unknown</b>" in text

@@ -13,13 +13,13 @@ from argoplan.engine.machinery import Machinery, start
 from argoplan.engine.request import Request
 from argoplan.engine.rooting import Rooted
 from argoplan.engine.sides import open_sides
-from argoplan.engine.touch import touching_files
+from argoplan.engine.touch import missed_by, touching_files
 from argoplan.errors import ArgoplanError
 from argoplan.git.revisions import WORK_TREE
 from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
 from argoplan.model.walk import Change
 from argoplan.plan.assemble import assemble
-from argoplan.plan.claims import unclaimed_files, unclaimed_notices
+from argoplan.plan.claims import unclaimed_files, unread_notices
 from argoplan.plan.problems import classify
 from argoplan.state.walker import GivenSets
 
@@ -61,7 +61,7 @@ def _against_base(machinery: Machinery, rooted: Rooted, given: GivenSets | None)
     sides = machinery.sides
     change = settled_change(machinery, rooted, given)
     unread = unclaimed_files(change, rooted.inactive | sides.loaded.files)
-    remarks = unclaimed_notices(change, unread, sides.head.is_ours)
+    remarks = unread_notices(change, unread, lambda node: missed_by(node, sides.head, machinery.renderer))
     if sides.revisions.note:
         remarks.append(Problem("Run", "revisions", sides.revisions.note, status=Status.NOTICE))
     return change, remarks

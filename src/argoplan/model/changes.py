@@ -88,6 +88,11 @@ class AppChange:
     base_known: bool = True  # False: it does not render at the base, so all of the head's resources count as added.
     head_known: bool = True  # False: it does not render at the head, so none of its resources is listed.
     unread: tuple[str, ...] = ()  # Encrypted inputs that differ, with an effect that we cannot see.
+    qualifier: str = ""  # What tells it from other apps of its name, if there are any.
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.qualifier})" if self.qualifier else self.name
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ from argoplan.report.entries import ALL_SERVED, Children, Entry, app_entries, re
 from argoplan.report.grouping import Block, Group, generalised, group
 from argoplan.report.hunks import pieces
 from argoplan.report.links import app_url
-from argoplan.report.text import agree, count, plural, qualified
+from argoplan.report.text import agree, count, listed, plural, qualified
 
 _INLINE_NAMES = 5
 _OPEN_LINES = 90  # Of diffs that need no click, in all.
@@ -85,14 +85,14 @@ class ChangeWriter:
         for item, body in zip(groups, bodies, strict=True):
             members = [apps[index] for index in item.apps]
             relation, lacking = _relation(item, groups, largest)
-            heading = self._heading(members, relation, [apps[index].name for index in lacking])
+            heading = self._heading(members, relation, [apps[index].title for index in lacking])
             name = members[0].name + (f" and {len(members) - 1:,} more" if members[1:] else "")
             yield Section([*heading, *_remarks(members), *body], name=name, rank=-len(members))
 
     def _heading(self, apps: Sequence[AppChange], relation: str, lacking: list[str]) -> list[Part]:
         first = apps[0]
         new = "new " if first.action is Action.ADDED and not first.previous else ""
-        names = [app.name for app in apps]
+        names = [app.title for app in apps]
         listing: list[Part] = []
         subject: Words
         if len(apps) == 1:
@@ -116,7 +116,7 @@ class ChangeWriter:
         return [Line(joined(facts, " · ")), *listing]
 
     def _name(self, app: AppChange) -> Span:
-        return Span(app.name, "name", app_url(self._plan.context.argocd_url, app))
+        return Span(app.title, "name", app_url(self._plan.context.argocd_url, app))
 
     def _body(self, blocks: list[Block], apps: Sequence[AppChange]) -> list[Part]:
         parts: list[Part] = []
@@ -230,11 +230,12 @@ def _remarks(apps: Sequence[AppChange]) -> list[Part]:
 def _removed(apps: list[AppChange]) -> list[Part]:
     if not apps:
         return []
-    resources = count(sum(len(app.resources) for app in apps), "resource")
+    number = sum(len(app.resources) for app in apps)
+    unknown = "" if all(app.base_known for app in apps) else "others unknown" if number else "resources unknown"
     causes = list(dict.fromkeys(file for app in apps for file in app.caused_by))
     facts: list[Words] = [
-        [strong(f"{count(len(apps), 'app')} removed"), ": ", *codes([app.name for app in apps], _INLINE_NAMES)],
-        [resources if all(app.base_known for app in apps) else f"{resources} and others unknown"],
+        [strong(f"{count(len(apps), 'app')} removed"), ": ", *codes([app.title for app in apps], _INLINE_NAMES)],
+        [listed([count(number, "resource") if number or not unknown else "", unknown])],
         ["from ", *codes(causes, 2)] if causes else [],
     ]
     return [Line(joined(facts, " · "))]
@@ -245,7 +246,7 @@ def version_parts(apps: Sequence[AppChange]) -> list[Part]:
     users: dict[tuple[str, str, str, str], list[str]] = {}
     for app in apps:
         for move in app.versions:
-            users.setdefault((move.kind, move.name, move.old, move.new), []).append(app.name)
+            users.setdefault((move.kind, move.name, move.old, move.new), []).append(app.title)
     if not users or (len(users) == len(apps) == 1 and next(iter(users))[0] == "image"):
         return []
     rows: list[list[Words]] = [

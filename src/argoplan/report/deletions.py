@@ -20,7 +20,7 @@ from argoplan.report.document import (
     prose,
     strong,
 )
-from argoplan.report.text import agree, count, location, plural, qualified
+from argoplan.report.text import agree, count, location, plural, qualified, tallied
 from argoplan.report.verdict import apps_and_resources
 
 _MOST_CAUSES = 3
@@ -36,12 +36,8 @@ def deletion_parts(plan: Plan) -> list[Part]:
             heading = Line([f"{title}: {apps_and_resources(items)}"], "heading")
             cause = [] if parts else [_emptied_line(item) for item in emptied_sets(plan)]
             parts.append(Section([heading, *cause, *_deletions(items)], name=title))
-    if plan.unknown_deletions:
-        lines = [
-            Line([prose(item.kind), " ", code(item.name), ": ", prose(item.reason)], "bullet")
-            for item in plan.unknown_deletions
-        ]
-        parts.append(Section([Line(["Deletions unknown"], "heading"), *few(lines, "app")], name="unknown deletions"))
+    if lines := _unknown(plan):
+        parts.append(Section([Line(["Deletions unknown"], "heading"), *few(lines, "line")], name="unknown deletions"))
     parts += _blocks(plan)
     if number := sum(item.superseded and item.when is not When.NEVER for item in plan.deletions):
         what = agree(number, "ConfigMap or Secret gives way to its", "ConfigMaps or Secrets give way to their")
@@ -50,6 +46,19 @@ def deletion_parts(plan: Plan) -> list[Part]:
         assumed = joined(([prose(text)] for text in plan.assumptions[:OPEN_ROWS]), " ")
         parts.append(Line(["Not visible in git, so assumed: ", *assumed], "small"))
     return parts
+
+
+def _unknown(plan: Plan) -> list[Line]:
+    """Of a failure, its own section says as much."""
+    failing = {(item.kind, item.name) for item in plan.errors}
+    names: dict[tuple[str, str], list[str]] = {}
+    for item in plan.unknown_deletions:
+        if (item.kind, item.name) not in failing:
+            names.setdefault((item.kind, item.reason), []).append(item.name)
+    return [
+        Line([prose(agree(len(own), kind, plural(kind))), " ", *codes(tallied(own), 5), ": ", prose(reason)], "bullet")
+        for (kind, reason), own in names.items()
+    ]
 
 
 def emptied_sets(plan: Plan) -> list[Finding]:

@@ -75,7 +75,7 @@ class _Data:
         spec = ResourceChange("argoproj.io", "Application", app.namespace, app.name, action, app.diff, app.folds)
         resources = [spec] * bool(app.diff) + [item for item in app.resources if not self._children.shows(item)]
         return {
-            "name": printable(app.name),
+            "name": printable(app.title),
             "action": app.action,
             "cluster": printable(app.cluster),
             "url": app_url(self._plan.context.argocd_url, app),

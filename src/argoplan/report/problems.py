@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from argoplan.model.plan import Plan, Problem, Status
 from argoplan.report.document import (
@@ -18,7 +19,7 @@ from argoplan.report.document import (
     prose,
     strong,
 )
-from argoplan.report.text import agree, clip, count, location
+from argoplan.report.text import agree, clip, count, location, tallied
 
 _OPEN_PROBLEMS = 3
 _MESSAGE_LINES = 12
@@ -44,11 +45,13 @@ def error_parts(plan: Plan) -> list[Part]:
     return parts
 
 
-def _alike(problems: Sequence[Problem]) -> list[list[Problem]]:
+def _alike(problems: Sequence[Problem], apart: Callable[[Problem], bool] = lambda _: False) -> list[list[Problem]]:
+    """Those with one message, or one but for their own names."""
+    repeats = Counter(item.message for item in problems)
     alike: dict[tuple[str, Status, bool, str], list[Problem]] = {}
     for item in problems:
-        message = item.message.replace(item.name, "") if item.name else item.message
-        alike.setdefault((item.kind, item.status, _is_touched(item), message), []).append(item)
+        message = item.message.replace(item.name, "") if item.name and repeats[item.message] == 1 else item.message
+        alike.setdefault((item.kind, item.status, apart(item), message), []).append(item)
     return list(alike.values())
 
 
@@ -59,7 +62,7 @@ def _subject(alike: list[Problem]) -> Words:
     kind = first.kind if len(alike) == 1 else count(len(alike), first.kind)
     places = list(dict.fromkeys(location(item.file, item.line) for item in alike if item.file))
     where: Words = [" at ", *codes(places, 2)] if places else []
-    return [prose(kind), " ", *codes([item.name for item in alike], 5), *where]
+    return [prose(kind), " ", *codes(tallied(item.name for item in alike), 5), *where]
 
 
 def _error(alike: list[Problem], plan: Plan) -> Section:
@@ -86,7 +89,7 @@ def _listing(message: str) -> Listing:
 
 def _wrapped(line: str) -> list[str]:
     """Go's tools chain their errors on one line, with the cause last, where a comment would scroll it out of sight."""
-    first, *links = re.split(r"(?<=:) ", line)
+    first, *links = re.split(r"(?<=:) |(?<=[a-z][.;]) ", line)
     pieces = [first]
     for link in links:
         if len(pieces[-1]) + len(link) < _MESSAGE_WIDTH:
@@ -99,7 +102,7 @@ def _wrapped(line: str) -> list[str]:
 def warning_parts(plan: Plan) -> list[Part]:
     """What a fixed or already broken app said is a click away: it is no news about this change."""
     parts: list[Part] = []
-    for alike in sorted(_alike(plan.warnings), key=lambda alike: not _is_touched(alike[0])):
+    for alike in sorted(_alike(plan.warnings, _is_touched), key=lambda alike: not _is_touched(alike[0])):
         first = alike[0]
         state = _WARNINGS[first.status].replace(" is ", agree(len(alike), " is ", " are "))
         subject = [*_subject(alike), *([state] if state and first.kind not in ("Run", "Config") else [])]
@@ -109,6 +112,7 @@ def warning_parts(plan: Plan) -> list[Part]:
             parts.append(Section([_listing(first.message)], subject or ["Broken at the base"], name=first.name))
         else:
             lead, _, rest = first.message.partition("\n")
+            lead = re.sub(r"^its ", "each one's ", lead) if alike[1:] else lead
             parts += [Line(joined([subject, [prose(lead)]], ": "), "bullet"), *([_listing(rest)] if rest else [])]
     return [Section([Line(["Notes"], "heading"), *few(parts, "note")], name="notes")] if parts else []
 

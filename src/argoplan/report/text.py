@@ -1,6 +1,8 @@
 """Words and numbers for every report, and the first line of defence against a Plan's strings."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 # Controls, line separators, bidirectional overrides and lone surrogates: all that acts on a display or an encoder.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -33,9 +35,14 @@ def agree(number: int, one: str, many: str) -> str:
 
 def listed(items: list[str], most: int = 0) -> str:
     """As in "a, b and c", or "a, b and 5 more"."""
+    items = list(filter(None, items))
     if 0 < most < len(items) - 1:
         items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def tallied(names: Iterable[str]) -> list[str]:
+    return [name if times == 1 else f"{name} ({times:,} times)" for name, times in Counter(names).items()]
 
 
 def sentence(text: str) -> str:

@@ -21,7 +21,8 @@ def verdict(plan: Plan) -> str:
     elif outcome is Outcome.CHANGES:
         text = sentence(", ".join([*changes, *(deletions or [_harmless(plan)])]))
     else:
-        text = "No changes"
+        touched = sum(problem.status is Status.FAILED and bool(problem.caused_by) for problem in plan.warnings)
+        text = "No changes in what renders, but the change touches what does not" if touched else "No changes"
     return "; ".join([text, *_caveats(plan)])
 
 

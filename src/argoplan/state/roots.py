@@ -162,7 +162,10 @@ def _paths(root: Root, snapshot: Snapshot) -> frozenset[str]:
 def _problem(error: ArgoplanError, root: Root, *, partial: bool) -> Failed | Unevaluated:
     message = error.message
     if partial:
-        message += "\nIts local resources were read one by one, without its patches, so the result is partial."
+        message = (
+            message.rstrip(".")
+            + ". Its local resources were read one by one, without its patches, so the result is partial."
+        )
     if isinstance(error, NotEvaluated):
         return Unevaluated(message)
     return Failed(message, error.file or (root.location if root.kind is RootKind.FILE else None), error.line)

@@ -14,6 +14,7 @@ from argoplan.plan.diffs.conceal import Screen
 from argoplan.plan.diffs.delta import Delta, rendered
 from argoplan.plan.diffs.edits import Edit, edits_between, unified
 from argoplan.plan.diffs.folds import folds_of
+from argoplan.plan.diffs.namesakes import qualifiers
 from argoplan.plan.diffs.normal import in_namespace, normalised
 
 _MOST_CAUSES = 20
@@ -35,6 +36,7 @@ class Describer:
         self._config = config
         self._screen = screen
         self._causes = Causes(change)
+        self._qualifiers = qualifiers(change)
 
     def app(self, delta: Delta) -> AppChange | None:
         """None if nothing about it differs after all."""
@@ -73,6 +75,7 @@ class Describer:
             base_known=base_known,
             head_known=head_known,
             unread=unread,
+            qualifier=self._qualifiers.get(node.place.id, ""),
         )
 
     def resource(
