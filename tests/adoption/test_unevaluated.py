@@ -82,11 +82,15 @@ def test_an_edit_that_misses_its_app_says_why(tmp_path, source, advice):
 {application("known")}
 -- known/all.yaml --
 {config_map("known")}
--- web/all.yaml --
+-- web/kustomization.yaml --
+resources: [../base]
+-- base/kustomization.yaml --
+resources: [all.yaml]
+-- base/all.yaml --
 {config_map("web")}
 == tag v1 ==
 """
-    plan = plan_of(tmp_path, base, "web/all.yaml")
+    plan = plan_of(tmp_path, base, "base/all.yaml")
     [notice] = [warning["message"] for warning in plan["warnings"] if warning["status"] == "notice"]
     assert notice.startswith("The edits do not reach these apps: web, ")
     assert advice in notice

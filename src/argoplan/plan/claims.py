@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from argoplan.manifests.values import dig_list, dig_text
 from argoplan.model.evaluation import Rendered
 from argoplan.model.paths import with_folders, within
 from argoplan.model.plan import Problem, Status
@@ -76,39 +75,6 @@ def _missed(apps: list[str], is_pinned: bool, instead: str) -> Problem:
         name, cause = "pinned apps", f"they track {instead}, not the target branch. --follow plans them as if they did"
     message = f"The edits do not reach these apps: {_some(apps)}, as {cause}."
     return Problem("Run", name, message, status=Status.NOTICE)
-
-
-def unclaimed_notices(change: Change, files: tuple[str, ...], is_ours: Callable[[str], bool]) -> list[Problem]:
-    """One for each revision or repository from which apps read the namesakes of these files, and one for the rest."""
-    missed: dict[tuple[str, str], dict[str, tuple[str, ...]]] = {}  # By the notice's name and its cause.
-    folders = with_folders(files)
-    for node in change.head.apps.values() if files else ():
-        for source in node.app.sources if node.inputs.remote else ():
-            folder = dig_text(source, "path").removeprefix("./").strip("/")
-            paths = frozenset({folder, *_referenced(node.app.sources, dig_text(source, "ref"))} - {""})
-            if paths & folders and not node.inputs.paths & with_folders(paths) - {""}:
-                missed.setdefault(_why_missed(source, is_ours), {})[node.app.name] = within(files, paths)
-    notices = [
-        Problem("Run", name, f"The edits do not reach these apps: {_some(list(apps))}, {cause}", status=Status.NOTICE)
-        for (name, cause), apps in sorted(missed.items())
-    ]
-    explained = {file for apps in missed.values() for reached in apps.values() for file in reached}
-    if rest := tuple(file for file in files if file not in explained):
-        message = f"No app that was evaluated reads {_some(list(rest))}."
-        notices.append(Problem("Run", "unread files", message, status=Status.NOTICE, caused_by=rest))
-    return notices
-
-
-def _why_missed(source: dict[str, object], is_ours: Callable[[str], bool]) -> tuple[str, str]:
-    if not is_ours(url := dig_text(source, "repoURL")):
-        return "other repository", f"as they read {url}. If that is this repository, say so with --repo-url."
-    revision = dig_text(source, "targetRevision") or "HEAD"
-    return "pinned apps", f"as they track {revision}, not the target branch. --follow plans them as if they did."
-
-
-def _referenced(sources: list[dict[str, object]], ref: str) -> list[str]:
-    names = (name for source in sources for name in dig_list(source, "helm", "valueFiles"))
-    return [name.partition("/")[2] for name in names if ref and isinstance(name, str) and name.startswith(f"${ref}/")]
 
 
 def _some(names: list[str]) -> str:
