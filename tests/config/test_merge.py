@@ -1,5 +1,7 @@
 """A pull request is untrusted: it may add roots and clusters, and nothing else."""
 
+import os
+
 import pytest
 
 from argoplan.config.merge import load
@@ -70,3 +72,12 @@ def test_the_file_cannot_name_an_inventory_outside_the_repository(tmp_path):
 )
 def test_guard(base, head, flag, on_github, guard):
     assert loaded(base, head, on_github=on_github, **({"guard": flag} if flag else {})).config.guard == guard
+
+
+def test_an_inventory_may_come_through_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, f"[{EU}]".encode())
+    os.close(writing)
+    result = loaded(None, None, clusters_file=f"/dev/fd/{reading}")
+    os.close(reading)
+    assert ([cluster.name for cluster in result.config.clusters], result.problems) == (["eu"], ())
