@@ -20,16 +20,10 @@ spec:
           resources: {limits: {cpu: 0.0001, memory: 1e9, ephemeral-storage: 2048Ki}}
           livenessProbe: {grpc: {port: 80}}
           lifecycle: {preStop: {httpGet: {port: 80}}}
-      volumes: [{name: scratch, emptyDir: {}}]
----
-apiVersion: v1
-kind: Pod
-metadata: {name: respelt, namespace: default}
-spec:
-  containers: [{name: main, image: "main:1", resources: {limits: {cpu: 1}}}]
-  volumes:
-    - {name: login, secret: {secretName: login}}
-    - {name: facts, downwardAPI: {items: [{path: name, fieldRef: {fieldPath: metadata.name}}]}}
+      volumes:
+        - {name: scratch, emptyDir: {}}
+        - {name: login, secret: {secretName: login}}
+        - {name: facts, downwardAPI: {items: [{path: name, fieldRef: {fieldPath: metadata.name}}]}}
 ---
 apiVersion: v1
 kind: Service

@@ -12,6 +12,7 @@ import yaml
 from kubernetes.config import incluster_config
 from support import repos
 from support.conformance.stack import KUBE, PROGRAMS, wait
+from support.github.project import Project
 from support.inprocess import messages, plan_of
 from support.live import APPS, EDGE, TOP, app_named, named, synced
 from support.programs import require
@@ -163,7 +164,7 @@ def test_what_the_server_fills_in_or_drops_is_no_drift(live):
     assert_unchanged(live.plan(diff_strategy="all"))
     volume = {"name": "scratch", "hostPath": {"path": "/srv"}}
     deployment = named("apps/v1", "Deployment", "default", "respelt")
-    live.edit(deployment, {"spec": {"template": {"spec": {"volumes": [volume]}}}})
+    live.edit(deployment, [{"op": "replace", "path": "/spec/template/spec/volumes/0", "value": volume}])
     live.edit(named("policy/v1", "PodDisruptionBudget", "default", "respelt"), {"spec": {"selector": None}})
     assert [item["kind"] for root in live.plan()["roots"] for item in root["resources"]] == [
         "Deployment",
@@ -372,6 +373,45 @@ def test_a_cluster_that_git_drops_loses_its_apps(live):
     mark = {"argocd.argoproj.io/tracking-id": "scaled:/Secret:argocd/edge"}
     live.edit(EDGE_SECRET, {"metadata": {"annotations": mark}})
     assert deletions(live.plan())["Application/agent-edge"] == "merge"
+
+
+def test_the_example_workflow_fails_on_drift(live, tmp_path):
+    steps = yaml.safe_load((TOP / "examples/workflows/drift.yml").read_text())["jobs"]["drift"]["steps"]
+    inputs = steps[-1]["with"] | {"diff-strategy": "", "repo-urls": live.url}
+    live.edit(named("v1", "ConfigMap", "web", "settings"), {"data": {"colour": "red"}})
+    project = Project(tmp_path)
+    with contextlib.closing(project.github):
+        files = dict.fromkeys(project.repo.git("ls-files").split())
+        project.push_main(files | {file: live.text(file) for file in live.repo.git("ls-files").split()})
+        env = project.environment(project.event("schedule", {}), tmp_path) | live.repo.env
+        env |= {f"INPUT_{name.upper()}": str(value) for name, value in inputs.items()}
+        env |= {"GITHUB_TOKEN": "write", "RUNNER_TEMP": str(tmp_path)}
+        done = project.repo.run("github", "--helm", require("helm"), "--kustomize", require("kustomize"), env=env)
+    assert done.returncode == 1, done.stdout + done.stderr
+    [check] = project.github.check_runs
+    assert (check["conclusion"], "colour: red" in json.dumps(check["output"])) == ("neutral", True)
+
+
+def test_apps_for_another_argo_cd_are_not_looked_for_here(live):
+    live.repo.write({"agent/nested.yaml": repos.application("nested", "web", source={"repoURL": live.url})})
+    plan = live.plan()
+    assert changes(plan) == {"agent-edge": "changed +Application/nested"}
+    assert "the Argo CD of another cluster" in messages(plan["warnings"])
+
+
+def test_roots_for_two_argo_cds_are_refused(live):
+    live.repo.write({"other/root.yaml": live.text("bootstrap/root.yaml").replace("prune: true", "prune: false")})
+    assert "are for different Argo CDs" in messages(live.plan(roots=["bootstrap", "other"])["errors"])
+
+
+def test_an_app_with_encrypted_values_is_not_compared(live):
+    source = {"repoURL": live.url, "helm": {"valueFiles": ["secrets://secrets.yaml"]}}
+    app = repos.application("sealed", "chart", source=source, syncPolicy={})
+    live.add(json.loads(app))
+    live.repo.write({"bootstrap/sealed.yaml": app, "chart/secrets.yaml": "key: ENC[AES256_GCM,data:x,type:str]"})
+    plan = live.plan()
+    assert_unchanged(plan)
+    assert "it reads encrypted files" in messages(plan["warnings"])
 
 
 def test_a_pod_needs_no_kubeconfig(live, monkeypatch, tmp_path):

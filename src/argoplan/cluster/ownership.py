@@ -15,11 +15,17 @@ APPLIERS = (*ARGO_CD, "kubectl")  # For a root, which people apply.
 
 
 def applied_fields(live: Manifest, managers: Collection[str]) -> Manifest | None:
-    """What one of `managers` set by server-side apply, shaped like the object. None if none of them did."""
-    for entry in dig_list(live, "metadata", "managedFields"):
-        if entry.get("operation") == "Apply" and entry.get("manager") in managers:
-            return _as_value(dig_map(entry, "fieldsV1")) or {}
-    return None
+    """What one of `managers` set by server-side apply, shaped like the object. None if the last apply was not one."""
+    entries = dig_list(live, "metadata", "managedFields")
+    applies = [entry for entry in entries if entry.get("operation") == "Apply" and entry.get("manager") in managers]
+    if not applies:
+        return None
+    latest = max(applies, key=lambda entry: dig_text(entry, "time"))
+    for entry in entries:  # An app may have gone back to client-side applies, which leaves the old entry in place.
+        wrote_copy = f"f:{LAST_APPLIED}" in dig_map(entry, "fieldsV1", "f:metadata", "f:annotations")
+        if wrote_copy and dig_text(entry, "time") > dig_text(latest, "time"):
+            return None
+    return _as_value(dig_map(latest, "fieldsV1")) or {}
 
 
 def last_applied(live: Manifest) -> Manifest:

@@ -1,5 +1,6 @@
 """What a server's OpenAPI document says of a field: its type's name, its default, and how its list is keyed."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,8 @@ from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text
 class Schema:
     def __init__(self, node: Manifest, definitions: Mapping[str, Manifest]) -> None:
         reference = dig_text((dig_list(node, "allOf") or [node])[0], "$ref").rpartition("/")[2]
+        # In a CRD, `items` and `additionalProperties` have union types that the document leaves blank.
+        reference = re.sub(r"(?<=JSONSchemaProps)Or\w+$", "", reference)
         self._node = definitions.get(reference, {}) | node
         self._definitions = definitions
         self._fields: dict[str, Schema] = {}

@@ -22,9 +22,10 @@ from argoplan.manifests.values import dig, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.plan import Problem, Status
 from argoplan.model.walk import AppNode, Change, Walk
-from argoplan.plan.deletions.world import World, key_of
+from argoplan.plan.deletions.world import Node, World, key_of
 from argoplan.plan.selection import select
 from argoplan.report.text import count, listed
+from argoplan.state.traversal import deploys_to_own_cluster
 from argoplan.state.walker import GivenSets
 
 _NAMES_SHOWN = 5
@@ -41,10 +42,10 @@ def live_change(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -
         raise RunError("--live does not take a fork's head, which could have any object of the cluster shown")
     config = machinery.config
     written = [dig_text(item.value, "metadata", "namespace") for item in (given.documents if given else ())]
-    known = World.nodes(rooted.base_walk)
+    known = _at_home(rooted.base_walk)
     site = Site.connect(config, [*(node.settings.namespace for node in known), *filter(None, written)])
     finder = LiveFinder(config, site)
-    namespaces = filter(None, written) if given else (key_of(node).namespace for node in known if node.place.is_root)
+    namespaces = filter(None, written) if given else (key_of(node).namespace for node in known)
     family = Family(site, finder.live, site.installation.apps_and_sets(set(namespaces)))
     equip(machinery, site, finder, family)
 
@@ -123,6 +124,15 @@ class _Scope:
         live = self.family.objects[key]
         sources = Application(dig(live, "spec", "template") or live, key.namespace).sources
         return any(self.machinery.sides.head.is_ours(dig_text(source, "repoURL")) for source in sources)
+
+
+def _at_home(walk: Walk) -> list[Node]:
+    """Before the cluster is read, they say in which namespaces to look."""
+    return [
+        node
+        for node in World.nodes(walk)
+        if all(deploys_to_own_cluster(parent) for parent in walk.lineage(node) if isinstance(parent, AppNode))
+    ]
 
 
 def _on_chance(random: dict[str, int]) -> Iterator[Problem]:
