@@ -78,6 +78,18 @@ def test_fingerprints_and_the_cache_change_no_answer(repo, seed):
     assert essence(plan_of(repo, head=head)) == thorough
 
 
+@pytest.mark.parametrize("seed", range(30, 34))
+def test_the_apps_that_change_are_those_whose_separate_renders_differ(repo, seed):
+    """Even `--all` renders one fingerprint once for both sides, so only a run for each side can show a wrong one."""
+    head = edited(repo, seed)
+    old, new = (
+        {app["name"]: app for app in repo.render("--revision", side, "--no-cache")["applications"]}
+        for side in ("main", head)
+    )
+    differing = {name for name in old | new if old.get(name) != new.get(name)}
+    assert {app["name"] for app in plan_of(repo, head=head)["applications"]} == differing
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_revision_against_itself_is_unchanged(repo, seed):
     head = edited(repo, seed)

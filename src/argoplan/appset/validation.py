@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
+from argoplan.errors import Broken
 from argoplan.manifests.selectors import is_label_key, is_label_value
-from argoplan.manifests.values import Manifest
+from argoplan.manifests.values import Manifest, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 
@@ -16,6 +17,14 @@ _SHAPE = "with a letter or digit at each end"
 _ANNOTATION_BYTES = 256 * 1024
 
 _is_key = lru_cache(maxsize=1024)(is_label_key)
+
+
+def check_name(manifest: Manifest) -> None:
+    """Of an app that someone wrote. A placeholder passes, since another tool may fill it in on the way."""
+    prefix = dig_text(manifest, "metadata", "generateName")
+    name = dig_text(manifest, "metadata", "name") or (prefix and f"{prefix}x")
+    if not re.search(r"[$<{]", name) and (fault := metadata_fault({"name": name})):
+        raise Broken(fault if name else "it has no name")
 
 
 def metadata_fault(metadata: Manifest) -> str | None:

@@ -1,14 +1,14 @@
 """Walks both sides, and opens exactly the apps that can differ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from argoplan.engine.machinery import Machinery
 from argoplan.engine.rooting import Rooted
 from argoplan.manifests.identity import is_argo
 from argoplan.model.apps import Application, ApplicationSet
 from argoplan.model.evaluation import Opened, Rendered, Unopened
-from argoplan.model.settings import ArgoSettings
+from argoplan.model.settings import ArgoSettings, Cluster
 from argoplan.model.walk import AppNode, Change, Place, SetNode, Walk
 from argoplan.plan.claims import unclaimed_files
 from argoplan.state.evaluations import Evaluations
@@ -92,8 +92,9 @@ class HeadEvaluator:
     def app_on_head(self, app: Application, place: Place) -> AppNode:
         return self.machinery.evaluations.app_node(app, place, self.machinery.sides.head, self._settings(place))
 
-    def set_on_head(self, appset: ApplicationSet, place: Place) -> SetNode:
-        return self.machinery.evaluations.set_node(appset, place, self.machinery.sides.head, self._settings(place))
+    def set_on_head(self, appset: ApplicationSet, place: Place, clusters: tuple[Cluster, ...] | None = None) -> SetNode:
+        settings = self._settings(place) if clusters is None else replace(self._settings(place), clusters=clusters)
+        return self.machinery.evaluations.set_node(appset, place, self.machinery.sides.head, settings)
 
     def _settings(self, place: Place) -> ArgoSettings:
         """Those of its installation at head; where the whole of that is gone, those that it had."""

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from argoplan.appset.given import GivenParameters
 from argoplan.config.merge import Loaded, load
 from argoplan.engine.request import Request
 from argoplan.errors import RunError
@@ -49,7 +50,7 @@ def _sides(request: Request, repositories: Repositories, scratch: Path, *, compa
     base, head = repositories.snapshot(revisions.base), repositories.snapshot(revisions.head)
     read_head = head.read
     read_base = repositories.snapshot(revisions.tip).read if compare and request.head is not None else read_head
-    loaded = load(request.flags, read_base, read_head, on_github=request.on_github)
+    loaded = load(request.flags, read_base, read_head, on_github=request.on_github, check_parameters=GivenParameters)
     if request.foreign_head:
         loaded = replace(loaded, config=replace(loaded.config, plugins=False))
     repositories.claim(loaded.config.repo_urls)

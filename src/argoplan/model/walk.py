@@ -7,7 +7,7 @@ from typing import Protocol
 
 from argoplan.model.apps import Application, ApplicationSet
 from argoplan.model.evaluation import Expansion, Inputs, Opened, Resources
-from argoplan.model.settings import ArgoSettings
+from argoplan.model.settings import ArgoSettings, Cluster
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,5 +117,5 @@ class Evaluator(Protocol):
     def app_on_head(self, app: Application, place: Place) -> AppNode:
         """Any spec, on the head's files and settings. It comes back unopened unless it has been rendered."""
 
-    def set_on_head(self, appset: ApplicationSet, place: Place) -> SetNode:
-        """Any spec, on the head's files and settings."""
+    def set_on_head(self, appset: ApplicationSet, place: Place, clusters: tuple[Cluster, ...] | None = None) -> SetNode:
+        """Any spec, on the head's files and settings; with `clusters` in place of the head's, if given."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from argoplan.appset.expander import Expander
+from argoplan.appset.validation import check_name
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.git.snapshot import Mode
@@ -85,6 +86,7 @@ class Evaluations:
         """For an app that someone wrote: one whose fields have the wrong types is failed before any source sees it."""
         try:
             check_application(app.manifest)
+            check_name(app.manifest)
         except Broken as error:
             inputs = self._inputs[app, id(side), id(settings)] = Inputs(digest(app.content))
             self._outputs[inputs.fingerprint] = Failed(error.message)
