@@ -68,6 +68,10 @@ class Context:
     names_only: bool = False
     approved_by: str = ""
 
+    @property
+    def is_live(self) -> bool:
+        return self.base == "live"
+
 
 @dataclass(frozen=True, slots=True)
 class Plan:

@@ -57,6 +57,8 @@ class ChangeWriter:
         sections = [*map(self._root, self._plan.roots), *self._apps(edited, children), *self._apps(added, children)]
         removed = _removed([app for app in apps if app.action is Action.REMOVED and not app.successor])
         parts = [*version_parts(apps), *sections, *removed, *self._noise()]
+        if parts and self._plan.context.is_live:
+            parts.insert(0, Line([code("-"), " is what the cluster has, and ", code("+"), " what git has."], "small"))
         return [Line(["Changes"], "heading"), *parts] if titled and parts else parts
 
     def _unfolded(self, entries: list[Entry]) -> list[Entry]:

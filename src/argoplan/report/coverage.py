@@ -21,7 +21,8 @@ def coverage(plan: Plan) -> Words:
         f"{stats.filtered_out:,} filtered out" if stats.filtered_out else "",
     ]
     commits = joined(([code(_short(side))] for side in (context.base, context.head) if side), " → ")
-    return joined([commits, [", ".join(filter(None, counts))]], " · ")
+    no_plan = plan.errors and not (stats.applications or stats.not_evaluated)
+    return joined([commits, ["no app was compared" if no_plan else ", ".join(filter(None, counts))]], " · ")
 
 
 def reproduction(plan: Plan) -> Words:

@@ -25,11 +25,12 @@ from argoplan.report.verdict import apps_and_resources
 
 _MOST_CAUSES = 3
 _TITLES = {When.MERGE: "Deleted on merge", When.LATER: "Deleted later", When.NEVER: "Left behind"}
+_LIVE_TITLES = _TITLES | {When.MERGE: "Deleted by the next sync"}
 
 
 def deletion_parts(plan: Plan) -> list[Part]:
     parts: list[Part] = []
-    for when, title in _TITLES.items():
+    for when, title in (_LIVE_TITLES if plan.context.is_live else _TITLES).items():
         items = [item for item in plan.deletions if item.when is when and not item.superseded]
         if items:
             items.sort(key=lambda item: (not item.stateful, not _is_app(item), item.application, item.kind, item.name))
