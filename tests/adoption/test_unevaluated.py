@@ -33,6 +33,10 @@ HIDDEN = f"""
 -- boot/more.yaml --
 {{apiVersion: example.com/v1, kind: Apps, metadata: {{name: more}}}}
 """
+BESIDE = f"""
+-- stack/app.yaml --
+{application("stack", ".", source={"repoURL": "local://manifests"})}
+"""
 
 
 def plan_of(folder, base, path):
@@ -45,6 +49,7 @@ def plan_of(folder, base, path):
         pytest.param(WRAPPED, "base/all.yaml", "web", id="a base of a plugin's kustomization"),
         pytest.param(WRAPPED, "charts/lib/templates/a.yaml", "shop", id="a chart that a plugin's chart links"),
         pytest.param(WRAPPED, "overlays/web/a.yaml", "web", id="a plugin's own folder"),
+        pytest.param(BESIDE, "stack/manifests/a.yaml", "stack", id="the folder that a made-up URL names"),
         pytest.param(HIDDEN, "stray/all.yaml", "boot", id="a manifest that a root's unknown apps may read"),
     ],
 )
@@ -59,6 +64,7 @@ def test_a_change_that_may_reach_it_fails(tmp_path, base, path, failing):
     [
         pytest.param(HIDDEN, "known/all.yaml", "changes", id="a known app's file, beside an unknown root"),
         pytest.param(HIDDEN, "boot/README.md", "unchanged", id="documentation, beside an unknown root"),
+        pytest.param(BESIDE, "manifests/a.yaml", "unchanged", id="a namesake of the folder that a made-up URL names"),
         pytest.param(WRAPPED, "notes.txt", "unchanged", id="a file that only a plugin could read"),
         pytest.param(WRAPPED, "overlays/web/README.md", "unchanged", id="the README in a plugin's folder"),
     ],

@@ -1,20 +1,23 @@
 """Whether a change touches what could not be evaluated, and which apps it would touch if they followed it."""
 
+import posixpath
 from collections.abc import Iterator
 
 from argoplan.appset.watch import watched_prefixes
+from argoplan.git.mirror import is_network_url
 from argoplan.git.side import Side
 from argoplan.manifests.values import dig_text
 from argoplan.model.apps import Application
 from argoplan.model.walk import AppNode, SetNode
 from argoplan.plan.claims import Miss, is_inert, touching
 from argoplan.sources.literal import literal_paths
+from argoplan.sources.reader import join
 from argoplan.sources.renderer import Renderer
 
 
 def touching_files(node: AppNode | SetNode, side: Side, changed_files: frozenset[str]) -> tuple[str, ...]:
     if isinstance(node, AppNode):
-        paths = literal_paths(node.app, side)
+        paths = literal_paths(node.app, side) | frozenset(_beside_its_file(node))
         # The whole tree is a plugin's input only for want of knowing better.
         touched = set(touching(changed_files, (paths | node.inputs.paths) - {""}))
         anywhere = "" in paths
@@ -23,6 +26,14 @@ def touching_files(node: AppNode | SetNode, side: Side, changed_files: frozenset
         touched = {file for file in changed_files if file.startswith(tuple(prefixes - {""}))}
         anywhere = "" in prefixes
     return tuple(sorted(touched | {file for file in changed_files if anywhere and not is_inert(file)}))
+
+
+def _beside_its_file(node: AppNode) -> Iterator[str]:
+    """A URL such as `cnoe://manifests` is for a tool that serves the folder of that name beside the Application."""
+    for source in node.app.sources if node.place.file else ():
+        scheme, _, rest = (url := dig_text(source, "repoURL")).partition("://")
+        if rest and scheme != "oci" and not is_network_url(url):
+            yield join(posixpath.dirname(node.place.file or ""), rest)
 
 
 def missed_by(node: AppNode, side: Side, renderer: Renderer) -> Iterator[Miss]:
