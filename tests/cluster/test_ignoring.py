@@ -2,9 +2,10 @@
 
 import pytest
 
-from argoplan.cluster.ignoring import Ignored, rules_for, settings_rules
+from argoplan.cluster.ignoring import Ignored, rules_for
 from argoplan.cluster.quantities import same_quantity
 from argoplan.manifests.identity import ResourceKey
+from argoplan.model.customizations import settings_rules
 
 OBJECT = {"kind": "Thing", "a/b": 1, "items": [{"name": "x", "size": 1}, {"name": "y"}, {"name": "xx", "size": 3}]}
 

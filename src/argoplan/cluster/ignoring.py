@@ -1,7 +1,7 @@
 """The fields that do not count: those that `ignoreDifferences` names, and those that differ on every render."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -11,15 +11,11 @@ from typing import Any
 
 import jq
 
-from argoplan.errors import Broken
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.load import load_first
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text, same
+from argoplan.manifests.values import Manifest, dig, dig_list, dig_text, same
 
 Path = tuple[str | int, ...]
 
-_CUSTOMIZATIONS = "resource.customizations"
-_SPLIT_KEY = f"{_CUSTOMIZATIONS}.ignoreDifferences."
 # Argo CD gives an expression a second, but ours cannot be interrupted. One that may never end ignores nothing.
 _UNBOUNDED = re.compile(
     r'(?<![.\w"/-])(def|halt\w*|import|include|inputs?|range|recurse|repeat|until|while)(?![\w"/-])'
@@ -59,20 +55,6 @@ class Ignored:
         return sorted(path for path in found if not any(path[:end] in found for end in range(1, len(path))))
 
 
-def settings_rules(config: Mapping[str, str]) -> list[Manifest]:
-    """Those of argocd-cm, in the form of an app's."""
-    texts = {
-        name: dig_text(item, "ignoreDifferences")
-        for name, item in dig_map(_parsed(config.get(_CUSTOMIZATIONS, ""))).items()
-    }
-    for key, text in config.items():
-        if key.startswith(_SPLIT_KEY):
-            name = key.removeprefix(_SPLIT_KEY)
-            texts["*/*" if name == "all" else name.replace("_", "/")] = text
-    places = ((str(name).rpartition("/"), text) for name, text in texts.items())
-    return [dig_map(_parsed(text)) | {"group": group, "kind": kind} for (group, _, kind), text in places if text]
-
-
 def rules_for(key: ResourceKey, rules: Iterable[Any]) -> list[Manifest]:
     return [
         rule
@@ -94,12 +76,6 @@ def differing_values(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
             yield from differing_values(*pair, (*path, place))
     elif not same(one, other):
         yield path
-
-
-def _parsed(text: str) -> Any:
-    with suppress(Broken):  # Then nothing is ignored, so nothing is hidden.
-        return load_first(text) if text else None
-    return None
 
 
 def _named_by(rule: Manifest, manifest: Manifest) -> Iterator[Sequence[Any]]:

@@ -65,9 +65,8 @@ def _deletions(plan: Plan) -> list[str]:
     parts = []
     if now := [item for item in real if item.when is When.MERGE]:
         verb = "deletes" if any(item.certain for item in now) else "may delete"
-        parts.append(
-            f"{'the next sync' if plan.context.is_live else 'merging'} {verb} {apps_and_resources(now)}{_with_data(now)}"
-        )
+        subject = "the next sync" if plan.context.is_live else "merging"
+        parts.append(f"{subject} {verb} {apps_and_resources(now)}{_with_data(now)}")
     if later := [item for item in real if item.when is When.LATER]:
         parts.append(f"{apps_and_resources(later)}{_with_data(later)} will be deleted later")
     if plan.unknown_deletions:

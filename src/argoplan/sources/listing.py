@@ -25,7 +25,8 @@ def inputs_of(scope: Scope) -> Inputs:
     except ArgoplanError as error:
         scope.fail(error)
     identity = (app.name, scope.instance_name, app.destination.namespace, app.project, scope.has_several)
-    parts = (identity, app.sources, tracking(scope.settings), scope.facts, sorted(ours.found.items()))
+    settings = (scope.settings.namespace, tracking(scope.settings))
+    parts = (identity, app.sources, settings, scope.facts, sorted(ours.found.items()))
     fingerprint = hashlib.sha256(ascii(parts).encode()).hexdigest()
     return Inputs(fingerprint, frozenset(ours.found), frozenset(ours.listed), ours.opaque)
 

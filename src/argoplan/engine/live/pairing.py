@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from argoplan.cluster import ownership
-from argoplan.cluster.ignoring import Ignored, rules_for, settings_rules
+from argoplan.cluster.ignoring import Ignored, rules_for
 from argoplan.cluster.projection import project
 from argoplan.cluster.schema import UNKNOWN
 from argoplan.engine.live.family import Family
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, same
 from argoplan.model.apps import Application, ApplicationSet
+from argoplan.model.customizations import settings_rules
 from argoplan.model.evaluation import Unevaluated
 from argoplan.model.settings import ArgoSettings
 from argoplan.model.walk import AppNode, SetNode, Walk

@@ -161,6 +161,8 @@ def _add_dependencies(chart: Chart, dependencies: list[Manifest]) -> None:
             linked = {"name": item["name"], "version": item["version"], "repository": reader.take(path)}
             chart.linked += [] if linked in chart.linked else [linked]
         elif repository:
+            if not item["version"]:
+                raise reader.fault(child(chart.folder, "Chart.yaml"), f"the dependency {item['name']} has no version")
             reader.opaque = True
             chart.pulled.append(item)
 
@@ -179,5 +181,5 @@ def pull_dependencies(chart: Chart, scope: Scope) -> "list[RemoteChart]":
     for item, url in zip(chart.pulled, chart.repositories(scope), strict=True):
         if url.startswith(_ALIAS):
             raise NotEvaluated(f"the dependency {item['name']} is in {url}, and no repository Secret has that name")
-        pulled.append(scope.remotes.chart(url.removeprefix("oci://"), item["name"], item["version"] or "*"))
+        pulled.append(scope.remotes.chart(url.removeprefix("oci://"), item["name"], item["version"]))
     return pulled

@@ -94,8 +94,9 @@ def plain_arguments(source: Source) -> list[str]:
     if "getHostByName" in release:  # Helm runs the name as a template, and there this function is not switched off.
         raise Broken("helm.releaseName may not call getHostByName")
     arguments = [f"--name-template={release}"]
-    if namespace := options.get("namespace") or app.destination.namespace:
-        arguments.append(f"--namespace={namespace}")
+    # Given none, helm takes the namespace that it runs in.
+    namespace = options.get("namespace") or app.destination.namespace or source.scope.settings.namespace
+    arguments.append(f"--namespace={namespace}")
     arguments.append(f"--kube-version={capabilities(source.scope, options).kube_version}")
     parameters = {
         ("--set-string" if item.get("forceString") else "--set", dig_text(item, "name")): dig_text(item, "value")

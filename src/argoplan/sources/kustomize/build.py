@@ -91,9 +91,10 @@ def build(
         arguments += api_arguments("--helm-api-versions", cluster.apis(with_added=bool(found & Trait.UNKNOWN)))
     layout = [_identity(tree, layer) for tree, layer in layers]
     top = layers[0][1]
+    for_helm = {"HELM_NAMESPACE": scope.settings.namespace} if inflates else {}  # Its default is where it runs.
 
     def run_in(root: Path) -> bytes:
-        env = workshop.environment() | _variables(source, runs_code=bool(code))
+        env = workshop.environment() | _variables(source, runs_code=bool(code)) | for_helm
         helm = [f"--helm-command={_helm(workshop, found)}"] if inflates else []
         for command in (*edits, ["build", ".", *arguments, *helm]):
             done = workshop.run_tool("kustomize", command, root / _OWN_TREE / top.folder, env)
@@ -113,7 +114,7 @@ def build(
     scope.private |= bool(code) or any(_is_private(layer) for _, layer in layers)
     keep = not (fresh or volatile or scope.private)
     versions = [workshop.toolbox.version(tool) for tool in ("kustomize", "helm")[: 1 + inflates]]
-    output = workshop.cached(("kustomize", versions, layout, edits, arguments), produce, keep=keep)
+    output = workshop.cached(("kustomize", versions, layout, edits, arguments, for_helm), produce, keep=keep)
     return Made(manifests_in(output, "kustomize"), volatile)
 
 

@@ -24,6 +24,8 @@ def edit_commands(source: Source) -> list[list[str]]:
     labels, annotations = options.get("commonLabels") or {}, options.get("commonAnnotations") or {}
     if options.get("commonAnnotationsEnvsubst"):
         annotations = {key: source.expand(value or "") for key, value in annotations.items()}
+    if not all(options.get("images") or ()):
+        raise Broken("an entry of kustomize.images is empty")
     label_flags = [flag for option, flag in _LABEL_FLAGS.items() if options.get(option)]
     annotation_flags = ["--force"] if options.get("forceCommonAnnotations") else []
     edits: list[tuple[list[str], list[Any]]] = [

@@ -116,6 +116,7 @@ def _run(
     command: list[str], source: Source, plugin: Plugin, workshop: Workshop, root: Path, variables: dict[str, str]
 ) -> Finished:
     env = workshop.environment() | variables | {"HOME": str(root / "home")}
+    env["HELM_NAMESPACE"] = source.scope.settings.namespace  # Helm's default is the namespace that it runs in.
     env["PATH"] = os.pathsep.join((str(_tools(plugin, workshop)), env["PATH"]))
     env |= stand_in_variables(workshop, root, env["PATH"])
     advice = "install it, or redefine the plugin under plugin-definitions in .argoplan.yaml"
