@@ -33,6 +33,7 @@ HIDDEN = f"""
 -- boot/more.yaml --
 {{apiVersion: example.com/v1, kind: Apps, metadata: {{name: more}}}}
 """
+INSTALLER = HIDDEN.replace(application("boot", "known"), application("boot", source={"repoURL": "elsewhere"}))
 BESIDE = f"""
 -- stack/app.yaml --
 {application("stack", ".", source={"repoURL": "local://manifests"})}
@@ -65,6 +66,7 @@ def test_a_change_that_may_reach_it_fails(tmp_path, base, path, failing):
         pytest.param(HIDDEN, "known/all.yaml", "changes", id="a known app's file, beside an unknown root"),
         pytest.param(HIDDEN, "boot/README.md", "unchanged", id="documentation, beside an unknown root"),
         pytest.param(BESIDE, "manifests/a.yaml", "unchanged", id="a namesake of the folder that a made-up URL names"),
+        pytest.param(INSTALLER, "stray/all.yaml", "unchanged", id="a stray manifest, beside a root of others' apps"),
         pytest.param(WRAPPED, "notes.txt", "unchanged", id="a file that only a plugin could read"),
         pytest.param(WRAPPED, "overlays/web/README.md", "unchanged", id="the README in a plugin's folder"),
     ],

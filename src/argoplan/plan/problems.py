@@ -91,13 +91,20 @@ def _is_carried(node: Node) -> bool:
 
 def _touched_by(node: Node, change: Change, trouble: Trouble, touching_files: TouchingFiles) -> tuple[str, ...]:
     if isinstance(node, RootNode):
-        # Which apps it makes is not known, so a manifest that no other app reads may be theirs.
-        strays = unclaimed_files(change, frozenset()) if isinstance(trouble, Unevaluated) else ()
-        return touching(change.files, node.paths) or strays
+        # A manifest that no known app reads may belong to one of those that this root hides.
+        hides_apps = isinstance(trouble, Unevaluated) and not _only_installs(node, change.head)
+        return touching(change.files, node.paths) or (unclaimed_files(change, frozenset()) if hides_apps else ())
     if isinstance(trouble, Unevaluated):
         return touching_files(node)
     paths = node.inputs.paths - {""} if isinstance(node, AppNode) else frozenset()
     return within(change.files, paths | {path for path in (node.place.file, trouble.file) if path})
+
+
+def _only_installs(root: RootNode, walk: Walk) -> bool:
+    """What could be read of it has apps, all from elsewhere, as in a folder that installs an operator."""
+    apps = [node for node in walk.apps.values() if node.place.root == root.path]
+    has_sets = any(node.place.root == root.path for node in walk.sets.values())
+    return bool(apps) and not has_sets and not any(node.inputs.paths for node in apps)
 
 
 def _problem(node: Node, trouble: Trouble, files: tuple[str, ...]) -> Problem:
