@@ -14,6 +14,7 @@ CLAIM = json.dumps({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metada
 FROZEN = "{apiVersion: v1, kind: ConfigMap, metadata: {name: frozen}, immutable: true, data: {mode: slow}}"
 CRD = """{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: nuts.example.com},
  spec: {group: example.com, names: {kind: Nut}, versions: [{name: v1, served: true}]}}"""
+PRE_DELETE = "{apiVersion: batch/v1, kind: Job, metadata: {name: bye, annotations: {helm.sh/hook: pre-delete}}}"
 NO_PRUNE = {"automated": {}}
 
 
@@ -89,6 +90,12 @@ def plan(folder, base, head):
             {"argocd/web.yaml": application("web", destination={"name": "far", "namespace": "web"})},
             {"data": "never", "stays": "never"},
             id="another cluster",
+        ),
+        pytest.param(
+            SET | {"services/db/hook.yaml": PRE_DELETE},
+            {"services/db/claim.yaml": None, "services/db/hook.yaml": None},
+            {"db": "merge", "data": "merge?"},
+            id="a PreDelete hook leaves with its app",
         ),
     ],
 )

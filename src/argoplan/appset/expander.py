@@ -122,12 +122,15 @@ def _expansion(
             except FieldError as error:
                 return Expansion(problem=_failed(appset, error, row.origins), parameters=parameters)
     rejected = _rejected([generated for generated, _ in made], world)
+    unwritable: tuple[str, ...] = ()
     if rejected:
+        unwritable = tuple(name for (name, _, fault), _ in made if fault and rejected[name] == fault)
         made = [(generated, row) for generated, row in made if generated.name not in rejected]
     return Expansion(
         applications=tuple(generated.application for generated, _ in made),
         problem=Unevaluated(gap) if gap else None,
         rejected=tuple(rejected.items()),
+        unwritable=unwritable,
         parameters=parameters,
         origins=tuple(row.origins for _, row in made),
     )

@@ -8,11 +8,12 @@ from typing import Self
 
 from argoplan.errors import Broken
 from argoplan.manifests.selectors import is_label_key, is_label_value
-from argoplan.manifests.values import Manifest, dig_text
+from argoplan.manifests.values import Manifest, dig_map, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 
 _NAME = re.compile(r"(?=.{1,253}\Z)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
+_PLACEHOLDER = re.compile(r"[$<{]")
 _SHAPE = "with a letter or digit at each end"
 _ANNOTATION_BYTES = 256 * 1024
 
@@ -20,21 +21,22 @@ _is_key = lru_cache(maxsize=1024)(is_label_key)
 
 
 def check_name(manifest: Manifest) -> None:
-    """Of an app that someone wrote. A placeholder passes, since another tool may fill it in on the way."""
+    """With the labels, of an app that someone wrote. A placeholder passes, since another tool may fill it in."""
     prefix = dig_text(manifest, "metadata", "generateName")
     name = dig_text(manifest, "metadata", "name") or (prefix and f"{prefix}x")
-    if not re.search(r"[$<{]", name) and (fault := metadata_fault({"name": name})):
+    if not _PLACEHOLDER.search(name) and (fault := metadata_fault({"name": name})):
         raise Broken(fault if name else "it has no name")
+    labels = dig_map(manifest, "metadata", "labels").items()
+    written = {key: text for key, text in labels if isinstance(text, str) and not _PLACEHOLDER.search(key + text)}
+    if fault := _label_fault(written):
+        raise Broken(fault)
 
 
 def metadata_fault(metadata: Manifest) -> str | None:
     if not _NAME.fullmatch(metadata.get("name", "")):
         return f"its name must be at most 253 lower-case letters, digits, '-' and '.', {_SHAPE}"
-    for key, value in metadata.get("labels", {}).items():
-        if not _is_key(key):
-            return f"{key!r} is not a valid label key"
-        if not is_label_value(value):
-            return f"the label {key} must be at most 63 letters, digits, '-', '_' and '.', {_SHAPE}"
+    if fault := _label_fault(metadata.get("labels", {})):
+        return fault
     size = 0
     for key, value in metadata.get("annotations", {}).items():
         if not _is_key(key.lower()):
@@ -45,6 +47,15 @@ def metadata_fault(metadata: Manifest) -> str | None:
     for finalizer in metadata.get("finalizers", ()):
         if not _is_key(finalizer):
             return f"{finalizer!r} is not a valid finalizer"
+    return None
+
+
+def _label_fault(labels: Manifest) -> str | None:
+    for key, value in labels.items():
+        if not _is_key(key):
+            return f"{key!r} is not a valid label key"
+        if not is_label_value(value):
+            return f"the label {key} must be at most 63 letters, digits, '-', '_' and '.', {_SHAPE}"
     return None
 
 

@@ -80,7 +80,7 @@ class Comparison:
         live = self.live(target.key)
         if live is None:
             return True
-        wanted = ignored.compared(self.node.app, live, target)
+        wanted = ignored.compared(self.node, live, target)
         return _effective(live.manifest) != _effective(wanted)
 
 

@@ -2,6 +2,7 @@
 
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_list
+from argoplan.model.evaluation import Failed
 from argoplan.model.walk import AppNode, SetNode
 from argoplan.plan.deletions import cascade, options, sets
 from argoplan.plan.deletions.fate import Fate, left
@@ -68,7 +69,16 @@ class DeletedApps:
         goes = project in node.settings.projects and project not in settings.projects
         if goes and not self._world.project_wait(node, node.app, settings):
             return f"the deletion stalls if project {project} is removed first"
+        if self._loses_its_hooks(node):
+            return "the deletion may stall, since its PreDelete hook no longer renders"
         return ""
+
+    def _loses_its_hooks(self, node: AppNode) -> bool:
+        """Argo CD renders the app anew to run them, unless it has seen that fail before the deletion begins."""
+        if not any(map(options.runs_before_deletion, (self._world.rendered(node) or {}).values())):
+            return False
+        stale = self._world.on_head(node.app, node.place)
+        return isinstance(stale, AppNode) and isinstance(self._world.opened(stale), Failed)
 
     def _cluster_goes(self, node: AppNode) -> bool:
         destination, after = node.app.destination, self._world.head_settings(node)

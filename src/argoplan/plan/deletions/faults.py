@@ -41,8 +41,10 @@ def examine(state: Comparison, presence: Presence, owners: Owners) -> Trouble:
             if "FailOnSharedResource=true" in app.sync_options:
                 why = f"it belongs to {other.app.name}, and the app has FailOnSharedResource=true"
                 trouble.faults.append(Fault(target, why, early=True))
-        result = apply.outcome(app, live, target, differs=target.key in state.changed)
-        if isinstance(result, apply.Recreated):
+        result = apply.outcome(state.node, live, target, differs=target.key in state.changed)
+        if why := apply.stops_comparison(state.node, live, target):
+            trouble.faults.append(Fault(target, why, early=True))
+        elif isinstance(result, apply.Recreated):
             trouble.recreated[target.key] = result
         elif result:
             trouble.faults.append(Fault(target, result.why))

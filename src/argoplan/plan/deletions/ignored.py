@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from argoplan.manifests.identity import Resource
 from argoplan.manifests.values import Manifest, dig_list, dig_text
-from argoplan.model.apps import Application
+from argoplan.model.customizations import settings_rules
+from argoplan.model.walk import AppNode
 
 Path = tuple[str | None, ...]  # None stands for every item of a list.
 
@@ -27,18 +29,32 @@ def paths(rule: Any) -> list[Path]:
     return [path for path in found if path]
 
 
-def compared(app: Application, live: Resource, target: Resource) -> Manifest:
-    """The target as Argo CD compares it: with the live values in the fields that the app ignores."""
+def applied(node: AppNode, live: Resource, target: Resource) -> Manifest:
+    """The target as a sync applies it."""
+    return compared(node, live, target) if "RespectIgnoreDifferences=true" in node.app.sync_options else target.manifest
+
+
+def compared(node: AppNode, live: Resource, target: Resource) -> Manifest:
+    """The target as Argo CD compares it: with the live values in the fields that the app or argocd-cm ignores."""
     key = target.key
     rules = [
         rule
-        for rule in dig_list(app.spec, "ignoreDifferences")
+        for rule in (*dig_list(node.app.spec, "ignoreDifferences"), *_of_settings(node))
         if fnmatchcase(key.group, dig_text(rule, "group"))
         and fnmatchcase(key.kind, dig_text(rule, "kind"))
         and dig_text(rule, "name") in ("", key.name)
         and dig_text(rule, "namespace") in ("", key.namespace)
     ]
     return kept(live.manifest, target.manifest, [path for rule in rules for path in paths(rule)])
+
+
+def _of_settings(node: AppNode) -> list[Manifest]:
+    return _rules_in(tuple(item for item in node.settings.config.items() if item[0].startswith("resource.custom")))
+
+
+@lru_cache(maxsize=16)
+def _rules_in(config: tuple[tuple[str, str], ...]) -> list[Manifest]:
+    return settings_rules(dict(config))
 
 
 def kept(old: Manifest, new: Manifest, ignored: Iterable[Path]) -> Manifest:

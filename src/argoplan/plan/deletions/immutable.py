@@ -68,12 +68,12 @@ def changed_fields(key: ResourceKey, live: Manifest, target: Manifest) -> list[s
     fields = [
         path
         for path, default in _FIELDS.get(kind, {}).items()
-        if _differs(live, _field(live, path, default), _field(target, path, default))
+        if _differs(_field(live, path, default), _field(target, path, default))
     ]
     fields += [
         path
         for path in _ONCE_SET.get(kind, ())
-        if _field(live, path) is not None and _differs(live, _field(live, path), _field(target, path))
+        if _field(live, path) is not None and _differs(_field(live, path), _field(target, path))
     ]
     if kind in _RULES:
         fields += _RULES[kind](live, target)
@@ -104,10 +104,8 @@ def _field(manifest: Manifest, path: str, default: Any = None) -> Any:
     return default if value is None else value
 
 
-def _differs(live: Manifest, old: Any, new: Any) -> bool:
-    """An object read from a cluster is full of defaults, so there only what the target sets can be compared."""
-    old, new = _essence(old), _essence(new)
-    return not _holds(old, new) if dig(live, "metadata", "uid") else bool(old != new)
+def _differs(old: Any, new: Any) -> bool:
+    return bool(_essence(old) != _essence(new))
 
 
 def _essence(value: Any) -> Any:
@@ -117,14 +115,6 @@ def _essence(value: Any) -> Any:
     if isinstance(value, list):
         return [_essence(item) for item in value] or None
     return None if value == "" else value
-
-
-def _holds(old: Any, new: Any) -> bool:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return all(_holds(old.get(name), item) for name, item in new.items())
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(_holds, old, new))
-    return new is None or bool(old == new)
 
 
 def _frozen_data(live: Manifest, target: Manifest) -> Iterator[str]:
@@ -146,6 +136,8 @@ def _service(live: Manifest, target: Manifest) -> Iterator[str]:
     has_address = all(dig(service, "spec", "type") != "ExternalName" for service in (live, target))
     if has_address and new and old != new and (old or new == "None"):
         yield "spec.clusterIP"
+    elif old == "None" and dig(target, "spec", "type") in ("LoadBalancer", "NodePort"):
+        yield "spec.clusterIP (which that type needs)"
 
 
 def _claim(live: Manifest, target: Manifest) -> Iterator[str]:
@@ -154,7 +146,7 @@ def _claim(live: Manifest, target: Manifest) -> Iterator[str]:
 
 
 def _stateful_set(live: Manifest, target: Manifest) -> Iterator[str]:
-    if _differs(live, _claim_templates(live), _claim_templates(target)):
+    if _differs(_claim_templates(live), _claim_templates(target)):
         yield "spec.volumeClaimTemplates"
 
 
@@ -172,7 +164,7 @@ def _job(live: Manifest, target: Manifest) -> Iterator[str]:
 
 
 def _pod(live: Manifest, target: Manifest) -> Iterator[str]:
-    if _differs(live, _fixed_pod_spec(live), _fixed_pod_spec(target)):
+    if _differs(_fixed_pod_spec(live), _fixed_pod_spec(target)):
         yield "spec (other than an image)"
 
 

@@ -11,13 +11,16 @@ from typing import NamedTuple
 from argoplan.model.risks import UnknownDeletions, When
 from argoplan.model.walk import AppNode, SetNode
 from argoplan.plan.deletions import outcomes, races, roots, sets
+from argoplan.plan.deletions.clusters import Clusters
 from argoplan.plan.deletions.departure import Departure, of_node
-from argoplan.plan.deletions.fate import Fate, later
+from argoplan.plan.deletions.fate import Fate, later, left
 from argoplan.plan.deletions.owners import Owners
 from argoplan.plan.deletions.removals import Receiver, Removals
 from argoplan.plan.deletions.sync import Sync
 from argoplan.plan.deletions.syncer import Syncer
 from argoplan.plan.deletions.world import Node, World, key_of, object_of
+
+_IGNORED = left("its parent has ignoreDifferences and RespectIgnoreDifferences=true, so it keeps those fields")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,7 @@ class _Merge:
         self._world = world
         self._removals = Removals(world)
         self._syncer = Syncer(world, self._removals.deleted_apps.lingers)
+        self._clusters = Clusters(world)
         self._syncs: list[Sync] = []
         self._queue: list[_Visit] = []
         self._seen: set[tuple[str, str, When]] = set()
@@ -127,7 +131,11 @@ class _Merge:
         alike = base and world.opened(base) is world.opened(node) and base.app.content == node.app.content
         sync = None if alike and not project_edited else self._sync(base, node, delay)
         for wanted, hold in self._declared(node, sync):
-            self._hand_down(node, wanted, hold, delay)
+            if sync and (applied := sync.respecting(object_of(wanted), key_of(wanted))):
+                self._hand_down(node, world.on_head(applied, wanted.place), hold, delay)
+                self._push(world.base.node(wanted.place.id), wanted, _IGNORED)
+            else:
+                self._hand_down(node, wanted, hold, delay)
         if base and project_edited and not delay and (wait := world.project_wait(base, node.app, node.settings)):
             self._queue.append(_Visit(base, node, later("its project is edited", wait)))
 
@@ -167,6 +175,12 @@ class _Merge:
                     yield world.on_head(wanted, child.place), sync.hold(resource)
 
     def _visit_set(self, base: SetNode | None, node: SetNode, delay: Fate | None) -> None:
+        if base and not delay and (lagging := self._clusters.lagging(base, node)):
+            in_force, delay = lagging
+            self._reconcile(base, in_force, None)
+        self._reconcile(base, node, delay)
+
+    def _reconcile(self, base: SetNode | None, node: SetNode, delay: Fate | None) -> None:
         world, removals, frozen = self._world, self._removals, sets.on_update(node)
         for wanted in self._generated(base, node):
             live = world.base.apps.get(wanted.place.id)

@@ -10,6 +10,7 @@ from argoplan.manifests.values import dig, dig_list, dig_text
 from argoplan.model.apps import RESOURCES_FINALIZER, Application, ArgoObject
 
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
 
 _HELM_PHASES = {
     "pre-install": "PreSync",
@@ -94,6 +95,12 @@ def wave(resource: Resource) -> float:
 def phases(resource: Resource) -> set[str]:
     own = _PHASES.intersection(listed(resource, "argocd.argoproj.io/hook"))
     return set(own) or {_HELM_PHASES[hook] for hook in listed(resource, "helm.sh/hook") if hook in _HELM_PHASES}
+
+
+def runs_before_deletion(resource: Resource) -> bool:
+    return "PreDelete" in listed(resource, "argocd.argoproj.io/hook") or "pre-delete" in listed(
+        resource, "helm.sh/hook"
+    )
 
 
 def delete_policies(hook: Resource) -> set[str]:

@@ -33,8 +33,11 @@ def of_sync(world: World, base: AppNode, sync: Sync) -> Iterator[Departure]:
 
 
 def of_set(world: World, base: SetNode, node: SetNode, delay: Fate | None) -> Iterator[Departure]:
+    dropped = sets.dropped(world.base.children(base.place.id), base, node)
+    if dropped:
+        delay = delay or sets.stall(node, world)
     fate, place = sets.on_drop(node).after(delay), node.place
-    for child in sets.dropped(world.base.children(base.place.id), base, node):
+    for child in dropped:
         if sets.CONTROLLER_POLICY not in node.settings.params:
             world.assumptions.add(sets.DEFAULT_POLICY)
         at_head = node is world.head.sets.get(place.id)

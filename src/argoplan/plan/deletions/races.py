@@ -48,6 +48,7 @@ def stale_drops(base: SetNode, world: World) -> Iterator[Departure]:
     stale = world.on_head(base.appset, base.place)
     assert isinstance(stale, SetNode)
     fate = sets.on_drop(stale).maybe("the set may see the new files before its own change reaches it")
+    fate = fate.after(sets.stall(stale, world))
     if fate.due:
         fate = replace(fate, remedy="change the set and its files in separate merges")
         yield from (of_node(world, app, fate) for app in sets.dropped(world.base.children(base.place.id), base, stale))

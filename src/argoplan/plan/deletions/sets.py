@@ -8,7 +8,8 @@ from argoplan.model.evaluation import Failed
 from argoplan.model.risks import When
 from argoplan.model.walk import AppNode, SetNode
 from argoplan.plan.deletions import ignored
-from argoplan.plan.deletions.fate import Fate, left
+from argoplan.plan.deletions.fate import Fate, later, left
+from argoplan.plan.deletions.world import World, key_of
 
 CONTROLLER_POLICY = "applicationsetcontroller.policy"
 DEFAULT_POLICY = "The ApplicationSet controller runs with no --policy, so each set's applicationsSync decides."
@@ -39,6 +40,26 @@ def on_drop(node: SetNode) -> Fate:
     if _may_override(node):
         remedy += ", or set applicationsSync: create-update in an earlier merge"
     return Fate(When.MERGE, f"ApplicationSet {node.appset.name} no longer generates it", remedy)
+
+
+def stall(node: SetNode, world: World) -> Fate | None:
+    """A set deletes only once it has written all its valid apps, so one that it cannot write holds that up."""
+    own = {key_of(child).name for child in world.base.children(node.place.id)}
+    updates = on_update(node) is None
+    unwritable = [name for name in node.expansion.unwritable if updates or name not in own]
+    unwritable += (
+        app.name for app in node.expansion.applications if app.name not in own and _is_taken(app, node, world)
+    )
+    return later("the set halts", f"a fix to app {unwritable[0]}, which the set cannot write") if unwritable else None
+
+
+def _is_taken(app: Application, node: SetNode, world: World) -> bool:
+    """Whether another set owns the app, and goes on generating it."""
+    for other in world.generators_of(app, world.home(node)):
+        head = world.head.sets.get(other.place.id)
+        if head and any(key_of(child).name == app.name for child in world.head.children(head.place.id)):
+            return True
+    return False
 
 
 def on_update(node: SetNode) -> Fate | None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
+from argoplan.model.apps import ArgoObject
 from argoplan.model.walk import AppNode
-from argoplan.plan.deletions import options, prune
+from argoplan.plan.deletions import ignored, options, prune
 from argoplan.plan.deletions.comparison import Comparison
 from argoplan.plan.deletions.fate import Fate, later
 from argoplan.plan.deletions.faults import Trouble
@@ -37,6 +38,13 @@ class Sync:
     def declaration(self, child: ResourceKey) -> Resource | None:
         """The resource that declares an app or a set, which may leave its namespace to Argo CD."""
         return self.state.target.get(child) or self.state.target.get(child._replace(namespace=""))
+
+    def respecting(self, child: ArgoObject, key: ResourceKey) -> ArgoObject | None:
+        """The child with the live values of the fields that the app ignores, if the sync applies it so."""
+        target = self.declaration(key)
+        live = target and self.state.live(target.key)
+        applied = ignored.applied(self.node, live, target) if live and target else None
+        return type(child)(applied, child.namespace) if target and applied and applied != target.manifest else None
 
     def hold(self, resource: Resource) -> Fate | None:
         """Why this sync does not apply the resource."""
@@ -89,7 +97,7 @@ def _idle(state: Comparison, removed: list[Resource], *, emptied: bool) -> Fate 
 
 
 def _puts_out_of_sync(removed: Resource) -> bool:
-    return "IgnoreExtraneous" not in options.listed(removed, "argocd.argoproj.io/compare-options")
+    return "IgnoreExtraneous" not in options.listed(removed, options.COMPARE_OPTIONS)
 
 
 def _never_opens(window: object) -> bool:

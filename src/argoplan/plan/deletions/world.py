@@ -8,7 +8,7 @@ from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig_list
 from argoplan.model.apps import Application, ApplicationSet, ArgoObject, Destination
 from argoplan.model.evaluation import Opened, Rendered, Unopened
-from argoplan.model.settings import IN_CLUSTER, ArgoSettings
+from argoplan.model.settings import IN_CLUSTER, ArgoSettings, Cluster
 from argoplan.model.walk import AppNode, Change, Evaluator, Place, RootNode, SetNode, Walk
 from argoplan.plan.deletions import options
 from argoplan.plan.deletions.projects import Permits, rules_of
@@ -92,6 +92,10 @@ class World:
     def children_of_either(self, node_id: str) -> dict[ResourceKey, Node]:
         return {key_of(node): node for node in (*self.head.children(node_id), *self.base.children(node_id))}
 
+    def generators_of(self, app: Application, home: Site) -> list[SetNode]:
+        """The sets of the base that generate an app of this name."""
+        return [node for node in self._generators.get((app.namespace, app.name), ()) if self.home(node) == home]
+
     def holds_data(self, key: ResourceKey) -> bool:
         return is_stateful(key.group, key.kind, self._stateful_kinds)
 
@@ -119,6 +123,9 @@ class World:
             return self._evaluator.app_on_head(item, place)
         assert isinstance(item, ApplicationSet)
         return self._evaluator.set_on_head(item, place)
+
+    def with_clusters(self, node: SetNode, clusters: tuple[Cluster, ...]) -> SetNode:
+        return self._evaluator.set_on_head(node.appset, node.place, clusters)
 
     def is_idle(self, head: Node) -> bool:
         """Whether a node of the head's walk is an app that nothing touches. This runs for every app."""
@@ -184,6 +191,14 @@ class World:
         if new is None and (holder is None or not _goes_at_once(old, holder.app)):
             return f"the deletion of project {app.project}"
         return f"a manual sync of {holder.app.name}" if holder and not holder.app.automated else ""
+
+    @cached_property
+    def _generators(self) -> dict[tuple[str, str], list[SetNode]]:
+        found: dict[tuple[str, str], list[SetNode]] = {}
+        for node in self.base.sets.values():
+            for app in node.expansion.applications:
+                found.setdefault((app.namespace, app.name), []).append(node)
+        return found
 
     @cached_property
     def _project_holders(self) -> dict[str, AppNode]:

@@ -1,0 +1,60 @@
+"""Cluster Secrets that the change edits or removes, and that stay as they are until someone syncs their app."""
+
+from base64 import b64decode
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from argoplan.manifests.identity import Resource
+from argoplan.manifests.values import dig_text
+from argoplan.model.walk import AppNode, SetNode
+from argoplan.plan.deletions import prune, sets
+from argoplan.plan.deletions.fate import Fate, later
+from argoplan.plan.deletions.world import World, known
+
+_SECRET_TYPE = "argocd.argoproj.io/secret-type"
+
+
+class Clusters:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def lagging(self, base: SetNode, node: SetNode) -> tuple[SetNode, Fate] | None:
+        """The set as it runs on the Secrets that are live after the merge, and why those are not the head's."""
+        if base.settings.clusters == node.settings.clusters or not sets.uses(node, "clusters"):
+            return None
+        old, new = ({cluster.server: cluster for cluster in side.settings.clusters} for side in (base, node))
+        home, wait = self._world.home(node), None
+        for server, holder, secret in self._secrets:
+            if server not in old or old[server] == new.get(server) or self._world.site(holder) != home:
+                continue
+            head = self._world.head.apps.get(holder.place.id)
+            if head and _stays(secret, head, removed=server not in new):
+                new[server] = old[server]
+                wait = later("a cluster's Secret changes", f"{head.app.name} to sync Secret {secret.key.name}")
+        return (self._world.with_clusters(node, tuple(new.values())), wait) if wait else None
+
+    @cached_property
+    def _secrets(self) -> list[tuple[str, AppNode, Resource]]:
+        return [
+            (_server(item), node, item) for node in self._world.base.apps.values() for item in _cluster_secrets(node)
+        ]
+
+
+def _stays(secret: Resource, holder: AppNode, *, removed: bool) -> bool:
+    if not removed:
+        return not holder.app.automated
+    return bool(prune.spared(secret, holder.app) or prune.unattended(holder.app, emptied=not known(holder)))
+
+
+def _cluster_secrets(node: AppNode) -> Iterator[Resource]:
+    for key, item in known(node).items():
+        if key.kind == "Secret" and dig_text(item.manifest, "metadata", "labels", _SECRET_TYPE) == "cluster":
+            yield item
+
+
+def _server(secret: Resource) -> str:
+    with suppress(ValueError):
+        encoded = dig_text(secret.manifest, "data", "server")
+        return dig_text(secret.manifest, "stringData", "server") or b64decode(encoded).decode()
+    return ""
