@@ -28,5 +28,5 @@ def app(name, *manifests, state=None, unread=(), **spec):
 
 def plan_of(base, head, files=(), **config):
     walks = (Walk({}, {node.place.id: node for node in side}, {}) for side in (base, head))
-    changes = compare(Change(*walks, frozenset(files)), None, Config(**config), Masker())
+    changes = compare(Change(*walks, frozenset(files)), Config(**config), Masker())
     return Plan(changes.applications, changes.roots)

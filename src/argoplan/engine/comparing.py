@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from argoplan.engine.machinery import Machinery
 from argoplan.engine.rooting import Rooted
+from argoplan.engine.steadying import Steadier
 from argoplan.manifests.identity import is_argo
 from argoplan.model.apps import Application, ApplicationSet
 from argoplan.model.evaluation import Opened, Rendered, Unopened
@@ -22,17 +23,24 @@ def walk_both(machinery: Machinery, rooted: Rooted, given: GivenSets | None, bas
     return Change(base, paired_with(base, head), machinery.changed_files)
 
 
-def settled_change(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> Change:
-    """An app that is opened may turn out to have children, or settings; then both sides are walked again."""
+def settled_change(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> tuple[Change, int]:
+    """With the number of random fields that were taken out of the head.
+
+    An app that is opened may turn out to have children, or settings; then both sides are walked again.
+    """
+    steadier = Steadier(machinery, rooted)
     evaluations, config = machinery.evaluations, machinery.config
     change = walk_both(machinery, rooted, given, rooted.base_walk)
     while True:
         wanted = unopened(change.base, change.head) if config.all or config.strict else differing(change)
+        if not wanted and steadier.steady(change):
+            change = walk_both(machinery, rooted, given, change.base)
+            continue
         if not wanted and unclaimed_files(change, rooted.inactive | machinery.sides.loaded.files):
             # Perhaps it belongs to a child of an app whose templates we cannot search.
             wanted = [node for node in unopened(change.base, change.head) if node.inputs.remote]
         if not wanted:
-            return change
+            return change, steadier.random_fields
         opened = evaluations.open(wanted)
         if any(map(reshapes_walk, opened)) or _a_parent_broke(change, wanted, opened):
             change = walk_both(machinery, rooted, given, machinery.walker.walk(rooted.base, machinery.sides.base))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from argoplan import __version__
 from argoplan.config.options import Config
@@ -27,6 +28,12 @@ from argoplan.state.walker import GivenSets
 _LOCAL_FLAGS = ("cache_dir", "cache_size", "jobs", "shard", "comment_id", "commit_status", "no_self_approval")
 
 
+class _Compared(NamedTuple):
+    change: Change
+    remarks: Sequence[Problem]
+    random_fields: int = 0
+
+
 def plan_change(request: Request) -> Plan:
     """Never raises for bad input: that is a Plan with errors."""
     try:
@@ -46,7 +53,7 @@ def _plan(machinery: Machinery) -> Plan:
     sides, config, live = machinery.sides, machinery.config, machinery.request.live
     given = read_given(machinery.request.files)
     rooted = rooting.find(machinery)
-    change, remarks = _against_cluster(machinery, rooted, given) if live else _against_base(machinery, rooted, given)
+    change, remarks, random_fields = (_against_cluster if live else _against_base)(machinery, rooted, given)
     problems = classify(change, lambda node: touching_files(node, sides.head, change.files), strict=config.strict)
     if not change.base.apps and not change.head.apps:
         # Whatever kept the apps from us is then the failure, and its message has the advice.
@@ -54,24 +61,25 @@ def _plan(machinery: Machinery) -> Plan:
         problems.errors = causes or [(None, Problem("Run", "roots", rooting.NO_APPLICATIONS))]
     for problem in (*sides.loaded.problems, *rooted.notes, *remarks):
         (problems.errors if problem.status is Status.FAILED else problems.warnings).append((None, problem))
-    return assemble(change, HeadEvaluator(machinery, change), config, problems, machinery.evaluations.is_open)
+    plan = assemble(change, HeadEvaluator(machinery, change), config, problems, machinery.evaluations.is_open)
+    return replace(plan, stats=replace(plan.stats, random_fields=random_fields))
 
 
-def _against_base(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> tuple[Change, Sequence[Problem]]:
+def _against_base(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> _Compared:
     sides = machinery.sides
-    change = settled_change(machinery, rooted, given)
+    change, random_fields = settled_change(machinery, rooted, given)
     unread = unclaimed_files(change, rooted.inactive | sides.loaded.files)
     remarks = unread_notices(change, unread, lambda node: missed_by(node, sides.head, machinery.renderer))
     if sides.revisions.note:
         remarks.append(Problem("Run", "revisions", sides.revisions.note, status=Status.NOTICE))
-    return change, remarks
+    return _Compared(change, remarks, random_fields)
 
 
-def _against_cluster(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> tuple[Change, Sequence[Problem]]:
+def _against_cluster(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> _Compared:
     from argoplan.engine.live import live_change  # The Kubernetes client takes longer to import than a plan to make.
 
     found = live_change(machinery, rooted, given)
-    return found.change, found.problems
+    return _Compared(found.change, found.problems)
 
 
 def _context(machinery: Machinery) -> Context:

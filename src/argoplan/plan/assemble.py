@@ -7,7 +7,8 @@ from argoplan.config.options import Config
 from argoplan.model.plan import Plan, Problem, Stats, Status
 from argoplan.model.risks import Risks
 from argoplan.model.walk import AppNode, Change, Evaluator
-from argoplan.plan.diffs.compare import compare
+from argoplan.plan.diffs.compare import compare, teach
+from argoplan.plan.diffs.holders import unopened_holders
 from argoplan.plan.problems import Problems
 from argoplan.plan.risks import assess
 from argoplan.plan.secrets import Masker
@@ -18,7 +19,11 @@ def assemble(
     change: Change, evaluator: Evaluator, config: Config, problems: Problems, is_open: Callable[[AppNode], bool]
 ) -> Plan:
     masker = Masker()
-    changes = compare(change, evaluator, config, masker)
+    changes = compare(change, config, masker)
+    if holders := unopened_holders(change, changes, (problem for _, problem in (*problems.errors, *problems.warnings))):
+        for node, opened in zip(holders, evaluator.open(holders), strict=True):
+            teach(masker, replace(node, resources=opened))
+        changes = compare(change, config, masker)
     risks = assess(change, evaluator, config)
     applications, roots = changes.applications, changes.roots
     ids = change.base.apps.keys() | change.head.apps.keys()
@@ -45,7 +50,6 @@ def assemble(
         failed=len({node_id for node_id, problem in errors if node_id in ids and problem.status is Status.FAILED}),
         not_evaluated=sum(problem.status is Status.NOT_EVALUATED for _, problem in troubled),
         filtered_out=len(ids) - len(shown),
-        random_fields=changes.random_fields,
     )
     return Plan(
         applications=applications,

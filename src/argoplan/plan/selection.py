@@ -17,8 +17,10 @@ class Selection:
     ancestors: frozenset[str]  # Of the selected apps: where one is broken, so is what we know of them.
 
     def concerns(self, node_id: str | None, walk: Walk) -> bool:
-        """A broken root or set may hide apps that would match, so its problem always counts."""
-        return node_id not in walk.apps or node_id in self.ids or node_id in self.ancestors
+        """A broken root, set or parent may hide apps that would match, so its problem always counts."""
+        if node_id is None or node_id not in walk.apps:
+            return True
+        return node_id in self.ids or node_id in self.ancestors or bool(walk.children(node_id))
 
 
 def select(config: Config, *walks: Walk) -> Selection | None:

@@ -20,8 +20,8 @@ class Carrier:
     def orphans(self, roots: Sequence[RootNode], nodes: Iterable[Node]) -> Iterator[tuple[RootNode | Node, Node]]:
         """Each broken maker, with each child that it had at the base."""
         for root in roots:
-            if self._newly_broken(root):
-                declared = (node for node in self._base_nodes if node.place.is_root and node.place.root == root.path)
+            if paths := self._predecessors(root, roots):
+                declared = (node for node in self._base_nodes if node.place.is_root and node.place.root in paths)
                 yield from ((root, node) for node in declared)
         for node in list(nodes):
             if isinstance(node, SetNode):
@@ -36,9 +36,14 @@ class Carrier:
             return before.resources.resources.values()
         return ()
 
-    def _newly_broken(self, root: RootNode) -> bool:
-        before = self._base.roots.get(root.path)
-        return before is not None and not isinstance(root.resources, Rendered) and root.resources != before.resources
+    def _predecessors(self, root: RootNode, roots: Sequence[RootNode]) -> set[str]:
+        """For a root that the change breaks, what it was at the base. A new one may be any that is gone, renamed."""
+        if isinstance(root.resources, Rendered):
+            return set()
+        if before := self._base.roots.get(root.path):
+            return {root.path} if root.resources != before.resources else set()
+        gone = self._base.roots.keys() - {each.path for each in roots}
+        return {path for path in gone if self._base.roots[path].group == root.group}
 
     def _halted_children(self, node: SetNode) -> Sequence[Node]:
         problem, rejected = node.expansion.problem, {name for name, _ in node.expansion.rejected}

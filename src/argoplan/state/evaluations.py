@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
 from argoplan.appset.expander import Expander
@@ -10,7 +11,7 @@ from argoplan.appset.validation import check_name
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.git.snapshot import Mode
-from argoplan.manifests.values import digest
+from argoplan.manifests.values import Document, digest
 from argoplan.model.apps import Application, ApplicationSet
 from argoplan.model.argo_types import check_application
 from argoplan.model.evaluation import Failed, Inputs, Opened, Output, Unevaluated, Unopened
@@ -47,7 +48,7 @@ class Evaluations:
         self._inputs: dict[tuple[Application, int, int], Inputs] = {}
         self._jobs: dict[str, _Job] = {}
         self._outputs: dict[str, Output | Failed | Unevaluated] = {}
-        self._opened: dict[Hashable, Opened] = {}
+        self._opened: dict[str, dict[Hashable, Opened]] = {}
         self._twins: dict[int, Side] = {}
         self._changed: frozenset[str] = frozenset()
         self._last_render = 0.0
@@ -107,11 +108,28 @@ class Evaluations:
         ]
 
     def open_again(self, nodes: Sequence[AppNode]) -> list[Opened]:
-        if not nodes:
-            return []
-        time.sleep(min(1.0, max(0.0, int(self._last_render) + 1 - time.time())))
-        outputs = self.run_all(lambda node: self._render(node.inputs.fingerprint, fresh=True), nodes)
-        return [self._admit(output, node.app, node.settings) for node, output in zip(nodes, outputs, strict=True)]
+        outputs = self.outputs_again([node.inputs.fingerprint for node in nodes])
+        return [self._admit(outputs[node.inputs.fingerprint], node.app, node.settings) for node in nodes]
+
+    def output(self, fingerprint: str) -> Output | None:
+        """If it has been rendered, and did not fail."""
+        found = self._outputs.get(fingerprint)
+        return found if isinstance(found, Output) else None
+
+    def outputs_again(self, fingerprints: Sequence[str]) -> dict[str, Output | Failed | Unevaluated]:
+        """Second renders, past every cache and in a later second of the clock. One that is not volatile stands."""
+        outputs = {fingerprint: self._outputs[fingerprint] for fingerprint in fingerprints}
+        if volatile := [key for key, output in outputs.items() if isinstance(output, Output) and output.volatile]:
+            time.sleep(min(1.0, max(0.0, int(self._last_render) + 1 - time.time())))
+            outputs.update(zip(volatile, self.run_all(partial(self._render, fresh=True), volatile), strict=True))
+        return outputs
+
+    def amend(self, fingerprint: str, documents: Sequence[Document]) -> None:
+        """Later walks see these in place of what was rendered."""
+        output = self._outputs[fingerprint]
+        assert isinstance(output, Output)
+        self._outputs[fingerprint] = replace(output, documents=tuple(documents))
+        self._opened.pop(fingerprint, None)
 
     def refreshed(self, node: AppNode) -> AppNode:
         """With its resources, if they have been rendered since it was made."""
@@ -127,6 +145,7 @@ class Evaluations:
         inputs = self.inputs(app, side, settings)
         if inputs.fingerprint not in self._outputs:
             self._outputs[inputs.fingerprint] = self._render(inputs.fingerprint)
+            self._last_render = time.time()
         output = self._outputs[inputs.fingerprint]
         if isinstance(output, Failed):
             raise Broken(output.message, file=output.file, line=output.line)
@@ -143,10 +162,11 @@ class Evaluations:
             return Unevaluated(error.message)
 
     def _admitted(self, app: Application, settings: ArgoSettings, inputs: Inputs) -> Opened:
-        key = (inputs.fingerprint, app.destination, filter_settings(settings))
-        if key not in self._opened:
-            self._opened[key] = self._admit(self._outputs[inputs.fingerprint], app, settings)
-        return self._opened[key]
+        opened = self._opened.setdefault(inputs.fingerprint, {})
+        key = (app.destination, filter_settings(settings))
+        if key not in opened:
+            opened[key] = self._admit(self._outputs[inputs.fingerprint], app, settings)
+        return opened[key]
 
     def _admit(self, output: Output | Failed | Unevaluated, app: Application, settings: ArgoSettings) -> Opened:
         return self.controller.admit(output, app.destination, settings) if isinstance(output, Output) else output

@@ -59,6 +59,7 @@ class RootContent:
     documents: tuple[Document, ...] = ()
     paths: frozenset[str] = frozenset()  # What it reads, as in Inputs.
     problem: Failed | Unevaluated | None = None
+    volatile: str | None = None  # The fingerprint of a render that may come out otherwise the next time.
 
 
 def read_root(root: Root, side: Side, render: Render) -> RootContent:
@@ -67,7 +68,7 @@ def read_root(root: Root, side: Side, render: Render) -> RootContent:
         if root.kind is RootKind.FILE:
             return RootContent(read_manifests(side.snapshot, root.location), _paths(root, side.snapshot))
         inputs, output = render(_as_application(root, side))
-        return RootContent(output.documents, inputs.paths)
+        return RootContent(output.documents, inputs.paths, volatile=inputs.fingerprint if output.volatile else None)
     except (Broken, NotEvaluated) as error:
         parts = _parts(root.location, side, render, {root.location}) if root.kind is RootKind.KUSTOMIZATION else []
         return RootContent(tuple(parts), _paths(root, side.snapshot), _problem(error, root, partial=bool(parts)))

@@ -74,9 +74,14 @@ class Walker:
                 break
         return walk
 
+    def fingerprints(self, roots: Sequence[Root], side: Side) -> dict[str, str]:
+        """By path, of the roots whose renders are volatile."""
+        return {root.path: content.volatile for root, content in self._read(roots, side).items() if content.volatile}
+
     def _read(self, roots: Sequence[Root], side: Side) -> dict[Root, RootContent]:
         render = partial(self._evaluations.render_root, side=side, settings=self._root_settings)
-        unread = [root for root in roots if (root, id(side)) not in self._contents]
+        # A volatile render may have been amended since.
+        unread = [root for root in roots if not (known := self._contents.get((root, id(side)))) or known.volatile]
         contents = self._evaluations.run_all(lambda root: read_root(root, side, render), unread)
         self._contents.update(((root, id(side)), content) for root, content in zip(unread, contents, strict=True))
         return {root: self._contents[root, id(side)] for root in roots}

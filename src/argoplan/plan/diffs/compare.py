@@ -1,11 +1,11 @@
 """Both walks in, what differs out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from argoplan.config.options import Config
 from argoplan.model.changes import Changes
-from argoplan.model.evaluation import Rendered, Resources, Unopened
-from argoplan.model.walk import AppNode, Change, Evaluator, RootNode
+from argoplan.model.evaluation import Rendered, Unopened
+from argoplan.model.walk import AppNode, Change, RootNode
 from argoplan.plan.diffs.conceal import Screen
 from argoplan.plan.diffs.delta import Delta
 from argoplan.plan.diffs.describe import Describer
@@ -14,27 +14,26 @@ from argoplan.plan.diffs.roots import root_changes
 from argoplan.plan.secrets import Masker
 
 
-def compare(change: Change, evaluator: Evaluator, config: Config, masker: Masker) -> Changes:
+def compare(change: Change, config: Config, masker: Masker) -> Changes:
     """Teaches `masker` every Secret on either side. Apps are in the order of their names."""
-    _teach(masker, change)
-    deltas = sorted(_deltas(change), key=lambda delta: (delta.node.app.name, delta.node.place.id))
-    random_fields = _settle([delta for delta in deltas if delta.may_be_random()], evaluator)
-    pair_renames(deltas)
-    describer = Describer(change, config, Screen(masker))
-    applications = tuple(filter(None, map(describer.app, deltas)))
-    return Changes(applications, root_changes(change, deltas, describer), random_fields)
-
-
-def _teach(masker: Masker, change: Change) -> None:
     for walk in (change.base, change.head):
         nodes: list[AppNode | RootNode] = [*walk.roots.values(), *walk.apps.values()]
         for node in nodes:
-            if isinstance(node.resources, Rendered):
-                resources = [*node.resources.resources.values(), *node.resources.excluded]
-                masker.learn(resource.manifest for resource in resources if resource.key.kind == "Secret")
-                masker.spare(name for resource in resources for name in resource.key[2:])
-            if isinstance(node, AppNode) and not isinstance(node.resources, Unopened):
-                masker.spare((node.app.name, node.app.destination.namespace, node.cluster))
+            teach(masker, node)
+    deltas = sorted(_deltas(change), key=lambda delta: (delta.node.app.name, delta.node.place.id))
+    pair_renames(deltas)
+    describer = Describer(change, config, Screen(masker))
+    applications = tuple(filter(None, map(describer.app, deltas)))
+    return Changes(applications, root_changes(change, deltas, describer))
+
+
+def teach(masker: Masker, node: AppNode | RootNode) -> None:
+    if isinstance(node.resources, Rendered):
+        resources = [*node.resources.resources.values(), *node.resources.excluded]
+        masker.learn(resource.manifest for resource in resources if resource.key.kind == "Secret")
+        masker.spare(name for resource in resources for name in resource.key[2:])
+    if isinstance(node, AppNode) and not isinstance(node.resources, Unopened):
+        masker.spare((node.app.name, node.app.destination.namespace, node.cluster))
 
 
 def _deltas(change: Change) -> Iterator[Delta]:
@@ -53,17 +52,3 @@ def _untouched(base: AppNode, head: AppNode) -> bool:
         and base.inputs.fingerprint == head.inputs.fingerprint
         and (base.app is head.app or base.app.content == head.app.content)
     )
-
-
-def _settle(deltas: Sequence[Delta], evaluator: Evaluator) -> int:
-    """A side that is not volatile would render the same again, so it stands for its own second render."""
-    nodes = [node for delta in deltas for node in (delta.base, delta.head) if node]
-    volatile = [node for node in nodes if isinstance(node.resources, Rendered) and node.resources.volatile]
-    again: dict[int, Resources] = {id(node): node.resources for node in nodes}
-    again.update(zip(map(id, volatile), evaluator.open_again(volatile) if volatile else (), strict=True))
-    total = 0
-    for delta in deltas:
-        base, head = again[id(delta.base)], again[id(delta.head)]
-        if isinstance(base, Rendered) and isinstance(head, Rendered):
-            total += delta.settle(base, head)
-    return total

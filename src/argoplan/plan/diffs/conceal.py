@@ -140,7 +140,8 @@ class Screen:
     def _is_sensitive(self, key: str, value: str) -> bool:
         if is_trivial(value) or _PLACEHOLDER.fullmatch(value):
             return False
-        return is_credential_key(key) or self._masker.is_part_of_secret(value)
+        # Helm takes the backslash from before a comma in a parameter.
+        return is_credential_key(key) or self._masker.is_part_of_secret(value.replace("\\,", ","))
 
 
 def split_line(line: str) -> tuple[str, str, str]:

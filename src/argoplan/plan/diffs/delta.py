@@ -8,7 +8,6 @@ from argoplan.manifests.values import Manifest, same
 from argoplan.model.evaluation import Rendered
 from argoplan.model.walk import AppNode
 from argoplan.plan.diffs.normal import normalised
-from argoplan.plan.diffs.volatile import Settler
 
 Manifests = dict[ResourceKey, Manifest]
 
@@ -42,24 +41,6 @@ class Delta:
 
     def added(self) -> list[ResourceKey]:
         return [key for key in self.new if key not in self.old and key not in self.came_from]
-
-    def may_be_random(self) -> bool:
-        base, head = rendered(self.base), rendered(self.head)
-        return bool(base and head and (base.volatile or head.volatile) and self.old and self.new)
-
-    def settle(self, base_again: Rendered, head_again: Rendered) -> int:
-        """Leaves out what the second renders prove to be random, and says how many fields that is."""
-        first_base, first_head = rendered(self.base), rendered(self.head)
-        assert first_base
-        assert first_head
-        base, base2, head, head2 = (
-            {key: normalised(resource.manifest) for key, resource in side.resources.items()}
-            for side in (first_base, base_again, first_head, head_again)
-        )
-        settler = Settler()
-        head = settler.settle(base, base2, head, head2)
-        self.old, self.new = _unlike(base, head), _unlike(head, base)
-        return settler.count
 
 
 def rendered(node: AppNode | None) -> Rendered | None:

@@ -64,7 +64,7 @@ def _shadowed(walk: Walk) -> set[ResourceKey]:
             key = ResourceKey(ARGO_GROUP, "Application", node.app.namespace, node.app.name)
             root = walk.roots[node.place.root].resources if node.place.root in walk.roots else None
             written = root.resources.get(key) if isinstance(root, Rendered) else None
-            if written and not same(written.manifest.get("spec"), node.app.spec):
+            if written and not same(normalised(written.manifest), normalised(node.app.manifest)):
                 keys.add(key)
     return keys
 

@@ -1,0 +1,52 @@
+"""A set's diff or error can print what an unopened app makes a Secret of. Only a render tells, so we find that app."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from argoplan.manifests.identity import ARGO_GROUP
+from argoplan.model.changes import Changes
+from argoplan.model.evaluation import Rendered, Unopened
+from argoplan.model.plan import Problem
+from argoplan.model.walk import AppNode, Change, label
+
+_TOOL_SECTIONS = ("helm", "kustomize", "directory", "plugin")
+_WORD = re.compile(r"""[^\s"'\\,:=\[\]{}]{3,}""")
+
+
+def unopened_holders(change: Change, changes: Changes, problems: Iterable[Problem]) -> list[AppNode]:
+    """For each printed word that an app passes to its templates, one such app, unless one is rendered already."""
+    printed = _printed_words(changes, problems)
+    if not printed:
+        return []
+    nodes = [(node, walk.owner(node) or "") for walk in (change.base, change.head) for node in walk.apps.values()]
+    holders = []
+    for node, owner in sorted(nodes, key=lambda pair: isinstance(pair[0].resources, Unopened)):
+        for words in filter(None, (printed.get(label(node)), printed.get(owner))):
+            if isinstance(node.resources, Rendered | Unopened) and (held := words.intersection(_passed_words(node))):
+                words -= held
+                holders += [node] if isinstance(node.resources, Unopened) else []
+    return holders
+
+
+def _printed_words(changes: Changes, problems: Iterable[Problem]) -> dict[str, set[str]]:
+    """By the label of the set or app that they are printed of."""
+    resources = [resource for holder in (*changes.applications, *changes.roots) for resource in holder.resources]
+    texts = [(f"{item.kind}/{item.name}", item.diff) for item in resources if item.group == ARGO_GROUP]
+    texts += [(f"{item.kind}/{item.name}", item.message) for item in problems if item.kind == "ApplicationSet"]
+    words: dict[str, set[str]] = {}
+    for name, text in texts:
+        words.setdefault(name, set()).update(_WORD.findall(text))
+    return words
+
+
+def _passed_words(node: AppNode) -> Iterator[str]:
+    return _words_in([source.get(tool) for source in node.app.sources for tool in _TOOL_SECTIONS])
+
+
+def _words_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words_in(item)
+    elif not isinstance(value, bool | None):
+        yield from _WORD.findall(str(value))
