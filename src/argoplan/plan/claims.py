@@ -10,6 +10,13 @@ from argoplan.model.plan import Problem, Status
 from argoplan.model.walk import AppNode, Change
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json", ".jsonnet", ".libsonnet", ".tpl", ".gotmpl")
+_GENERATOR_SUFFIXES = (".env", ".properties", ".ini", ".conf")  # What Kustomize makes ConfigMaps of.
+# Other hidden folders, such as .k8s and .helm, may hold manifests.
+_TOOL_FOLDERS = frozenset(
+    f".{name}"
+    for name in "github gitlab gitea forgejo circleci buildkite woodpecker tekton ci devcontainer vscode idea husky "
+    "changeset renovate taskfiles config claude cursor".split()
+)
 _INERT_SUFFIXES = (".md", ".rst", ".adoc", ".png", ".jpg", ".svg", ".gif")
 _INERT_NAMES = ("LICENSE", "CODEOWNERS", "OWNERS", "renovate.json", "package.json", "package-lock.json", "mkdocs.yml")
 _ABOUT_FOLDER = re.compile(r"(?:^|/)(?:README|CHANGELOG|LICENSE|OWNERS|CODEOWNERS)(?:\.md)?$")
@@ -26,7 +33,8 @@ class Miss(NamedTuple):
 
 def is_inert(file: str) -> bool:
     """Documentation, and the settings of CI and other tools, which no manifest is expected to come from."""
-    hidden = file.startswith(".") and not file.startswith(".argocd")
+    top, _, below = file.partition("/")
+    hidden = top in _TOOL_FOLDERS if below else top.startswith(".") and not top.startswith(".argocd")
     return hidden or file.endswith(_INERT_SUFFIXES) or file.rpartition("/")[2] in _INERT_NAMES
 
 
@@ -37,7 +45,8 @@ def touching(files: frozenset[str], paths: frozenset[str]) -> tuple[str, ...]:
 
 def unclaimed_files(change: Change, accounted_for: frozenset[str]) -> tuple[str, ...]:
     """The changed manifests and values files that belong to no root, set or app on either side."""
-    files = {file for file in change.files if file.endswith(_MANIFEST_SUFFIXES) and not is_inert(file)}
+    suffixes = _MANIFEST_SUFFIXES + _GENERATOR_SUFFIXES
+    files = {file for file in change.files if file.endswith(suffixes) and not is_inert(file)}
     if not files:
         return ()
     changed = with_folders(files)

@@ -75,7 +75,7 @@ def _is_own(trouble: Trouble, old: list[Trouble], before: Node | None, after: No
 
 def _gist(failed: Failed) -> tuple[str | None, str]:
     """Lines shift when a file is edited above the fault."""
-    return failed.file, re.sub(r"(line |:)\d+", "", failed.message)
+    return failed.file, re.sub(r"\b(line |\w\.[A-Za-z]\w*:)\d+(?::\d+)?", r"\1", failed.message)
 
 
 def _spec(node: Node) -> str:

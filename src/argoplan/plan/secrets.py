@@ -28,11 +28,13 @@ _TRIVIAL = re.compile(r"true|false|yes|no|on|off|null|none|enabled|disabled|defa
 _SMALL_NUMBER = re.compile(r"[\d.]{1,5}[a-zA-Z]{0,2}")
 _ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s,;&]+))""")
 _LABEL = re.compile(r"""[-\s"']*[\w.-]+["']?\s*[:=]\s*""")
+_ENCODED = re.compile(r"[A-Za-z0-9+/]{12,}={0,2}")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/@]+)(?=@)")
 # Where kustomize and helm quote their input. What fails to render teaches us no Secret, so these go whole.
 _QUOTED = re.compile(
     r"(with config: )`.*`(?=: )|(patch from \[patch: )\".*\"(?=\])|(node contents:\s).*|(literal sources )\[.*\](?=: )"
-    r"|(invalid literal source ).*(?=, expected)|(unknown anchor )'[^\n]*'",
+    r"|(invalid literal source ).*(?=, expected)|(unknown anchor )'[^\n]*'"
+    r"|(invalid map key: )[^\n]*|(cannot (?:decode|unmarshal) !!\w+ )`.*?`(?= as a | into )",
     re.DOTALL,
 )
 _SCHEMA_FAULT = re.compile(r"(at '([^'\n]*)': )'.*'(?= does not match| is not valid)")
@@ -117,8 +119,10 @@ class Masker:
 
     def is_part_of_secret(self, value: str) -> bool:
         """Whether a template may have built a Secret's value around this one."""
-        if len(value) < _DISTINCTIVE - 2 or value in self._names or is_trivial(value):
+        if value in self._names or is_trivial(value):
             return False
+        if len(value) < _DISTINCTIVE - 2:
+            return len(value) > 2 and value in self._values
         if self._all_values is None:
             self._all_values = "\n".join(self._values)
         return any(_occurrences(value, self._all_values, inside_words=len(value) >= 2 * _DISTINCTIVE, joiners=""))
@@ -145,7 +149,9 @@ class Masker:
                 self._learn_value(text, credential=is_credential_key(str(key)))
 
     def _learn_value(self, value: str, *, credential: bool) -> None:
-        self._values.add(value)
+        # A registry's or a proxy's login is encoded once more inside the value.
+        inner = (decode_base64(word) or "" for word in _ENCODED.findall(value))
+        self._values.update((value, *(text for text in inner if text.isprintable())))
         self._all_values = None
         self._add(value, credential=credential)
         if "\n" in value.strip():
