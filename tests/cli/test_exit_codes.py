@@ -47,12 +47,20 @@ def test_changes_and_each_kind_of_failure(repo, tmp_path, flags, changes, failur
         ["--diff-exit-code", "4", "--no-error-on-diff"],
         ["--shard", "4/3"],
         ["--jobs", "many"],
+        ["--base", ""],
+        ["--head", ""],
     ],
 )
 def test_bad_usage_says_why(repo, flags):
     done = repo.diff(*flags)
     assert (done.returncode, done.stdout) == (2, "")
     assert flags[0].lstrip("-") in done.stderr
+
+
+def test_the_target_may_be_named_by_its_remote(tmp_path):
+    repo = build(tmp_path, CHANGE)
+    repo.git("update-ref", "refs/remotes/origin/main", "main")
+    assert repo.diff("--target-branch", "origin/main").returncode == 1
 
 
 def test_a_run_that_cannot_start_still_prints_a_whole_plan(tmp_path):

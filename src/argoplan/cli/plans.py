@@ -15,6 +15,11 @@ from argoplan.model.plan import Plan, Problem
 
 def run_diff(arguments: Namespace) -> int:
     codes = exit_codes(arguments)
+    if "" in (arguments.base, arguments.head):
+        # Most often a script's variable is unset, and a default in its place could compare a commit with itself.
+        raise ConfigError(
+            f"{'--base' if arguments.base == '' else '--head'} is empty; name a revision, or leave it out"
+        )
     if arguments.live and (arguments.base or arguments.flags.get("shard")):
         raise ConfigError("--live takes the cluster for the base, so it goes with neither --base nor --shard")
     with progress_bar() as progress:

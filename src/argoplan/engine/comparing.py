@@ -94,9 +94,6 @@ class HeadEvaluator:
     def open(self, nodes: Sequence[AppNode]) -> list[Opened]:
         return self.machinery.evaluations.open(nodes)
 
-    def open_again(self, nodes: Sequence[AppNode]) -> list[Opened]:
-        return self.machinery.evaluations.open_again(nodes)
-
     def app_on_head(self, app: Application, place: Place) -> AppNode:
         return self.machinery.evaluations.app_node(app, place, self.machinery.sides.head, self._settings(place))
 

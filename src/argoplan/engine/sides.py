@@ -39,7 +39,9 @@ def _sides(request: Request, repositories: Repositories, scratch: Path, *, compa
     history = History(local, repositories.origin)
     default = request.default_branch or history.default_branch()
     named = request.flags.get("target_branch") or request.event_target
-    target = named or (request.base and local.branch_named(request.base)) or default
+    target = (
+        (named and local.branch_named(named)) or named or (request.base and local.branch_named(request.base)) or default
+    )
     if not compare:
         revisions = history.alone(request.head)
     elif base_name := request.base or (target and history.tip_of(target)):

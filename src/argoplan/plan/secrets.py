@@ -30,11 +30,12 @@ _ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"([^"\n
 _LABEL = re.compile(r"""[-\s"']*[\w.-]+["']?\s*[:=]\s*""")
 _ENCODED = re.compile(r"[A-Za-z0-9+/]{12,}={0,2}")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/@]+)(?=@)")
-# Where kustomize and helm quote their input. What fails to render teaches us no Secret, so these go whole.
+# Where kustomize, helm and Jsonnet quote their input. What fails to render teaches us no Secret, so these go whole.
 _QUOTED = re.compile(
     r"(with config: )`.*`(?=: )|(patch from \[patch: )\".*\"(?=\])|(node contents:\s).*|(literal sources )\[.*\](?=: )"
     r"|(invalid literal source ).*(?=, expected)|(unknown anchor )'[^\n]*'"
-    r"|(invalid map key: )[^\n]*|(cannot (?:decode|unmarshal) !!\w+ )`.*?`(?= as a | into )",
+    r"|(invalid map key: )[^\n]*|(cannot (?:decode|unmarshal) !!\w+ )`.*?`(?= as a | into )"
+    r"|(\.(?:j|lib)sonnet:[^\n]*\n)\n.*",
     re.DOTALL,
 )
 _SCHEMA_FAULT = re.compile(r"(at '([^'\n]*)': )'.*'(?= does not match| is not valid)")
@@ -156,7 +157,7 @@ class Masker:
         self._add(value, credential=credential)
         if "\n" in value.strip():
             for line in value.splitlines():
-                label = _LABEL.match(line)
+                label = None if _ENCODED.fullmatch(line.strip()) else _LABEL.match(line)  # Padding is no "=".
                 if not _is_plain(line[label.end() if label else 0 :].strip(" \t\"',")):
                     self._add(line, credential=False)
         for part in _credentials_in(value):

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.identity import Resource
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
+from argoplan.model.paths import within
 from argoplan.model.walk import AppNode, RootNode, SetNode, Walk
 from argoplan.state.pairing import Name, by_name, name_of_node
+from argoplan.state.settings.survey import survey
 
 Node = AppNode | SetNode
 
@@ -14,7 +17,8 @@ Node = AppNode | SetNode
 class Carrier:
     """For the head. With no base, as for the base itself, nothing is carried."""
 
-    def __init__(self, base: Walk | None) -> None:
+    def __init__(self, base: Walk | None, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         self._base = base or Walk({}, {}, {})
 
     def orphans(self, roots: Sequence[RootNode], nodes: Iterable[Node]) -> Iterator[tuple[RootNode | Node, Node]]:
@@ -37,13 +41,17 @@ class Carrier:
         return ()
 
     def _predecessors(self, root: RootNode, roots: Sequence[RootNode]) -> set[str]:
-        """For a root that the change breaks, what it was at the base. A new one may be any that is gone, renamed."""
+        """For a root that the change breaks, what it was at the base. A new one may be an old one renamed."""
         if isinstance(root.resources, Rendered):
             return set()
         if before := self._base.roots.get(root.path):
             return {root.path} if root.resources != before.resources else set()
         gone = self._base.roots.keys() - {each.path for each in roots}
-        return {path for path in gone if self._base.roots[path].group == root.group}
+        return {path for path in gone if self._names_objects_of(root, path)}
+
+    def _names_objects_of(self, root: RootNode, path: str) -> bool:
+        names = [name_of_node(node)[2] for node in self._base_nodes if node.place.is_root and node.place.root == path]
+        return bool(names and within(survey(self._snapshot).files_naming(names), root.paths))
 
     def _halted_children(self, node: SetNode) -> Sequence[Node]:
         problem, rejected = node.expansion.problem, {name for name, _ in node.expansion.rejected}

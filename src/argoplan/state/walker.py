@@ -52,7 +52,7 @@ class Walker:
 
     def walk(self, roots: Sequence[Root], side: Side, base: Walk | None = None, given: GivenSets | None = None) -> Walk:
         """Pass `base` for a head, so that what is broken there keeps the children that it had."""
-        carrier = Carrier(base)
+        carrier = Carrier(base, side.snapshot)
         contents = self._read(roots, side)
         namespaces = self._namespaces(contents)
         declared = [self._declared(root.path, root.group, content, namespaces) for root, content in contents.items()]

@@ -1,4 +1,4 @@
-"""A set's diff or error can print what an unopened app makes a Secret of. Only a render tells, so we find that app."""
+"""What is printed of a set or a parent may be what an unopened app makes a Secret of. Only a render tells."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,8 @@ from argoplan.model.plan import Problem
 from argoplan.model.walk import AppNode, Change, label
 
 _TOOL_SECTIONS = ("helm", "kustomize", "directory", "plugin")
-_WORD = re.compile(r"""[^\s"'\\,:=\[\]{}]{3,}""")
+_WORD = re.compile(r"""[^\s"'\\,:=\[\]{}]{3,}+(?!:(?:\s|$))""")  # But no key.
+_EDITED_LINE = re.compile(r"^(?!--- |\+\+\+ )[-+](.*)", re.MULTILINE)
 
 
 def unopened_holders(change: Change, changes: Changes, problems: Iterable[Problem]) -> list[AppNode]:
@@ -19,11 +20,14 @@ def unopened_holders(change: Change, changes: Changes, problems: Iterable[Proble
     printed = _printed_words(changes, problems)
     if not printed:
         return []
-    nodes = [(node, walk.owner(node) or "") for walk in (change.base, change.head) for node in walk.apps.values()]
+    nodes = [(walk, node) for walk in (change.base, change.head) for node in walk.apps.values()]
     holders = []
-    for node, owner in sorted(nodes, key=lambda pair: isinstance(pair[0].resources, Unopened)):
-        for words in filter(None, (printed.get(label(node)), printed.get(owner))):
-            if isinstance(node.resources, Rendered | Unopened) and (held := words.intersection(_passed_words(node))):
+    for walk, node in sorted(nodes, key=lambda pair: isinstance(pair[1].resources, Unopened)):
+        # A parent may only hand the word on.
+        if not isinstance(node.resources, Rendered | Unopened) or walk.children(node.place.id):
+            continue
+        for words in filter(None, (printed.get(label(each)) for each in (node, *walk.lineage(node)))):
+            if held := words.intersection(_passed_words(node)):
                 words -= held
                 holders += [node] if isinstance(node.resources, Unopened) else []
     return holders
@@ -31,8 +35,11 @@ def unopened_holders(change: Change, changes: Changes, problems: Iterable[Proble
 
 def _printed_words(changes: Changes, problems: Iterable[Problem]) -> dict[str, set[str]]:
     """By the label of the set or app that they are printed of."""
-    resources = [resource for holder in (*changes.applications, *changes.roots) for resource in holder.resources]
-    texts = [(f"{item.kind}/{item.name}", item.diff) for item in resources if item.group == ARGO_GROUP]
+    resources = [resource for app in changes.applications for resource in app.resources]
+    resources += [resource for root in changes.roots for resource in root.resources]
+    diffs = [(f"{item.kind}/{item.name}", item.diff) for item in resources if item.group == ARGO_GROUP]
+    diffs += [(f"Application/{app.name}", app.diff) for app in changes.applications]
+    texts = [(name, "\n".join(_EDITED_LINE.findall(diff))) for name, diff in diffs]
     texts += [(f"{item.kind}/{item.name}", item.message) for item in problems if item.kind == "ApplicationSet"]
     words: dict[str, set[str]] = {}
     for name, text in texts:
