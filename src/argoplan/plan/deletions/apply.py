@@ -20,7 +20,7 @@ class Recreated(NamedTuple):
 
 def outcome(node: AppNode, live: Resource | None, target: Resource, *, differs: bool) -> Fails | Recreated | None:
     app = node.app
-    if not (differs or target.is_hook) and "ApplyOutOfSyncOnly=true" in app.sync_options:
+    if skips(app, target, differs=differs):
         return None
     if why := invalid.introduced(live, target):
         return Fails(why)
@@ -29,7 +29,7 @@ def outcome(node: AppNode, live: Resource | None, target: Resource, *, differs: 
     if live and target.is_hook and "BeforeHookCreation" in options.delete_policies(target):
         return Recreated("it is a hook, which each sync deletes first", "make it a plain resource")
     force = options.has_option(target, "Force=true") or options.has_option(live, "Force=true")
-    replace = _is_set("Replace=true", app, target) or options.has_option(live, "Replace=true")
+    replace = replaces(app, live, target)
     if force and not replace and _server_side(app, target):
         return Fails("Force=true cannot be used with ServerSideApply=true")
     result = _update(node, live, target, force=force, replace=replace) if live else None
@@ -41,6 +41,14 @@ def outcome(node: AppNode, live: Resource | None, target: Resource, *, differs: 
     ):
         return Recreated(f"{result.why}, so HookFailed deletes it and the sync is retried", "leave it as it was")
     return result
+
+
+def skips(app: Application, target: Resource, *, differs: bool) -> bool:
+    return not (differs or target.is_hook) and "ApplyOutOfSyncOnly=true" in app.sync_options
+
+
+def replaces(app: Application, live: Resource | None, target: Resource) -> bool:
+    return _is_set("Replace=true", app, target) or options.has_option(live, "Replace=true")
 
 
 def stops_comparison(node: AppNode, live: Resource | None, target: Resource) -> str:

@@ -29,7 +29,7 @@ class Comparison:
 
     @cached_property
     def gone(self) -> list[Resource]:
-        return [item for key, item in self.before.items() if key not in self.target and options.is_live(item)]
+        return [item for item in self.before.values() if self._is_unwanted(item) and options.is_live(item)]
 
     @cached_property
     def edited(self) -> list[Resource]:
@@ -61,6 +61,11 @@ class Comparison:
         return [old for item in self.edited if item.is_hook and (old := self.live(item.key)) and not old.is_hook]
 
     @cached_property
+    def short_lived(self) -> list[Resource]:
+        """Hooks that a sync deletes once they succeed, where the base left an object in the cluster."""
+        return [item for item in self.edited if item.is_hook and self.live(item.key) and not options.is_live(item)]
+
+    @cached_property
     def forbidden(self) -> list[tuple[Resource, str]]:
         old, new = self.base_permits, self.permits
         if new.project is None:
@@ -75,6 +80,11 @@ class Comparison:
     @cached_property
     def _kinds(self) -> set[tuple[str, str]]:
         return {(dig_text(item.manifest, "apiVersion"), key.kind) for key, item in self.before.items()}
+
+    def _is_unwanted(self, old: Resource) -> bool:
+        """A sync does not see a hook that it never runs, such as a Helm test."""
+        new = self.target.get(old.key)
+        return new is None or (new is not old and new.is_hook and not old.is_hook and not options.is_applied(new))
 
     def _differs(self, target: Resource) -> bool:
         live = self.live(target.key)

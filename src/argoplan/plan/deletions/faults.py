@@ -7,7 +7,7 @@ from typing import NamedTuple
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
-from argoplan.plan.deletions import apply, immutable, options
+from argoplan.plan.deletions import apply, immutable, invalid, options
 from argoplan.plan.deletions.comparison import Comparison
 from argoplan.plan.deletions.owners import Owners
 from argoplan.plan.deletions.presence import Presence, Unserved, defined_kind, served_versions
@@ -42,14 +42,14 @@ def examine(state: Comparison, presence: Presence, owners: Owners) -> Trouble:
                 why = f"it belongs to {other.app.name}, and the app has FailOnSharedResource=true"
                 trouble.faults.append(Fault(target, why, early=True))
         result = apply.outcome(state.node, live, target, differs=target.key in state.changed)
-        if why := apply.stops_comparison(state.node, live, target):
+        if why := invalid.unreadable(live, target) or apply.stops_comparison(state.node, live, target):
             trouble.faults.append(Fault(target, why, early=True))
         elif isinstance(result, apply.Recreated):
             trouble.recreated[target.key] = result
         elif result:
             trouble.faults.append(Fault(target, result.why))
-        elif live and _grows(live, target) and (why := presence.fixed_size(target)):
-            trouble.faults.append(Fault(target, f"it cannot grow: {why}"))
+        elif live and target.key.kind == "PersistentVolumeClaim" and (why := _claim(state, live, target, presence)):
+            trouble.faults.append(Fault(target, why))
     return trouble
 
 
@@ -62,8 +62,13 @@ def _notable(state: Comparison) -> Iterator[Resource]:
             yield item
 
 
-def _grows(live: Resource, target: Resource) -> bool:
-    return target.key.kind == "PersistentVolumeClaim" and immutable.growth(live.manifest, target.manifest) > 0
+def _claim(state: Comparison, live: Resource, target: Resource, presence: Presence) -> str:
+    app = state.node.app
+    replaced = apply.replaces(app, live, target) and not apply.skips(app, target, differs=target.key in state.changed)
+    if replaced and not dig_text(target.manifest, "spec", "volumeName") and presence.is_bound(state.node, live):
+        return "Replace=true drops the volumeName that Kubernetes gave it"
+    why = presence.fixed_size(target) if immutable.growth(live.manifest, target.manifest) > 0 else ""
+    return why and f"it cannot grow: {why}"
 
 
 def _check_kinds(state: Comparison, presence: Presence, trouble: Trouble) -> None:

@@ -8,6 +8,7 @@ from argoplan.errors import Broken
 from argoplan.manifests import selectors
 from argoplan.manifests.identity import ARGO_GROUP, Resource
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text
+from argoplan.model.argo_types import check_application, check_application_set
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _ONE_LABEL = re.compile(rf"(?=.{{1,63}}\Z){_LABEL}")
@@ -26,6 +27,7 @@ _NAMES = {
 _POD_TEMPLATES = dict.fromkeys((*_WORKLOADS, ("batch", "Job")), ("spec", "template")) | {
     ("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template")
 }
+_SCHEMAS = {(ARGO_GROUP, "Application"): check_application, (ARGO_GROUP, "ApplicationSet"): check_application_set}
 _PLACEHOLDER = re.compile(r"<.+>|\$\{|\$\(")  # Something that we do not run may fill it in.
 
 
@@ -36,6 +38,14 @@ def introduced(live: Resource | None, target: Resource) -> str:
     return next((why for why in found if why not in before), "")
 
 
+def unreadable(live: Resource | None, target: Resource) -> str:
+    """What already fails the dry run that precedes a sync."""
+    labels = dig_map(target.manifest, "metadata", "labels")
+    old = dig_map(live and live.manifest, "metadata", "labels")
+    odd = (key for key, value in labels.items() if _typed(value) and not _typed(old.get(key)))
+    return next((f"the label {key} must be a string" for key in odd), "")
+
+
 def _faults(resource: Resource) -> Iterator[str]:
     manifest, kind = resource.manifest, (resource.key.group, resource.key.kind)
     name = dig_text(manifest, "metadata", "name")
@@ -44,17 +54,28 @@ def _faults(resource: Resource) -> Iterator[str]:
     yield from _labels(dig_map(manifest, "metadata", "labels"))
     if kind == ("", "ConfigMap"):
         yield from (f"data.{key} must be a string" for key, item in dig_map(manifest, "data").items() if _typed(item))
-    elif kind == (ARGO_GROUP, "Application") and dig(manifest, "spec", "project") is None:
-        yield "spec.project is missing"
+    elif kind in _SCHEMAS:
+        yield from _schema(manifest, kind)
     elif kind in _POD_TEMPLATES:
         yield from _pod_template(dig_map(manifest, *_POD_TEMPLATES[kind]))
     if kind in _WORKLOADS and _misses_its_pods(manifest):
         yield "spec.selector does not match the labels of spec.template"
 
 
+def _schema(manifest: Manifest, kind: tuple[str, str]) -> Iterator[str]:
+    try:
+        _SCHEMAS[kind](manifest)
+    except Broken as error:
+        yield error.message
+    if kind[1] == "Application" and dig(manifest, "spec", "project") is None:
+        yield "spec.project is missing"
+
+
 def _labels(labels: Manifest) -> Iterator[str]:
     for key, value in labels.items():
-        if isinstance(value, str) and not selectors.is_label_value(value) and not _PLACEHOLDER.search(value):
+        if _typed(value):
+            yield f"the label {key} must be a string"
+        elif value and not selectors.is_label_value(value) and not _PLACEHOLDER.search(value):
             yield f"the label {key} is too long, or has a character that Kubernetes refuses"
 
 

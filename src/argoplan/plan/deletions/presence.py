@@ -72,17 +72,30 @@ class Presence:
         own = world.head.apps.get(node.place.id)
         return not any(item.key == key and (holder is None or holder is not own) for holder, item in self._all(site))
 
+    def is_bound(self, node: AppNode, claim: Resource) -> bool:
+        """In a closed world, only a claim for whose class a volume is declared."""
+        if not node.settings.closed_world:
+            return True
+        wanted = dig_text(claim.manifest, "spec", "storageClassName")
+        return any(
+            key.kind == "PersistentVolume" and dig_text(item.manifest, "spec", "storageClassName") == wanted
+            for resources in self._held()
+            for key, item in resources.items()
+        )
+
     def fixed_size(self, claim: Resource) -> str:
         """Why a claim cannot grow; empty if it may."""
         name = dig(claim.manifest, "spec", "storageClassName")
         if name == "":
             return "it has no StorageClass"
         key = ResourceKey("storage.k8s.io", "StorageClass", "", str(name))
-        held = [*map(known, self._world.head.roots.values()), *map(known, self._world.head.apps.values())]
-        classes = [resources[key].manifest for resources in held if key in resources]
+        classes = [resources[key].manifest for resources in self._held() if key in resources]
         if classes and not any(item.get("allowVolumeExpansion") is True for item in classes):
             return f"StorageClass {name} has no allowVolumeExpansion: true"
         return ""
+
+    def _held(self) -> list[Resources]:
+        return [*map(known, self._world.head.roots.values()), *map(known, self._world.head.apps.values())]
 
     def _custom_versions(self, node: AppNode, group: str, kind: str, wanted: str) -> set[str] | None:
         base = self._world.base.apps.get(node.place.id)

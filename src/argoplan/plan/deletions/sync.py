@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
 from argoplan.model.apps import ArgoObject
+from argoplan.model.risks import When
 from argoplan.model.walk import AppNode
 from argoplan.plan.deletions import ignored, options, prune
 from argoplan.plan.deletions.comparison import Comparison
 from argoplan.plan.deletions.fate import Fate, later
 from argoplan.plan.deletions.faults import Trouble
+
+_SUCCEEDED = Fate(When.MERGE, "it is now a hook that is deleted once it succeeds", "remove HookSucceeded")
 
 
 @dataclass(slots=True)
@@ -76,6 +79,9 @@ def play(sync: Sync, lingers: Callable[[ResourceKey], bool]) -> None:
     sync.idle = refused or sync.idle
     for item in removed:
         sync.removals[item.key] = prune.spared(item, app) or refused or unattended or sync.idle or fates[item.key]
+    for hook in state.short_lived:
+        if not sync.hold(hook) or any(old.key == hook.key for old in state.turned_into_hooks):
+            sync.removals[hook.key] = _SUCCEEDED.after(sync.hold(hook))
     if not sync.has_work:
         sync.trouble.faults.clear()
         sync.trouble.recreated.clear()
