@@ -7,17 +7,32 @@ import sys
 
 def run() -> None:
     # Python ends a crash with 1, which is the code for "changes"; under --detailed-exitcode it is 2 that is.
-    failure = 1 if _wants_detailed_codes() else 2
+    code = failure = 1 if _wants_detailed_codes() else 2
+    try:
+        if sys.stderr is None:
+            sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+        code = _run(failure)
+        atexit._run_exitfuncs()  # Some remove temporary folders, and `os._exit` runs none.
+        sys.stderr.flush()
+    finally:
+        # Also when saying what went wrong fails, as on a full disk. And freeing a large plan takes a tenth of the run.
+        os._exit(code)
+
+
+def _run(failure: int) -> int:
     try:
         if sys.argv[1:] == ["--version"]:
             from argoplan import __version__
 
-            print(f"argoplan {__version__}")
-            return
+            print(f"argoplan {__version__}", flush=True)
+            return 0
         from argoplan.cli.main import main
 
         code = main(sys.argv[1:], failure_code=failure)
         sys.stdout.flush()
+    except SystemExit as stop:  # After --help.
+        sys.stdout.flush()
+        code = failure if stop.code else 0
     except BrokenPipeError:
         code = failure
     except KeyboardInterrupt:
@@ -33,9 +48,7 @@ def run() -> None:
         print(repr(error) if isinstance(error, ImportError) else type(error).__name__, file=sys.stderr)
         print("argoplan: this is a bug in argoplan or its installation, and no plan was made.", file=sys.stderr)
         code = failure
-    atexit._run_exitfuncs()  # Some remove temporary folders, and `os._exit` runs none.
-    sys.stderr.flush()
-    os._exit(code)  # Freeing a large plan object by object would take a tenth of the run.
+    return code
 
 
 def _wants_detailed_codes() -> bool:

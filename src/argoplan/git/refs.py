@@ -22,7 +22,8 @@ def resolve(revision: str, refs: Mapping[str, str]) -> str | None:
     revision = revision or "HEAD"
     if parse_version(revision) is None and (highest := _highest_tag(revision, refs)):
         return highest
-    for name in (revision, f"refs/heads/{revision}", f"refs/tags/{revision}", f"refs/{revision}"):
+    other = () if revision.startswith(("heads/", "tags/")) else (f"refs/{revision}",)  # Only the shortest name counts.
+    for name in (revision, f"refs/heads/{revision}", f"refs/tags/{revision}", *other):
         if name in refs:
             return refs[name]
     return revision.lower() if is_commit_id(revision) else None

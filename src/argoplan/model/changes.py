@@ -105,4 +105,3 @@ class RootChange:
 class Changes:
     applications: tuple[AppChange, ...] = ()
     roots: tuple[RootChange, ...] = ()
-    random_fields: int = 0  # Left out, because they differ between two renders of the same inputs.

@@ -111,9 +111,6 @@ class Evaluator(Protocol):
     def open(self, nodes: Sequence[AppNode]) -> list[Opened]:
         """The resources of nodes from either walk or from `app_on_head`, rendered now if they are unopened."""
 
-    def open_again(self, nodes: Sequence[AppNode]) -> list[Opened]:
-        """A second render of the same inputs, past every cache and in a later second of the clock."""
-
     def app_on_head(self, app: Application, place: Place) -> AppNode:
         """Any spec, on the head's files and settings. It comes back unopened unless it has been rendered."""
 

@@ -12,10 +12,9 @@ from argoplan.model.walk import AppNode, Change
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json", ".jsonnet", ".libsonnet", ".tpl", ".gotmpl")
 _GENERATOR_SUFFIXES = (".env", ".properties", ".ini", ".conf")  # What Kustomize makes ConfigMaps of.
 # Other hidden folders, such as .k8s and .helm, may hold manifests.
-_TOOL_FOLDERS = frozenset(
-    f".{name}"
-    for name in "github gitlab gitea forgejo circleci buildkite woodpecker tekton ci devcontainer vscode idea husky "
-    "changeset renovate taskfiles config claude cursor".split()
+_TOOL_FOLDERS = (
+    *(".github", ".gitlab", ".gitea", ".forgejo", ".circleci", ".buildkite", ".woodpecker", ".ci"),
+    *(".devcontainer", ".vscode", ".idea", ".husky", ".changeset", ".renovate", ".taskfiles", ".config"),
 )
 _INERT_SUFFIXES = (".md", ".rst", ".adoc", ".png", ".jpg", ".svg", ".gif")
 _INERT_NAMES = ("LICENSE", "CODEOWNERS", "OWNERS", "renovate.json", "package.json", "package-lock.json", "mkdocs.yml")

@@ -10,6 +10,9 @@ from argoplan.model.plan import Problem, Status
 from argoplan.model.walk import AppNode, Change, RootNode, SetNode, Walk
 from argoplan.plan.claims import touching, unclaimed_files
 
+# Lines shift when a file is edited above the fault, and a set names whichever parameters it met first.
+_INCIDENTAL = re.compile(r"(\bline |\w\.[A-Za-z]\w*:)\d+(?:[:-]\d+)*|; parameters: .*| \(from [^()]*\)$")
+
 Node = AppNode | SetNode | RootNode
 Trouble = Failed | Unevaluated
 TouchingFiles = Callable[[AppNode | SetNode], tuple[str, ...]]
@@ -74,8 +77,7 @@ def _is_own(trouble: Trouble, old: list[Trouble], before: Node | None, after: No
 
 
 def _gist(failed: Failed) -> tuple[str | None, str]:
-    """Lines shift when a file is edited above the fault."""
-    return failed.file, re.sub(r"\b(line |\w\.[A-Za-z]\w*:)\d+(?::\d+)?", r"\1", failed.message)
+    return failed.file, _INCIDENTAL.sub(r"\1", failed.message)
 
 
 def _spec(node: Node) -> str:

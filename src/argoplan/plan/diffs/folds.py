@@ -7,11 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from argoplan.config.options import Config
-from argoplan.errors import ArgoplanError
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, dig_list, dig_text
 from argoplan.model.changes import Fold, Noise
+from argoplan.model.customizations import settings_rules
 from argoplan.model.walk import AppNode
 from argoplan.plan.diffs.edits import Edit
 from argoplan.plan.diffs.paths import path_text, steps
@@ -80,10 +79,8 @@ def _pattern(path: str) -> re.Pattern[str]:
 
 def _ignored(key: ResourceKey, manifest: Manifest, node: AppNode) -> list[tuple[str, ...]]:
     """What the app's `ignoreDifferences`, and those of argocd-cm, name in this resource."""
-    rules = [rule for rule in dig_list(node.app.spec, "ignoreDifferences") if _applies(rule, key)]
-    for target in ("all", f"{key.group}_{key.kind}".removeprefix("_")):
-        if text := node.settings.config.get(f"resource.customizations.ignoreDifferences.{target}"):
-            rules.append(_customization(text))
+    shared = _shared_rules(tuple(item for item in node.settings.config.items() if "customizations" in item[0]))
+    rules = [rule for rule in (*dig_list(node.app.spec, "ignoreDifferences"), *shared) if _applies(rule, key)]
     found = []
     for rule in rules:
         for pointer in dig_list(rule, "jsonPointers"):
@@ -102,12 +99,9 @@ def _applies(rule: Any, key: ResourceKey) -> bool:
     )
 
 
-@lru_cache(maxsize=256)
-def _customization(text: str) -> Any:
-    try:
-        return load_first(text)
-    except ArgoplanError:
-        return None  # Nothing is folded, so nothing is lost.
+@lru_cache(maxsize=16)
+def _shared_rules(entries: tuple[tuple[str, str], ...]) -> list[Manifest]:
+    return settings_rules(dict(entries))
 
 
 def _jq_paths(expression: str, manifest: Manifest) -> list[tuple[str, ...]]:

@@ -62,6 +62,8 @@ class Layer:
 
     def _read(self, appended: Manifest) -> None:
         self.file, original = self._kustomization(self.folder)
+        if "patches" in appended and not original:
+            raise self.reader.fault(self.file, "it is empty, so the app cannot add patches to it")
         kustomization = original
         for field, items in appended.items():
             kustomization = with_appended(kustomization, field, items)
