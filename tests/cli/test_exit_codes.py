@@ -1,6 +1,7 @@
 """Nothing that goes wrong may look like "changes", under any flag."""
 
 import os
+import shlex
 import signal
 import subprocess
 import time
@@ -55,6 +56,19 @@ def test_bad_usage_says_why(repo, flags):
     done = repo.diff(*flags)
     assert (done.returncode, done.stdout) == (2, "")
     assert flags[0].lstrip("-") in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("rest", "code"),
+    [
+        pytest.param(">/dev/full 2>&1", 2, id="a full disk"),
+        pytest.param("--no-such-flag 2>/dev/full", 2, id="bad usage that cannot be told"),
+        pytest.param("--head main 2>&-", 0, id="no stderr"),
+    ],
+)
+def test_a_stream_that_cannot_be_written_never_looks_like_changes(repo, rest, code):
+    command = f"{shlex.join(COMMAND)} diff --base main --head pr --no-cache {rest}"
+    assert subprocess.run(["sh", "-c", command], cwd=repo.path, capture_output=True, check=False).returncode == code
 
 
 def test_the_target_may_be_named_by_its_remote(tmp_path):
