@@ -151,7 +151,11 @@ def test_paths_are_exact(ask):
     ("files", "source"),
     [
         pytest.param(PLAIN, CHART, id="chart"),
-        pytest.param(chart(dependencies="{name: a, repository: 'https://charts.example.com'}"), None, id="dependency"),
+        pytest.param(
+            chart(dependencies="{name: a, version: 1.0.0, repository: 'https://charts.example.com'}"),
+            None,
+            id="dependency",
+        ),
         pytest.param(chart() | {"shop/charts/a.tgz": ""}, None, id="vendored archive"),
         pytest.param(overlay("resources: [github.com/acme/platform/base]"), None, id="base"),
         pytest.param(overlay("resources: ['https://example.com/install.yaml']"), None, id="file"),
