@@ -77,6 +77,7 @@ CONFIGS = {f"web/c{n}/kustomization.yaml": f"resources: [../c{n + 1}]" for n in 
 CASES = {
     "large manifest": (lambda: {"web/config.yaml": padded(config_map("config"))}, "64 MiB"),
     "large root": (lambda: {"argocd/web.yaml": padded(application("web"))}, "64 MiB"),
+    "large new root": (lambda: {"more/api.yaml": padded(application("api"))}, "64 MiB"),
     "deep YAML": (lambda: {"web/deep.yaml": f"apiVersion: v1\nkind: A\nmetadata: {{name: a}}\na: {DEEP}"}, "200"),
     "deep JSON": (lambda: {"web/deep.json": config_map("deep").replace('"data": {}', f'"data": {DEEP}')}, "200"),
     "deep settings": (lambda: {".argoplan.yaml": f"roots: {DEEP}"}, "200"),

@@ -1,6 +1,6 @@
 """Walks both sides, and opens exactly the apps that can differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from argoplan.engine.machinery import Machinery
@@ -15,6 +15,7 @@ from argoplan.plan.claims import unclaimed_files
 from argoplan.state.evaluations import Evaluations
 from argoplan.state.pairing import paired_with
 from argoplan.state.settings.build import is_setting
+from argoplan.state.settings.survey import survey
 from argoplan.state.walker import GivenSets
 
 
@@ -93,6 +94,11 @@ class HeadEvaluator:
 
     def open(self, nodes: Sequence[AppNode]) -> list[Opened]:
         return self.machinery.evaluations.open(nodes)
+
+    def texts(self, node: AppNode) -> Iterable[bytes]:
+        snapshot = self.machinery.sides.head.snapshot
+        files = {file for path in node.inputs.paths for file in (path, *snapshot.files(path))}
+        return (text for _, text in survey(snapshot).texts(files))
 
     def app_on_head(self, app: Application, place: Place) -> AppNode:
         return self.machinery.evaluations.app_node(app, place, self.machinery.sides.head, self._settings(place))

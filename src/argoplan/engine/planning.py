@@ -15,12 +15,13 @@ from argoplan.engine.request import Request
 from argoplan.engine.rooting import Rooted
 from argoplan.engine.sides import open_sides
 from argoplan.engine.touch import missed_by, touching_files
-from argoplan.errors import ArgoplanError
+from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.revisions import WORK_TREE
 from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
 from argoplan.model.walk import Change
 from argoplan.plan.assemble import assemble
 from argoplan.plan.claims import unclaimed_files, unread_notices
+from argoplan.plan.exclusions import exclusion_notices
 from argoplan.plan.problems import classify
 from argoplan.state.walker import GivenSets
 
@@ -70,6 +71,11 @@ def _against_base(machinery: Machinery, rooted: Rooted, given: GivenSets | None)
     change, random_fields = settled_change(machinery, rooted, given)
     unread = unclaimed_files(change, rooted.inactive | sides.loaded.files)
     remarks = unread_notices(change, unread, lambda node: missed_by(node, sides.head, machinery.renderer))
+    remarks += exclusion_notices(change)
+    try:  # Discovery passes over a file that is too large, and it may be a root.
+        sides.head.snapshot.read_many([file for file in unread if file.endswith((".yaml", ".yml"))])
+    except Broken as error:
+        remarks.append(problem_of(error))
     if sides.revisions.note:
         remarks.append(Problem("Run", "revisions", sides.revisions.note, status=Status.NOTICE))
     return _Compared(change, remarks, random_fields)

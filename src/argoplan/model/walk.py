@@ -1,6 +1,6 @@
 """One side of a change, as the tree from the roots through sets and apps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -110,6 +110,9 @@ class Evaluator(Protocol):
 
     def open(self, nodes: Sequence[AppNode]) -> list[Opened]:
         """The resources of nodes from either walk or from `app_on_head`, rendered now if they are unopened."""
+
+    def texts(self, node: AppNode) -> Iterable[bytes]:
+        """The head's text files that the app reads."""
 
     def app_on_head(self, app: Application, place: Place) -> AppNode:
         """Any spec, on the head's files and settings. It comes back unopened unless it has been rendered."""

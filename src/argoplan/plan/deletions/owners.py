@@ -1,14 +1,15 @@
 """Which other apps hold a resource that an app gains.
 
 Being sure would take a render of every app on the cluster. So this searches the apps that are open anyway, and a few
-likely ones: those that deploy to the resource's namespace, and one that has the same source.
+likely ones: those that deploy to the resource's namespace and may use its name, and one that has the same source.
 """
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import islice
 
 from argoplan.manifests.identity import Resource, ResourceKey
-from argoplan.manifests.values import dig_text
+from argoplan.manifests.values import canonical, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.evaluation import Unopened
 from argoplan.model.walk import AppNode, Walk
@@ -17,6 +18,7 @@ from argoplan.plan.deletions.world import Site, World, known
 from argoplan.plan.generated import is_generated
 
 EXTRA_RENDERS = 12  # For one plan.
+_LOOKS = 5_000  # At an unopened app's files, for one plan.
 
 _Index = dict[tuple[Site, ResourceKey], list[tuple[AppNode, Resource]]]
 
@@ -25,6 +27,8 @@ class Owners:
     def __init__(self, world: World) -> None:
         self._world = world
         self._searched: set[str] = set()
+        self._looks = _LOOKS
+        self._texts: dict[str, list[bytes]] = {}
 
     def search(self, node: AppNode, gained: Collection[Resource]) -> None:
         """Open the apps most likely to hold what `node` gains."""
@@ -62,13 +66,27 @@ class Owners:
         world, app = self._world, node.app
         site = world.site(node)
         for namespace in dict.fromkeys(key.name if options.is_namespace(key) else key.namespace for key in keys):
-            yield from (other for other in self._unopened.get(namespace, ()) if namespace and world.site(other) == site)
+            neighbours = (other for other in self._unopened.get(namespace, ()) if world.site(other) == site)
+            for other in islice(neighbours, self._looks if namespace else 0):
+                self._looks -= 1
+                if self._may_name(other, keys):
+                    yield other
         own_words = [word for word in (app.name, app.destination.namespace) if word]
         is_new = node.place.id not in world.base.apps
         if is_new and any(not key.namespace and not any(word in key.name for word in own_words) for key in keys):
             others = (other for other in world.head_apps_on(site) if isinstance(other.resources, Unopened))
             if twin := next((other for other in others if _origins(other.app) == _origins(app)), None):
                 yield twin
+
+    def _may_name(self, node: AppNode, keys: Collection[ResourceKey]) -> bool:
+        """Whether its name, its spec or its files could give a resource one of these names."""
+        spec = canonical(node.app.sources)
+        if node.inputs.remote or any(node.app.name in key.name or key.name in spec for key in keys):
+            return True
+        if node.place.id not in self._texts:
+            self._texts[node.place.id] = self._world.texts(node)
+        words = {(key.kind if options.is_namespace(key) else key.name).encode(errors="replace") for key in keys}
+        return any(word in text for text in self._texts[node.place.id] for word in words)
 
     @cached_property
     def _unopened(self) -> dict[str, list[AppNode]]:

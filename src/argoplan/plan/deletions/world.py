@@ -104,6 +104,9 @@ class World:
         if batch := [node for node in nodes if isinstance(node, AppNode) and isinstance(node.resources, Unopened)]:
             self._evaluator.open(batch)
 
+    def texts(self, node: AppNode) -> list[bytes]:
+        return list(self._evaluator.texts(node))
+
     def opened(self, node: AppNode) -> Opened:
         return self._evaluator.open([node])[0] if isinstance(node.resources, Unopened) else node.resources
 
