@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
@@ -11,6 +10,7 @@ from argoplan.manifests.selectors import is_label_key, is_label_value
 from argoplan.manifests.values import Manifest, dig_map, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
+from argoplan.records import record
 
 _NAME = re.compile(r"(?=.{1,253}\Z)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
 _PLACEHOLDER = re.compile(r"[$<{]")
@@ -59,7 +59,7 @@ def _label_fault(labels: Manifest) -> str | None:
     return None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class World:
     """The projects and clusters that an app may name. Unless it is closed, undeclared ones are presumed to exist."""
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
@@ -13,6 +12,7 @@ import jq
 
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text, same
+from argoplan.records import record
 
 Path = tuple[str | int, ...]
 
@@ -22,7 +22,7 @@ _UNBOUNDED = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Ignored:
     """For one object."""
 

@@ -1,7 +1,6 @@
 """What a live Argo CD holds: its settings, clusters, projects, Applications and ApplicationSets."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from argoplan.cluster.server import EVERYWHERE, Api, Server, in_parallel
@@ -9,12 +8,13 @@ from argoplan.cluster.tracking import live_key
 from argoplan.errors import RunError
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
 from argoplan.manifests.values import Manifest, dig_map
+from argoplan.records import record
 
 _CONFIG_MAPS = Api("v1", "ConfigMap", "configmaps", namespaced=True)
 _SECRETS = Api("v1", "Secret", "secrets", namespaced=True)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Installation:
     """Every method raises RunError."""
 

@@ -3,7 +3,6 @@
 import base64
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from argoplan.cluster import defaults, ownership
@@ -14,6 +13,7 @@ from argoplan.cluster.tracking import INSTALLATION_ID, TRACKING_ID
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import group_of, is_argo
 from argoplan.manifests.values import Manifest, canonical, dig_list, dig_map, dig_text, same
+from argoplan.records import record
 
 _ABSENT: Any = object()
 _NOTHING = Ignored()
@@ -80,7 +80,7 @@ def as_stored(secret: Manifest) -> Manifest:
     return rest | {"data": dig_map(secret, "data") | encoded}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Projector:
     """`before` is what the last apply set, and `field` the name under which a value stands."""
 

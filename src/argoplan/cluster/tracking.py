@@ -1,10 +1,9 @@
 """The marks by which Argo CD knows which app a live object belongs to."""
 
-from dataclasses import dataclass
-
 from argoplan.manifests.identity import ResourceKey, group_of
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
 from argoplan.model.settings import ArgoSettings
+from argoplan.records import record
 from argoplan.sources.tracking import tracking
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
@@ -26,7 +25,7 @@ def recorded(app: Manifest) -> dict[ResourceKey, str]:
     }
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Tracker:
     namespace: str
     installation: str

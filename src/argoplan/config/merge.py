@@ -1,7 +1,7 @@
 """Whose word counts: the flags, the base's file, and the little that an untrusted head may add."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from argoplan import limits
@@ -10,6 +10,7 @@ from argoplan.config.options import Config, Guard
 from argoplan.errors import Broken, ConfigError
 from argoplan.model.plan import Problem, Status
 from argoplan.model.settings import Cluster
+from argoplan.records import record
 
 Read = Callable[[str], bytes | None]  # A file of one revision, by its path.
 Check = Callable[[Mapping[str, Any]], object]  # Raises ConfigError.
@@ -23,7 +24,7 @@ _HARMLESS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Loaded:
     """One Config serves both sides: it describes the world, which the merge does not change."""
 

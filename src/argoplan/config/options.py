@@ -7,6 +7,7 @@ from typing import Any
 
 from argoplan.manifests.values import Manifest
 from argoplan.model.settings import Cluster
+from argoplan.records import record
 
 
 class Guard(StrEnum):
@@ -18,7 +19,7 @@ class Guard(StrEnum):
     ANY = "any"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Match:
     """Globs that must all hold."""
 
@@ -28,14 +29,14 @@ class Match:
     name: str = "*"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class FoldRule(Match):
     """Fields whose changes the reports count instead of showing. Paths are written as the diffs print them."""
 
     paths: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Option:
     attribute: str
     help: str

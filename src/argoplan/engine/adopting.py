@@ -1,7 +1,7 @@
 """What `init` learns about a repository."""
 
 import posixpath
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from argoplan.engine.machinery import start
@@ -9,9 +9,10 @@ from argoplan.engine.request import Request
 from argoplan.engine.surveying import Depth, Revision, evaluate, evaluate_revision
 from argoplan.errors import RunError
 from argoplan.model.walk import Walk
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Adoption:
     top: Path
     branch: str

@@ -1,7 +1,7 @@
 """Walks both sides, and opens exactly the apps that can differ."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from argoplan.engine.machinery import Machinery
 from argoplan.engine.rooting import Rooted
@@ -12,6 +12,7 @@ from argoplan.model.evaluation import Opened, Rendered, Unopened
 from argoplan.model.settings import ArgoSettings, Cluster
 from argoplan.model.walk import AppNode, Change, Place, SetNode, Walk
 from argoplan.plan.claims import unclaimed_files
+from argoplan.records import record
 from argoplan.state.evaluations import Evaluations
 from argoplan.state.pairing import paired_with
 from argoplan.state.settings.build import is_setting
@@ -85,7 +86,7 @@ def _a_parent_broke(change: Change, nodes: Sequence[AppNode], opened: Sequence[O
     return any(change.base.children(node.place.id) for node in broken)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class HeadEvaluator:
     """The Evaluator that `plan/` gets."""
 

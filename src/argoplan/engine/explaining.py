@@ -1,6 +1,5 @@
 """All that there is to know about how one app comes to be."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from argoplan.engine.machinery import Machinery, start
@@ -11,11 +10,12 @@ from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.values import dig_text
 from argoplan.model.shapes import suggestion
 from argoplan.model.walk import AppNode, SetNode, Walk
+from argoplan.records import record
 
 PathState = Literal["file", "folder", "absent"]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Explanation:
     node: AppNode
     lineage: list[AppNode | SetNode]  # From the root down.

@@ -1,14 +1,16 @@
 """What a command asks of the engine."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
+
+from argoplan.records import record
 
 Progress = Callable[[int, int], None]  # Apps rendered, and apps to render so far.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Request:
     directory: Path  # In a work tree, or a bare repository.
     flags: Mapping[str, Any] = field(default_factory=dict)  # The attributes of Config that the user gave.

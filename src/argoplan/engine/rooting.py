@@ -1,12 +1,12 @@
 """Settles where the walks start, and which URL stands for this repository."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from argoplan.engine.machinery import Machinery
 from argoplan.git.side import Side
 from argoplan.model.plan import Problem, Status
 from argoplan.model.walk import Walk
+from argoplan.records import record
 from argoplan.state.discovery.find import find_roots, guess_repo_url
 from argoplan.state.roots import Root
 
@@ -16,7 +16,7 @@ NO_APPLICATIONS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Rooted:
     base: tuple[Root, ...]
     head: tuple[Root, ...]

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from argoplan.appset.given import GivenParameters
@@ -12,9 +12,10 @@ from argoplan.engine.request import Request
 from argoplan.errors import RunError
 from argoplan.git.repositories import GitSide, Repositories, followed_revisions
 from argoplan.git.revisions import History, Revisions
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Sides:
     """For one revision alone, `base` is `head`."""
 

@@ -1,7 +1,6 @@
 """`render`, `list` and `explain`: one revision alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from argoplan.engine import rooting
@@ -14,6 +13,7 @@ from argoplan.model.plan import Problem, Status, problem_of
 from argoplan.model.walk import AppNode, SetNode, Walk
 from argoplan.plan.problems import all_problems
 from argoplan.plan.selection import nothing_selected, select
+from argoplan.records import record
 from argoplan.state.pairing import name_of
 
 
@@ -22,7 +22,7 @@ class Depth(Enum):
     RESOURCES = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Revision:
     walk: Walk
     apps: Sequence[AppNode] = ()  # Those asked for.

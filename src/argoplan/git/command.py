@@ -3,11 +3,12 @@
 import os
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from argoplan import limits
 from argoplan.errors import RunError
+from argoplan.records import record
 from argoplan.tools.process import supervised
 
 # Set by a hook that calls us; they would send every command to the hook's repository.
@@ -19,7 +20,7 @@ class GitError(RunError):
     """git ended with an error."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Git:
     """`config` goes through the environment, since it may hold a token, and arguments are visible to all."""
 

@@ -16,9 +16,10 @@ from argoplan.git.mirror import Mirror, is_network_url
 from argoplan.git.objects import Objects
 from argoplan.git.side import Checkout
 from argoplan.git.snapshot import Snapshot
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Access:
     """How other repositories may be reached."""
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from argoplan.errors import ArgoplanError, RunError
 from argoplan.git.command import Git
 from argoplan.git.local import LocalRepository
 from argoplan.git.mirror import Mirror
+from argoplan.records import record
 
 WORK_TREE = "work tree"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Revisions:
     tip: str  # The target's tip, whose settings judge the change.
     base: str  # The same, unless the change conflicts with it.

@@ -1,12 +1,12 @@
 """What sources and generators see of git: one side of the change, and through it every other repository."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 from argoplan.git.snapshot import Snapshot
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Checkout:
     snapshot: Snapshot
     revision: str  # For ARGOCD_APP_REVISION. Both sides of a diff have the same one, so it is no content id.

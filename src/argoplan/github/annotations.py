@@ -1,7 +1,6 @@
 """Errors, findings and deletions, placed on the lines that the change itself edits: GitHub shows them only there."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -9,6 +8,7 @@ from argoplan.git.command import Git
 from argoplan.github.commits import Commits
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Deletion, When
+from argoplan.records import record
 
 MAX_ANNOTATIONS = 50  # What GitHub takes in one request.
 _MESSAGES = 10
@@ -22,7 +22,7 @@ _DELETED = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Annotation:
     path: str
     line: int
@@ -31,7 +31,7 @@ class Annotation:
     message: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Remark:
     level: str
     title: str

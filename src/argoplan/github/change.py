@@ -1,13 +1,14 @@
 """From an event to the change that it asks about: what to compare, and where the answer goes."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from urllib.parse import quote
 
 from argoplan.errors import RunError
 from argoplan.github.api import Api, ApiError, Refused
 from argoplan.github.event import Event, PullRequest, at, number_at, parse_pull_request, text_at
+from argoplan.records import record
 
 # GitHub names the pull request of a merge group nowhere else.
 _QUEUED = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
@@ -20,7 +21,7 @@ class Kind(Enum):
     REVISIONS = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Change:
     kind: Kind
     base: str  # A revision. Empty before a repository's first commit.

@@ -3,7 +3,7 @@
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,9 +21,10 @@ from argoplan.github.event import Event, read_event
 from argoplan.github.posting import Posting
 from argoplan.github.runner import Runner
 from argoplan.model.plan import Context, Outcome, Plan, Problem
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class GitHubRun:
     directory: Path
     flags: Mapping[str, Any] = field(default_factory=dict)  # The attributes of Config that the user gave.

@@ -1,16 +1,17 @@
 """Our one comment on a pull request."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from urllib.parse import quote
 
 from argoplan.github.api import Api, ApiError
 from argoplan.github.event import number_at, text_at
 from argoplan.github.record import Record, from_line, to_line
+from argoplan.records import record
 
 MAX_BYTES = 65_535
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Comment:
     id: int
     record: Record  # With its `shown_since` filled in.

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from argoplan.errors import RunError
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Event:
     name: str
     payload: Mapping[str, Any]
@@ -31,7 +32,7 @@ class Event:
         return f"{self.repository_url}/actions/runs/{self.run_id}"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class PullRequest:
     number: int
     author: str

@@ -7,7 +7,8 @@ import base64
 import hashlib
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from argoplan.records import record
 
 MAX_DIGESTS = 1500  # Two such lists take half of a comment. Past it, one hash stands for exactly that set.
 _HASH_BYTES = 8
@@ -17,7 +18,7 @@ Hashes = frozenset[bytes]
 Run = tuple[int, int]  # Its id and attempt, which both grow with time.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Record:
     run: Run = (0, 0)
     shown: Hashes = frozenset()

@@ -1,6 +1,6 @@
 """A plan meets its pull request: the label's approval is applied, and the comment is brought up to date."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from argoplan.config.options import Config
 from argoplan.github import approval
@@ -9,6 +9,7 @@ from argoplan.github.comment import MAX_BYTES, Comment, find_comment, hidden_par
 from argoplan.github.event import PullRequest
 from argoplan.github.record import Record, Run
 from argoplan.model.plan import Plan
+from argoplan.records import record
 from argoplan.report.markdown import render_markdown
 
 NOT_APPROVABLE = (
@@ -17,7 +18,7 @@ NOT_APPROVABLE = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Author:
     """The run that made the plan."""
 
@@ -26,7 +27,7 @@ class Author:
     caveat: str = ""  # Markdown. A plan that has one is not trusted: no label can approve what it shows.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Reviewed:
     plan: Plan
     note: str = ""

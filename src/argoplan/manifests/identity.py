@@ -1,9 +1,9 @@
 """What makes two manifests the same resource."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from argoplan.manifests.values import Manifest, dig_text
+from argoplan.records import record
 
 ARGO_GROUP = "argoproj.io"
 
@@ -17,7 +17,7 @@ class ResourceKey(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Resource:
     """A manifest as it was rendered: its own `metadata.namespace` may be absent, so ask `key`. Never mutate it."""
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from argoplan.errors import Broken
+from argoplan.records import record
 
 
 class Leaf(Enum):
@@ -23,12 +24,12 @@ class Leaf(Enum):
         self.word, self.types, self.called = word, types, called
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ListOf:
     item: "Type"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class MapOf:
     item: "Type"
 

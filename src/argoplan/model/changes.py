@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from argoplan.records import record
+
 
 class Action(StrEnum):
     ADDED = "added"
@@ -21,13 +23,13 @@ class Noise(StrEnum):
     RULE = "rule"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Fold:
     hunk: int  # Its place in the diff, from 0.
     reason: Noise
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Counterpart:
     """The other half of a rename or a move."""
 
@@ -36,7 +38,7 @@ class Counterpart:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ResourceChange:
     """`diff` is a unified diff with a hunk for each field, whose path is the hunk's heading.
 
@@ -65,7 +67,7 @@ class VersionChange:
     new: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class AppChange:
     id: str  # Tells same-named apps apart.
     name: str
@@ -95,13 +97,13 @@ class AppChange:
         return f"{self.name} ({self.qualifier})" if self.qualifier else self.name
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class RootChange:
     path: str
     resources: tuple[ResourceChange, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Changes:
     applications: tuple[AppChange, ...] = ()
     roots: tuple[RootChange, ...] = ()

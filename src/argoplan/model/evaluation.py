@@ -1,15 +1,15 @@
 """What comes of evaluating one app or one set."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Document
 from argoplan.model.apps import Application
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Inputs:
     """What an app reads, found with no tool and no network. Two apps with one fingerprint render alike.
 
@@ -24,7 +24,7 @@ class Inputs:
     )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Output:
     """What an app's sources make, in order, before the controller drops duplicates and excluded kinds."""
 
@@ -33,7 +33,7 @@ class Output:
     unread: tuple[tuple[str, str], ...] = ()  # Encrypted inputs that were rendered around: path and content id.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Rendered:
     """Resources with only a `generateName` are keyed by it, with `#2`, `#3`, ... after the first."""
 
@@ -43,19 +43,19 @@ class Rendered:
     unread: tuple[tuple[str, str], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Unopened:
     """Its inputs are the same on both sides, so nothing has asked for it."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Failed:
     message: str
     file: str | None = None
     line: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Unevaluated:
     message: str  # Says what would let us evaluate it.
 
@@ -64,7 +64,7 @@ Opened = Rendered | Failed | Unevaluated
 Resources = Opened | Unopened
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Expansion:
     """What an ApplicationSet generates."""
 

@@ -1,12 +1,13 @@
 """The Plan: all that a report needs, as plain data that survives a round trip through JSON."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
 from argoplan.errors import ArgoplanError, ConfigError
 from argoplan.model.changes import AppChange, RootChange
 from argoplan.model.risks import Block, Deletion, Finding, UnknownDeletions
+from argoplan.records import record
 
 
 class Outcome(StrEnum):
@@ -23,7 +24,7 @@ class Status(StrEnum):
     NOTICE = "notice"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Problem:
     kind: str  # Application, ApplicationSet, Root, Config or Run.
     name: str
@@ -40,7 +41,7 @@ def problem_of(error: ArgoplanError) -> Problem:
     return Problem(kind, error.file or "argoplan", error.message, error.file, error.line)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Stats:
     """Counts of Applications, on either side. `changed` is the length of the Plan's `applications`."""
 
@@ -54,7 +55,7 @@ class Stats:
     random_fields: int = 0  # Left out, because they differ between two renders of the same inputs.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Context:
     """How the plan was made, and how the user wants it shown."""
 
@@ -73,7 +74,7 @@ class Context:
         return self.base == "live"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Plan:
     applications: tuple[AppChange, ...] = ()
     roots: tuple[RootChange, ...] = ()

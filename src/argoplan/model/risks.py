@@ -1,7 +1,8 @@
 """The part of the Plan that says what the merge deletes or breaks, and what the guard makes of it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from argoplan.records import record
 
 
 class When(StrEnum):
@@ -25,7 +26,7 @@ class Rule(StrEnum):
     API_NOT_SERVED = "api-not-served"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Deletion:
     kind: str
     namespace: str
@@ -44,7 +45,7 @@ class Deletion:
     root: str = ""  # The root that it descends from, which tells same-named apps of two installations apart.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class UnknownDeletions:
     """An app or set whose base could not be evaluated, so that we cannot say what of it goes."""
 
@@ -55,7 +56,7 @@ class UnknownDeletions:
     root: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Finding:
     rule: str
     application: str
@@ -64,7 +65,7 @@ class Finding:
     line: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Block:
     """One thing that the guard stops."""
 
@@ -75,7 +76,7 @@ class Block:
     approved: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Risks:
     deletions: tuple[Deletion, ...] = ()
     unknown_deletions: tuple[UnknownDeletions, ...] = ()

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from argoplan.manifests.values import Manifest
 from argoplan.model.apps import Destination
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Cluster:
     name: str
     server: str
@@ -23,7 +24,7 @@ class Cluster:
 IN_CLUSTER = Cluster("in-cluster", "https://kubernetes.default.svc")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class CustomKind:
     """What a CustomResourceDefinition defines. `versions` are the served ones."""
 

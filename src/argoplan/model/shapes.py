@@ -7,6 +7,8 @@ from enum import Enum
 from functools import cache
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
+from argoplan.records import record
+
 _SCALARS: dict[Any, tuple[str, str]] = {
     str: ("string", "text"),
     int: ("integer", "a whole number"),
@@ -19,7 +21,7 @@ class ShapeError(ValueError):
     """The message starts with the path of the value at fault."""
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@record
 class Dialect:
     """People write keys with hyphens, and their unknown keys are typos. A program's may come from a later release."""
 

@@ -8,9 +8,10 @@ from typing import Protocol
 from argoplan.model.apps import Application, ApplicationSet
 from argoplan.model.evaluation import Expansion, Inputs, Opened, Resources
 from argoplan.model.settings import ArgoSettings, Cluster
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Place:
     """Where an app or a set stands in its walk."""
 
@@ -24,7 +25,7 @@ class Place:
     carried: bool = False  # At head only: whatever makes it is broken there, so it keeps its spec from the base.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class AppNode:
     place: Place
     app: Application
@@ -37,7 +38,7 @@ class AppNode:
         return self.settings.cluster_name(self.app.destination)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class SetNode:
     place: Place
     appset: ApplicationSet
@@ -45,7 +46,7 @@ class SetNode:
     expansion: Expansion
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class RootNode:
     """One manifest file, Kustomize folder or chart with its values, which someone applies to Argo CD's cluster."""
 
@@ -96,7 +97,7 @@ def label(node: AppNode | SetNode) -> str:
     return f"Application/{node.app.name}" if isinstance(node, AppNode) else f"ApplicationSet/{node.appset.name}"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Change:
     """Both sides, paired by id. An app is opened on both sides if its manifest or its fingerprint differs."""
 

@@ -1,6 +1,5 @@
 """`--app` and `--selector`: they narrow what is shown, never what the guard sees."""
 
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from argoplan.config.options import Config
@@ -8,9 +7,10 @@ from argoplan.errors import ConfigError
 from argoplan.manifests.selectors import matches, parse_selector
 from argoplan.model.shapes import suggestion
 from argoplan.model.walk import AppNode, Walk
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Selection:
     ids: frozenset[str]
     names: frozenset[str]

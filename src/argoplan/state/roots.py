@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum
 
 from argoplan import limits
@@ -17,6 +16,7 @@ from argoplan.manifests.values import Document, Manifest, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.evaluation import Failed, Inputs, Output, Unevaluated
 from argoplan.model.settings import IN_CLUSTER
+from argoplan.records import record
 from argoplan.state.discovery.kustomizations import kustomization_file, read_kustomization
 from argoplan.state.discovery.paths import join
 from argoplan.state.settings.build import is_setting
@@ -35,7 +35,7 @@ class RootKind(Enum):
     CHART = "chart"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Root:
     kind: RootKind
     location: str  # The file or folder; "" is the top of the repository.
@@ -52,7 +52,7 @@ class Root:
         return tuple(join(self.location, name) for name in self.values)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class RootContent:
     """With both documents and a problem it is partial: the documents are what could be read of its parts."""
 

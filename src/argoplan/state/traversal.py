@@ -15,6 +15,7 @@ from argoplan.model.apps import Application, ApplicationSet, ArgoObject
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 from argoplan.model.walk import AppNode, Place, RootNode, SetNode, Walk
+from argoplan.records import record
 from argoplan.state.carrying import Carrier
 from argoplan.state.evaluations import Evaluations
 from argoplan.state.pairing import Name, name_of
@@ -29,7 +30,7 @@ class Declared(NamedTuple):
     resources: Sequence[Resource]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Ground:
     """What stays the same from one pass of a walk to the next."""
 

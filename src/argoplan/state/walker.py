@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from argoplan.config.options import Config
@@ -13,6 +13,7 @@ from argoplan.model.apps import ArgoObject, Destination
 from argoplan.model.evaluation import Output, Rendered, Unopened
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 from argoplan.model.walk import RootNode, Walk
+from argoplan.records import record
 from argoplan.state.carrying import Carrier
 from argoplan.state.evaluations import Evaluations
 from argoplan.state.parents import ParentTest
@@ -25,7 +26,7 @@ _SHARED = ""  # The group whose settings every group has.
 _ROOT_BUILD_OPTIONS = "--enable-helm --load-restrictor LoadRestrictionsNone"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class GivenSets:
     """ApplicationSets from outside the repository, which take the place of those with their names."""
 

@@ -14,11 +14,12 @@ from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest
 from argoplan.model.apps import ApplicationSet
 from argoplan.model.settings import ArgoSettings
+from argoplan.records import record
 
 _ROWS_PER_APP = 10  # Children and selectors may make and drop rows that no app comes of, but not without end.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class GitMemo:
     """Shared by every set and side of a run."""
 

@@ -1,7 +1,6 @@
 """From the roots and a cluster to the two walks that a plan compares."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -24,6 +23,7 @@ from argoplan.model.plan import Problem, Status
 from argoplan.model.walk import AppNode, Change, Walk
 from argoplan.plan.deletions.world import Node, World, key_of
 from argoplan.plan.selection import select
+from argoplan.records import record
 from argoplan.report.text import count, listed
 from argoplan.state.traversal import deploys_to_own_cluster
 from argoplan.state.walker import GivenSets
@@ -64,7 +64,7 @@ def live_change(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -
     return LiveChange(change, problems)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Scope:
     """Which apps are rendered and read."""
 

@@ -1,7 +1,7 @@
 """One live Argo CD, with the clusters that it knows and the servers that we reach."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from argoplan.cluster.destinations import Destinations
 from argoplan.cluster.installation import Installation
@@ -10,10 +10,11 @@ from argoplan.config.options import Config
 from argoplan.manifests.values import Manifest
 from argoplan.model.apps import Destination
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings, Cluster
+from argoplan.records import record
 from argoplan.state.settings.secrets import cluster_of
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Site:
     destinations: Destinations
     installation: Installation

@@ -1,16 +1,16 @@
 """A live object that leaves git or is taken along."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.model.settings import IN_CLUSTER
 from argoplan.model.walk import AppNode, RootNode
 from argoplan.plan.deletions.fate import Fate
 from argoplan.plan.deletions.world import Node, Site, World, key_of
+from argoplan.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Departure:
     key: ResourceKey
     site: Site

@@ -1,13 +1,14 @@
 """What becomes of one live object, and why."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from argoplan.model.risks import When
+from argoplan.records import record
 
 _URGENCY = {When.NEVER: 0, When.LATER: 1, When.MERGE: 2}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Fate:
     """The texts are for the reader only: never branch on them."""
 

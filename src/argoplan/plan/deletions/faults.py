@@ -1,7 +1,6 @@
 """What goes wrong in one sync, and what it recreates. What was already wrong at the base is left out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from argoplan.manifests import kinds
@@ -11,6 +10,7 @@ from argoplan.plan.deletions import apply, immutable, invalid, options
 from argoplan.plan.deletions.comparison import Comparison
 from argoplan.plan.deletions.owners import Owners
 from argoplan.plan.deletions.presence import Presence, Unserved, defined_kind, served_versions
+from argoplan.records import record
 
 _SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 
@@ -21,7 +21,7 @@ class Fault(NamedTuple):
     early: bool = False  # The sync finds it before it touches anything, not at the resource's wave.
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Trouble:
     faults: list[Fault]
     recreated: dict[ResourceKey, apply.Recreated]

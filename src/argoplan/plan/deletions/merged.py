@@ -5,7 +5,6 @@ not the head's spec, it is visited with that one too, and all that follows from 
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from argoplan.model.risks import UnknownDeletions, When
@@ -19,11 +18,12 @@ from argoplan.plan.deletions.removals import Receiver, Removals
 from argoplan.plan.deletions.sync import Sync
 from argoplan.plan.deletions.syncer import Syncer
 from argoplan.plan.deletions.world import Node, World, key_of, object_of
+from argoplan.records import record
 
 _IGNORED = left("its parent has ignoreDifferences and RespectIgnoreDifferences=true, so it keeps those fields")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Merged:
     syncs: list[Sync]
     departures: Collection[Departure]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +9,7 @@ from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.settings import Cluster
+from argoplan.records import record
 
 _RULES = (
     "sourceRepos",
@@ -28,7 +28,7 @@ def rules_of(project: Manifest | None) -> list[Any] | None:
     return None if project is None else [dig(project, "spec", field) for field in _RULES]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Permits:
     """One project, as it bears on one app. A project that nothing declares permits everything."""
 

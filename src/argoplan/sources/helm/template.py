@@ -69,20 +69,20 @@ def render(source: Source, workshop: Workshop, *, fresh: bool) -> Made:
         arguments.append("--skip-schema-validation")
     layout = (chart.digest, chart.folder, [each.digest for each in pulled])
 
-    def template() -> bytes:
+    def template() -> list[Document]:
         root = workshop.shared_folder(layout, lambda into: chart.export(into, pulled, workshop))
         paths = [file.flag + str(workshop.shared_file(file.content)) for file in files]
         done = workshop.run_tool("helm", ["template", ".", *arguments, *paths], root / "repo" / chart.folder)
         if done.code:
             raise _fault(done.stderr, chart, files, workshop)
-        return done.stdout
+        return _documents(done.stdout, chart)
 
     volatile = Trait.VOLATILE in found
     private = scope.private or chart.reader.private or source.files.private or any(each.private for each in pulled)
     scope.private = private
     contents = [(file.flag, hashlib.sha256(file.content).hexdigest()) for file in files]
-    key = ("helm", workshop.toolbox.version("helm"), layout, arguments, contents)
-    return Made(_documents(workshop.cached(key, template, keep=not (fresh or volatile or private)), chart), volatile)
+    key = ("helm", workshop.toolbox.version("helm"), layout, chart.reader.ours, arguments, contents)
+    return Made(workshop.cached(key, template, keep=not (fresh or volatile or private)), volatile)
 
 
 def plain_arguments(source: Source) -> list[str]:

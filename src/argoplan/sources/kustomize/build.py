@@ -114,8 +114,8 @@ def build(
     scope.private |= bool(code) or any(_is_private(layer) for _, layer in layers)
     keep = not (fresh or volatile or scope.private)
     versions = [workshop.toolbox.version(tool) for tool in ("kustomize", "helm")[: 1 + inflates]]
-    output = workshop.cached(("kustomize", versions, layout, edits, arguments, for_helm), produce, keep=keep)
-    return Made(manifests_in(output, "kustomize"), volatile)
+    key = ("kustomize", versions, layout, edits, arguments, for_helm)
+    return Made(workshop.cached(key, lambda: manifests_in(produce(), "kustomize"), keep=keep), volatile)
 
 
 def layers_of(source: Source, folder: str, additions: Manifest) -> Iterator[Placed]:

@@ -1,10 +1,10 @@
 """The roots of both sides: those that the user names, or else those that a search finds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from argoplan.git.side import Side
 from argoplan.model.plan import Problem
+from argoplan.records import record
 from argoplan.state.discovery.given import parse_given
 from argoplan.state.discovery.notes import notes_on
 from argoplan.state.discovery.repo_url import guess_repo_url
@@ -15,7 +15,7 @@ from argoplan.state.roots import Root
 __all__ = ["Found", "find_roots", "guess_repo_url"]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Found:
     base: tuple[Root, ...]
     head: tuple[Root, ...]

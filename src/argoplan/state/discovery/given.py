@@ -2,17 +2,17 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from argoplan.errors import Broken, ConfigError
 from argoplan.git.snapshot import Snapshot
+from argoplan.records import record
 from argoplan.state.discovery.charts import CHART_FILE
 from argoplan.state.discovery.kustomizations import kustomization_file
 from argoplan.state.discovery.paths import join
 from argoplan.state.roots import Root, RootKind
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Given:
     location: str
     values: tuple[str, ...] = ()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ from argoplan.errors import Broken
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import dig_list, dig_text
+from argoplan.records import record
 from argoplan.state.discovery.paths import ancestors, folder_of, join
 from argoplan.state.settings.survey import Survey
 
@@ -20,7 +20,7 @@ _ENDS_UPWARDS = re.compile(rb"""\.\.(?:/\.?)?(?:[\s"',\]]|$)""")
 _MAX_PATH = 4096
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Kustomization:
     """Paths count from the top of the repository, with links followed. What is remote or absent is left out."""
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property, lru_cache
 
 from argoplan.errors import Broken
 from argoplan.git.memory import snapshot_of
 from argoplan.git.snapshot import Mode, Snapshot
+from argoplan.records import record
 
 
 class Mark(Enum):
@@ -69,7 +69,7 @@ def _argo_marks(text: bytes) -> set[Mark]:
     return marks
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Content:
     marks: frozenset[Mark]
     text: bytes | None
