@@ -1,6 +1,7 @@
 """Threads are enough: the work is in helm and kustomize, which run as processes."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -9,6 +10,9 @@ from argoplan.tools.process import stop_all
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_MANY = 50
+_WAIT_SECONDS = 0.008
 
 
 class Workers:
@@ -23,6 +27,20 @@ class Workers:
         self._total += len(items)
         if len(items) < 2 or self._jobs == 1:
             return [self._counted(work(item)) for item in items]
+        first = self._until_one_waits(work, items) if len(items) > _MANY else []
+        return first + self._in_threads(work, items[len(first) :])
+
+    def _until_one_waits(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Threads only slow down what needs no tool, such as plain manifests and cached renders."""
+        results = []
+        for item in items:
+            idle = _idle_seconds()
+            results.append(self._counted(work(item)))
+            if _idle_seconds() - idle > _WAIT_SECONDS:
+                break
+        return results
+
+    def _in_threads(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(self._jobs) as pool:
@@ -39,6 +57,10 @@ class Workers:
         if self._progress:
             self._progress(self._done, self._total)
         return result
+
+
+def _idle_seconds() -> float:
+    return time.perf_counter() - time.thread_time()
 
 
 def _cores() -> int:

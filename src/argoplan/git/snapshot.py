@@ -154,13 +154,14 @@ class Snapshot:
                 wanted.update(self.files(path))
             elif path in self._entries:
                 wanted.add(path)
-        for folder in {os.path.dirname(path) for path in wanted}:
-            (into / folder).mkdir(parents=True, exist_ok=True)
+        for folder in {path.rpartition("/")[0] for path in wanted}:
+            os.makedirs(f"{into}/{folder}", exist_ok=True)
         files = sorted(path for path in wanted if self._entries[path].mode in _REGULAR)
         for start in range(0, len(files), _BATCH):
             batch = files[start : start + _BATCH]
             for path, content in zip(batch, self.read_many(batch), strict=True):
-                (into / path).write_bytes(content or b"")
+                with open(f"{into}/{path}", "wb") as file:
+                    file.write(content or b"")
                 if self._entries[path].mode is Mode.EXECUTABLE:
                     (into / path).chmod(0o755)
         # Links come last, so that nothing is written through one.

@@ -1,7 +1,6 @@
 """The Plan as a JSON file."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from argoplan import limits
@@ -46,6 +45,5 @@ def plan_schema() -> dict[str, Any]:
 
 
 def _plain(value: Any) -> dict[str, Any]:
-    if isinstance(value, Mapping):
-        return dict(value)
-    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    names = getattr(value, "__dataclass_fields__", None)
+    return dict(value) if names is None else {name: getattr(value, name) for name in names}

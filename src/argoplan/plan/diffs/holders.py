@@ -17,29 +17,32 @@ _EDITED_LINE = re.compile(r"^(?!--- |\+\+\+ )[-+](.*)", re.MULTILINE)
 
 def unopened_holders(change: Change, changes: Changes, problems: Iterable[Problem]) -> list[AppNode]:
     """For each printed word that an app passes to its templates, one such app, unless one is rendered already."""
-    printed = _printed_words(changes, problems)
+    walks = (change.base, change.head)
+    nodes = [(walk, node) for walk in walks for node in walk.apps.values()]
+    makers = {label(node) for walk in walks for node in walk.sets.values()}
+    makers |= {label(node) for walk, node in nodes if walk.children(node.place.id)}
+    printed = _printed_words(changes, problems, makers)
     if not printed:
         return []
-    nodes = [(walk, node) for walk in (change.base, change.head) for node in walk.apps.values()]
     holders = []
     for walk, node in sorted(nodes, key=lambda pair: isinstance(pair[1].resources, Unopened)):
         # A parent may only hand the word on.
         if not isinstance(node.resources, Rendered | Unopened) or walk.children(node.place.id):
             continue
-        for words in filter(None, (printed.get(label(each)) for each in (node, *walk.lineage(node)))):
+        for words in filter(None, (printed.get(label(each)) for each in walk.lineage(node))):
             if held := words.intersection(_passed_words(node)):
                 words -= held
                 holders += [node] if isinstance(node.resources, Unopened) else []
     return holders
 
 
-def _printed_words(changes: Changes, problems: Iterable[Problem]) -> dict[str, set[str]]:
-    """By the label of the set or app that they are printed of."""
+def _printed_words(changes: Changes, problems: Iterable[Problem], makers: set[str]) -> dict[str, set[str]]:
+    """By the label of the set or parent that they are printed of. An app that has a diff is rendered anyway."""
     resources = [resource for app in changes.applications for resource in app.resources]
     resources += [resource for root in changes.roots for resource in root.resources]
     diffs = [(f"{item.kind}/{item.name}", item.diff) for item in resources if item.group == ARGO_GROUP]
     diffs += [(f"Application/{app.name}", app.diff) for app in changes.applications]
-    texts = [(name, "\n".join(_EDITED_LINE.findall(diff))) for name, diff in diffs]
+    texts = [(name, "\n".join(_EDITED_LINE.findall(diff))) for name, diff in diffs if name in makers]
     texts += [(f"{item.kind}/{item.name}", item.message) for item in problems if item.kind == "ApplicationSet"]
     words: dict[str, set[str]] = {}
     for name, text in texts:

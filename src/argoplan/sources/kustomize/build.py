@@ -105,8 +105,6 @@ def build(
         return done.stdout
 
     def produce() -> bytes:
-        if not edits and not code:
-            return run_in(workshop.shared_folder(layout, lambda into: _lay_out(layers, into)))
         with workshop.own_folder(lambda into: _lay_out(layers, into)) as root:
             return run_in(root)
 
