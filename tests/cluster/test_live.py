@@ -6,6 +6,8 @@ They are in one module because one stack runs at a time, and takes long to start
 import base64
 import contextlib
 import json
+import re
+from pathlib import Path
 
 import pytest
 import yaml
@@ -251,6 +253,17 @@ def test_one_file_tells_which_apps_its_set_adds_and_removes(live, tmp_path):
     assert changes(live.plan([file]))["web"] == "changed ~ConfigMap/settings"
 
 
+def test_the_commands_in_the_docs_run(live):
+    page = (Path(__file__).parents[2] / "docs/live.md").read_text()
+    live.repo.write({"appset.yaml": live.text("apps/services.yaml")})
+    live.repo.git("update-ref", "refs/remotes/origin/main", "main")
+    commands = re.findall(r"(?m)^argoplan ([^#>]*)", page)
+    codes = [
+        live.repo.run(*words.split(), *["--repo-url", live.url] * ("diff" in words)).returncode for words in commands
+    ]
+    assert codes == [0, 0, 0, 0]
+
+
 def test_the_role_for_apps_alone_tells_that_a_set_is_as_it_was(live):
     assert_unchanged(live.plan([live.repo.path / "apps/services.yaml"], names_only=True, kube_context="narrow"))
 
@@ -369,10 +382,11 @@ def test_a_cluster_that_git_adds_gets_its_apps(live):
     assert changes(live.plan()) == {"agent-south": "added +ConfigMap/agent", "root": "changed +Secret/south"}
 
 
-def test_a_cluster_that_git_drops_loses_its_apps(live):
-    mark = {"argocd.argoproj.io/tracking-id": "scaled:/Secret:argocd/edge"}
+@pytest.mark.parametrize(("holder", "when"), [("web", "merge"), ("scaled", "later")])
+def test_a_cluster_that_git_drops_loses_its_apps_once_its_secret_is_pruned(live, holder, when):
+    mark = {"argocd.argoproj.io/tracking-id": f"{holder}:/Secret:argocd/edge"}
     live.edit(EDGE_SECRET, {"metadata": {"annotations": mark}})
-    assert deletions(live.plan())["Application/agent-edge"] == "merge"
+    assert deletions(live.plan())["Application/agent-edge"] == when
 
 
 def test_the_example_workflow_fails_on_drift(live, tmp_path):

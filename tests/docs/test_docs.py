@@ -52,13 +52,14 @@ def test_the_generated_parts_are_current():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("example", [*blocks("sh"), *blocks("text")])
-def test_each_command_that_needs_no_cluster_runs_on_the_demo(example, demo):
-    lines = [line for line in example.splitlines() if line.startswith("argoplan ")]
-    offline = [line for line in lines if "--live" not in line and "clusters export" not in line]
-    if not offline:
-        pytest.skip("tests/cluster and `make test-image` run these")
-    for line in offline:
+def needs_no_cluster(example):
+    """tests/cluster runs the others, and `make test-image` the one with Docker."""
+    return example.values[0].startswith("argoplan ") and "--live" not in example.values[0]
+
+
+@pytest.mark.parametrize("example", [each for each in blocks("sh") + blocks("text") if needs_no_cluster(each)])
+def test_each_command_runs_on_the_demo(example, demo):
+    for line in example.splitlines():
         done = shell(line, demo)
         assert done.returncode in (0, 1, 3), f"{line}\n{done.stdout}{done.stderr}"
         assert "Traceback" not in done.stderr
@@ -70,6 +71,13 @@ def test_each_configuration_is_taken_by_the_schema_and_by_argoplan(example, demo
     (demo / ".argoplan.yaml").write_text(example)
     plan = json.loads(shell("argoplan diff -o json --root examples/gitops/bootstrap/root.yaml", demo).stdout)
     assert plan["errors"] == []
+
+
+def test_the_generators_file_is_taken(demo):
+    [example] = (each.values[0] for each in blocks("yaml") if each.values[0].startswith("# generators.yaml"))
+    (demo / "generators.yaml").write_text(example)
+    done = shell("argoplan list --parameters-file generators.yaml", demo)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_readmes_workflow_is_valid(tmp_path):
