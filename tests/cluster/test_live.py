@@ -255,13 +255,11 @@ def test_one_file_tells_which_apps_its_set_adds_and_removes(live, tmp_path):
 
 def test_the_commands_in_the_docs_run(live):
     page = (Path(__file__).parents[2] / "docs/live.md").read_text()
-    live.repo.write({"appset.yaml": live.text("apps/services.yaml")})
+    live.repo.write({"appset.yaml": live.text("apps/services.yaml"), ".gitignore": "/appset.yaml"})
     live.repo.git("update-ref", "refs/remotes/origin/main", "main")
-    commands = re.findall(r"(?m)^argoplan ([^#>]*)", page)
-    codes = [
-        live.repo.run(*words.split(), *["--repo-url", live.url] * ("diff" in words)).returncode for words in commands
-    ]
-    assert codes == [0, 0, 0, 0]
+    commands = [line.split() for line in re.findall(r"(?m)^argoplan ((?:diff|clusters) [^#>\n]*)", page)]
+    runs = [live.run(*words[2:]) if "--live" in words else live.repo.run(*words) for words in commands]
+    assert [done.returncode for done in runs] == [0, 0, 0, 0], [done.stdout + done.stderr for done in runs]
 
 
 def test_the_role_for_apps_alone_tells_that_a_set_is_as_it_was(live):
