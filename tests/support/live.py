@@ -92,7 +92,7 @@ class Live:
         """Undo every edit, to the cluster and to the work tree."""
         self._undo.close()
         self.repo.git("checkout", "-q", ".")
-        self.repo.git("clean", "-qfd")
+        self.repo.git("clean", "-qfdx")
 
     def _restore(self, old):
         def put():
