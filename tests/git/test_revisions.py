@@ -57,6 +57,11 @@ def test_a_conflict_falls_back_on_the_merge_base_and_says_so(tmp_path):
     assert "conflicts with its target" in messages(plan["warnings"])
 
 
+def test_head_is_refused_as_the_target_branch(tmp_path):
+    plan = plan_of(clone(build(tmp_path, text()), tmp_path / "clone"), None, None, target_branch="HEAD")
+    assert "'HEAD' is not a branch" in messages(plan["errors"])
+
+
 def test_a_push_is_compared_directly(tmp_path):
     plan = plan_of(build(tmp_path, text(API_MOVES_ON)), request={"direct": True})
     assert changes(plan).keys() == {"web", "api"}

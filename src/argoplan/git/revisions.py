@@ -72,6 +72,8 @@ class History:
         local = self._local
         remote = next((ref for name in local.remotes if (ref := f"refs/remotes/{name}/{branch}") in local.refs), None)
         own = f"refs/heads/{branch}"
+        if remote and own not in local.refs:  # `origin/HEAD` is a remote's ref, but no branch.
+            raise RunError(f"{branch!r} is not a branch; give --target-branch a branch's own name")
         if remote is None or local.refs[remote] == local.refs[own]:
             return branch
         ahead = local.git.maybe("merge-base", "--is-ancestor", remote, own) is not None
