@@ -94,6 +94,9 @@ def test_second_run_needs_no_tool_unless_fresh(ask, toolbox, files):
     [
         pytest.param(chart("shop", "randAlphaNum 8"), True, id="random"),
         pytest.param(chart("shop", 'now | date "2006"'), True, id="clock"),
+        pytest.param(chart("shop", 'durationRound (toDate "2006" "2020")'), True, id="time since a date"),
+        pytest.param(chart("shop", 'date_in_zone "2006" .Values.unset "UTC"'), True, id="the present for no date"),
+        pytest.param(chart("shop", 'htmlDateInZone .Values.unset "UTC"'), True, id="the same as an HTML date"),
         pytest.param(chart("shop", "keys .Values"), True, id="order of a map"),
         pytest.param(chart("shop", "keys .Values | sortAlpha"), False, id="sorted keys"),
         pytest.param(chart("shop", 'htpasswd "a" "b"'), True, id="a salted hash"),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from argoplan.errors import Broken
 from argoplan.git.snapshot import Snapshot
+from argoplan.gotemplate import sprig
 from argoplan.sources.reader import Memo, Reader
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _RANDOM = rb"rand(?:Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)|encryptAES"
 # Everyday words count only inside an action. `keys` and `values` follow the random order of a Go map.
 _ACTION = rb"""\{\{(?!-?\s*/\*)(?:"(?:\\.|[^"\\\n])*+"|[^}]|\}(?!\}))*+"""
-_UNSTABLE_WORD = rb"""(?<![\w.$"/-])(?:now|ago|shuffle|htpasswd|bcrypt|date|dateInZone|htmlDate|values(?=\s+[.$(]))\b"""
+_UNSTABLE_WORD = rb"""(?<![\w.$"/-])(?:%s|values(?=\s+[.$(]))\b""" % "|".join(sorted(sprig.VOLATILE)).encode()
 _KEYS = rb"""(?s)(?<![\w.$"/-])keys\b(?!.*sortAlpha)"""
 _QUOTED = rb'"(?:\\.|[^"\\\n{])*+"'
 _DEEPEST_ARCHIVE = 8
