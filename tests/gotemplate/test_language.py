@@ -169,17 +169,16 @@ def test_a_callers_functions_are_typed_and_come_before_sprigs():
 
 
 @pytest.mark.parametrize(
-    ("text", "mutates", "volatile"),
+    ("text", "mutates"),
     [
-        ("{{.set}} now {{upper .a}}", False, False),
-        ('{{if .a}}{{set . "a" 1}}{{end}}', True, False),
-        ('{{define "t"}}{{now.Year}}{{end}}', False, True),
-        ("{{randAlpha 3 | list | sortAlpha}}", True, True),
+        ("{{.set}} sortAlpha {{upper .a}}", False),
+        ('{{if .a}}{{set . "a" 1}}{{end}}', True),
+        ('{{define "t"}}{{unset . "a"}}{{end}}', True),
+        ("{{list 3 | sortAlpha}}", True),
     ],
 )
-def test_a_template_says_what_it_may_do(text, mutates, volatile):
-    template = parse(text)
-    assert (template.mutates, template.volatile) == (mutates, volatile)
+def test_a_template_says_whether_it_may_change_its_data(text, mutates):
+    assert parse(text).mutates == mutates
 
 
 def test_threads_share_a_template_but_not_its_variables_or_its_budget():

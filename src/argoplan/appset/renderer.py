@@ -8,7 +8,7 @@ from argoplan.appset.describe import describe
 from argoplan.appset.parameters import Parameters
 from argoplan.appset.syntax import Syntax, compile_text
 from argoplan.errors import Broken
-from argoplan.gotemplate import StringMap, TemplateError, charged
+from argoplan.gotemplate import TemplateError, charged
 from argoplan.manifests.scalars import json_number
 from argoplan.manifests.structs import Leaf, ListOf, MapOf, Struct, Type
 
@@ -114,29 +114,3 @@ def _list(items: list[_Node]) -> _Node:
         return [render_item(parameters) if render_item else item for item, render_item in items]
 
     return _Node([item.value for item in items], render if any(item.render for item in items) else None)
-
-
-class Values:
-    """A generator's `values`, which are templates over the generator's own parameters."""
-
-    def __init__(self, generator: dict[str, Any], where: str, syntax: Syntax) -> None:
-        self._written: dict[str, str] = generator.get("values", {})
-        self._where = f"{where}.values"
-        self._syntax = syntax
-        self._renderers: dict[str, Renderer] = {}
-
-    def added_to(self, parameters: Parameters) -> Parameters:
-        if not self._written:
-            return parameters
-        # Compiled late, since Argo CD does not parse them until there are parameters.
-        self._renderers = self._renderers or {
-            key: Renderer(text, Leaf.TEXT, f"{self._where}.{key}", self._syntax) for key, text in self._written.items()
-        }
-        rendered = {key: renderer.render(parameters) for key, renderer in self._renderers.items()}
-        return parameters | as_parameters(rendered, self._syntax)
-
-
-def as_parameters(values: dict[str, str], syntax: Syntax) -> Parameters:
-    if syntax.go and values:
-        return {"values": StringMap(values)}
-    return {f"values.{key}": value for key, value in values.items()}

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from argoplan import limits
 from argoplan.appset.functions import FUNCTIONS
 from argoplan.appset.parameters import Parameters
 from argoplan.errors import Broken
 from argoplan.gotemplate import TemplateError, parse
+from argoplan.gotemplate.budget import check_size
+from argoplan.gotemplate.values import MissingKey
 from argoplan.manifests.values import Manifest
-
-MissingKey = Literal["default", "zero", "error"]
 
 _MISSING_KEY: dict[str, MissingKey] = {
     "missingkey=default": "default",
@@ -70,10 +69,7 @@ def _compile_legacy(text: str) -> Callable[[Parameters], str]:
         for before, name, written in tags:
             value = parameters.get(name)
             result += before + (value if name and isinstance(value, str) else written)
-            if len(result) > limits.TEMPLATE_OUTPUT_BYTES:
-                raise TemplateError(
-                    f"the template makes a text over the limit of {limits.TEMPLATE_OUTPUT_BYTES:,} bytes"
-                )
+            check_size(len(result))
         return result + tail
 
     return render

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from argoplan.config.checks import TOOL_VERSION, check_values
-from argoplan.config.options import OPTIONS, Config
+from argoplan.config.options import OPTIONS, TOOL_SETTINGS, Config
 from argoplan.errors import Broken, ConfigError
 from argoplan.manifests.load import decode, load_documents
 from argoplan.model.settings import Cluster
@@ -24,7 +24,7 @@ def parse_settings(data: bytes, file: str) -> dict[str, Any]:
     try:
         values = HANDWRITTEN.attributes(shapes, _versions_as_text({} if content is None else content), "")
         check_values(values)
-        for tool in ("helm", "kustomize", "helmfile"):
+        for tool in TOOL_SETTINGS:
             if values.get(tool) and not TOOL_VERSION.fullmatch(values[tool]):
                 raise ShapeError(f"{tool} must be a version or 'pinned': a path can only come from --{tool}")
     except ShapeError as error:

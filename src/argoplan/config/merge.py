@@ -6,7 +6,7 @@ from typing import Any
 
 from argoplan import limits
 from argoplan.config.file import FILE_NAMES, parse_inventory, parse_settings, parse_yaml
-from argoplan.config.options import Config, Guard
+from argoplan.config.options import TOOL_SETTINGS, Config, Guard
 from argoplan.errors import Broken, ConfigError
 from argoplan.model.plan import Problem, Status
 from argoplan.model.settings import Cluster
@@ -118,7 +118,7 @@ def _on_github(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, An
         return [source[name] for source in (values, flags) if source.get(name) is not None]
 
     return {
-        **dict.fromkeys(("helm", "kustomize", "helmfile"), "pinned"),
+        **dict.fromkeys(TOOL_SETTINGS, "pinned"),
         **values,
         **flags,
         "guard": max(given("guard"), key=list(Guard).index, default=Guard.STATEFUL),

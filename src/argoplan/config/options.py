@@ -175,4 +175,5 @@ class Config:
     )
 
 
+TOOL_SETTINGS = ("helm", "kustomize", "helmfile")
 OPTIONS = tuple(Option(attribute=item.name, **item.metadata) for item in fields(Config))

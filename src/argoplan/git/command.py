@@ -14,6 +14,7 @@ from argoplan.tools.process import supervised
 # Set by a hook that calls us; they would send every command to the hook's repository.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _FIXED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
+_PATIENCE = 3  # A first fetch of a large repository takes longer than any render.
 
 
 class GitError(RunError):
@@ -80,7 +81,9 @@ class Git:
         return env | {"GIT_CONFIG_COUNT": str(count)}
 
 
-_PATIENCE = 3  # A first fetch of a large repository takes longer than any render.
+def parse_config(listing: str) -> dict[str, str]:
+    """What `git config -z` printed. Of a key that is set twice, the last value counts."""
+    return dict(entry.partition("\n")[::2] for entry in listing.split("\0") if entry)
 
 
 def complaint(stderr: bytes) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from argoplan.errors import RunError
-from argoplan.git.command import Git, GitError
+from argoplan.git.command import Git, GitError, parse_config
 
 _AUTHOR = {f"GIT_{role}_{key}": "argoplan" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
 
@@ -36,8 +36,7 @@ class LocalRepository:
     def remotes(self) -> dict[str, str]:
         """URLs by name, `origin` first, as they are written: `insteadOf` is not applied."""
         listing = self.git.maybe("config", "-z", "--get-regexp", r"^remote\..*\.url$") or ""
-        entries = (entry.partition("\n") for entry in listing.split("\0") if entry)
-        urls = {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in entries}
+        urls = {key.removeprefix("remote.").removesuffix(".url"): url for key, url in parse_config(listing).items()}
         return dict(sorted(urls.items(), key=lambda item: item[0] != "origin"))
 
     @cached_property
@@ -82,7 +81,7 @@ class LocalRepository:
     def network_config(self) -> dict[str, str]:
         """The clone's own settings for reaching servers, such as the header that actions/checkout leaves."""
         listing = self.git.maybe("config", "-z", "--local", "--includes", "--get-regexp", r"^(http|url|credential)\.")
-        return dict(entry.partition("\n")[::2] for entry in (listing or "").split("\0") if entry)
+        return parse_config(listing or "")
 
     def borrow(self, objects: Path) -> None:
         """Read another repository's objects as if they were here."""

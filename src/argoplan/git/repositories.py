@@ -10,7 +10,7 @@ from pathlib import Path
 
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.git import refs, urls
-from argoplan.git.command import Git
+from argoplan.git.command import Git, parse_config
 from argoplan.git.local import LocalRepository
 from argoplan.git.mirror import Mirror, is_network_url
 from argoplan.git.objects import Objects
@@ -156,7 +156,7 @@ def _submodule_url(git: Git, snapshot: Snapshot, path: str) -> str:
     listing = git.attempt(
         "config", "-z", "--no-includes", "--file", "-", "--list", stdin=snapshot.read(".gitmodules") or b""
     )
-    entries = dict(entry.partition("\n")[::2] for entry in os.fsdecode(listing.stdout).split("\0"))
+    entries = parse_config(os.fsdecode(listing.stdout))
     for key, value in entries.items():
         if key.endswith(".path") and value.rstrip("/") == path and (url := entries.get(f"{key[:-5]}.url")):
             return url

@@ -20,6 +20,11 @@ class Mode(Enum):
     SUBMODULE = "160000"
 
 
+_REGULAR = (Mode.FILE, Mode.EXECUTABLE)
+_BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".gz", ".tgz", ".zip", ".jar", ".mp4", ".woff2", ".ico", ".webp")
+_BATCH = 256
+
+
 class Entry(NamedTuple):
     mode: Mode
     id: str  # Of the content; a folder's covers all below it, but not what its links point at.
@@ -208,11 +213,6 @@ class Snapshot:
         for names in children.values():
             names.sort()
         return children
-
-
-_REGULAR = (Mode.FILE, Mode.EXECUTABLE)
-_BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".gz", ".tgz", ".zip", ".jar", ".mp4", ".woff2", ".ico", ".webp")
-_BATCH = 256
 
 
 class _Joined(NamedTuple):

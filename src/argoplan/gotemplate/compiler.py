@@ -9,11 +9,12 @@ from argoplan.gotemplate import sprig
 from argoplan.gotemplate.budget import meter, spend_on_tree
 from argoplan.gotemplate.builtins import FUNCTIONS as BUILTINS
 from argoplan.gotemplate.errors import Source, TemplateError
-from argoplan.gotemplate.expressions import ExpressionCompiler, MissingKey
+from argoplan.gotemplate.expressions import ExpressionCompiler
 from argoplan.gotemplate.parser import parse_templates
 from argoplan.gotemplate.run import Output, Scope
 from argoplan.gotemplate.statements import StatementCompiler
 from argoplan.gotemplate.text import from_bytes, to_bytes, valid
+from argoplan.gotemplate.values import MissingKey
 
 
 def compile_template(

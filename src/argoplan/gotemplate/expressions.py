@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from argoplan.gotemplate import nodes
 from argoplan.gotemplate.budget import BYTES_PER_STEP, spend, spend_on_text
 from argoplan.gotemplate.calls import HELD_NIL, convert_constant, convert_value, signature_of
 from argoplan.gotemplate.errors import Source, TemplateError
 from argoplan.gotemplate.run import Scope
-from argoplan.gotemplate.values import StringMap, Typed, type_of
+from argoplan.gotemplate.values import MissingKey, StringMap, Typed, type_of
 
-MissingKey = Literal["default", "zero", "error"]
 Expression = Callable[[Any, Scope], Any]
 # A command after a `|`. It is also given a list that holds the piped value.
 Stage = Callable[[Any, Scope, list[Any]], Any]

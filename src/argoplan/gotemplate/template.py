@@ -2,26 +2,25 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from argoplan.gotemplate import sprig
 from argoplan.gotemplate.errors import Source
 from argoplan.gotemplate.substitution import substitution
+from argoplan.gotemplate.values import MissingKey
 
 
 class Template:
     """Safe to share between threads.
 
-    `mutates` says that rendering may change the data, which the caller must copy if it is shared. `volatile` says that
-    the result may depend on the clock or on chance.
+    `mutates` says that rendering may change the data, which the caller must copy if it is shared.
     """
 
-    __slots__ = ("_render", "mutates", "volatile")
+    __slots__ = ("_render", "mutates")
 
-    def __init__(self, render: Callable[[Any], str], *, mutates: bool, volatile: bool) -> None:
+    def __init__(self, render: Callable[[Any], str], *, mutates: bool) -> None:
         self._render = render
         self.mutates = mutates
-        self.volatile = volatile
 
     def render(self, data: Any) -> str:
         return self._render(data)
@@ -32,7 +31,7 @@ def parse(
     *,
     name: str = "",
     functions: Mapping[str, Callable[..., Any]] | None = None,
-    missing_key: Literal["default", "zero", "error"] = "default",
+    missing_key: MissingKey = "default",
 ) -> Template:
     """Compile `text`, or raise TemplateError.
 
@@ -48,6 +47,6 @@ def parse(
         return compile_template(Source(name, text), functions or {}, missing_key)
 
     if substitute := substitution(text, lambda data: compiled()[0](data)):
-        return Template(substitute, mutates=False, volatile=False)
+        return Template(substitute, mutates=False)
     render, called = compiled()
-    return Template(render, mutates=bool(called & sprig.MUTATING), volatile=bool(called & sprig.VOLATILE))
+    return Template(render, mutates=bool(called & sprig.MUTATING))

@@ -1,12 +1,13 @@
 """Go's types, as far as a template can tell them apart."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 MAX_INT = 2**63 - 1
 MIN_INT = -(2**63)
 
 Dict = dict[str, Any]
+MissingKey = Literal["default", "zero", "error"]  # What a template makes of a key that a map lacks.
 
 
 class Typed:

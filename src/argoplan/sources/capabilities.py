@@ -51,7 +51,7 @@ def _of_cluster(scope: Scope, version: str, extra: tuple[str, ...]) -> Capabilit
     for custom in scope.settings.custom_kinds:
         for served in custom.versions:
             added |= {f"{custom.group}/{served}", f"{custom.group}/{served}/{custom.kind}"}
-    built_in, ordered = tuple(api_versions(version)), tuple(sorted(added))
+    built_in, ordered = api_versions(version), tuple(sorted(added))
     return Capabilities(_numbers(version), built_in, digest(built_in), ordered, digest(ordered))
 
 

@@ -15,12 +15,11 @@ from argoplan.sources.helm.values import ValueFile, file_parameters, value_files
 from argoplan.sources.jsonnet import Program
 from argoplan.sources.kustomize.build import layers_of, options_of
 from argoplan.sources.kustomize.edits import appended, edit_commands
+from argoplan.sources.overrides import PATCH_TARGET_FIELDS
 from argoplan.sources.plugins.definition import Plugin
 from argoplan.sources.plugins.environment import plugin_variables
 from argoplan.sources.reader import child
 from argoplan.sources.scope import Scope, Source
-
-_PATCH_TARGET = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
 
 
 def commands_of(scope: Scope, choose: Callable[[Source], str | Plugin]) -> list[str]:
@@ -114,7 +113,7 @@ def _kustomize(source: Source, root: str, folder: str) -> str:
 
 def _patch_edit(patch: Manifest) -> list[str]:
     words = [f"--{field}={patch[field]}" for field in ("path", "patch") if patch.get(field)]
-    for field in _PATCH_TARGET:
+    for field in PATCH_TARGET_FIELDS:
         if value := dig_text(patch, "target", field):
             words.append(f"--{field.replace('Selector', '-selector')}={value}")
     return ["edit", "add", "patch", *words]

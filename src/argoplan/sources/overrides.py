@@ -8,12 +8,13 @@ from argoplan.manifests.values import Manifest, dig_map
 from argoplan.sources.reader import Reader, child
 
 TOOLS = ("helm", "kustomize", "directory", "plugin")
+PATCH_TARGET_FIELDS = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
 _FIXED = ("repoURL", "path", "chart", "targetRevision")
 
 # A dict is a Go struct, a list a slice of its one item, {str: T} a map, and `object` any JSON.
 _TEXTS = {str: str}
 _VARIABLES = [{"name": str, "value": str, "code": bool}]
-_TARGET = dict.fromkeys(("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"), str)
+_TARGET = dict.fromkeys(PATCH_TARGET_FIELDS, str)
 _SECTIONS: dict[str, dict[str, Any]] = {
     "helm": {
         **dict.fromkeys(("releaseName", "values", "version", "namespace", "kubeVersion"), str),

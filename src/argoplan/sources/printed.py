@@ -1,4 +1,4 @@
-"""Manifests from what a tool printed."""
+"""What a tool printed: its manifests, or its error."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,11 @@ class Made(NamedTuple):
 
     documents: list[Document]
     volatile: bool = False
+
+
+def error_in(stderr: str) -> str:
+    """Helm and kustomize print their warnings first."""
+    return stderr[max(stderr.find("Error: "), 0) :].removeprefix("Error: ")
 
 
 def manifests_in(output: bytes, tool: str) -> list[Document]:

@@ -56,6 +56,11 @@ def child(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
 
+def up_from(folder: str) -> str:
+    """The relative path back to the root, with a final slash unless it is empty."""
+    return "../" * (folder.count("/") + bool(folder))
+
+
 class Reader:
     """`found` is what gets exported, fingerprinted and reported; `listed` is where else a change could matter.
 

@@ -69,7 +69,7 @@ class Renderer:
     def _render(self, source: Source, fresh: bool) -> Made:
         tool = self._tool(source)
         if isinstance(tool, Plugin):
-            source.scope.private = True
+            source.scope.private = True  # Nothing from a plugin is kept in the cache.
             return running.render(source, tool, self._workshop, fresh=fresh)
         if tool == "directory":
             return directory.render(source, self._workshop)

@@ -1,8 +1,8 @@
 """The cluster decision resource generator, on the decisions of the parameters file."""
 
 from argoplan.appset.generators.context import Context
+from argoplan.appset.generators.values import as_parameters
 from argoplan.appset.parameters import Row, row_of
-from argoplan.appset.renderer import as_parameters
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.gotemplate import format_value
 from argoplan.manifests.values import Manifest

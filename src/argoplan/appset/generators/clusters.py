@@ -4,9 +4,9 @@ import re
 
 from argoplan.appset.functions import normalize
 from argoplan.appset.generators.context import Context
+from argoplan.appset.generators.values import Values
 from argoplan.appset.inventory import NO_INVENTORY, SECRET_LABEL
 from argoplan.appset.parameters import Parameters, Row, row_of
-from argoplan.appset.renderer import Values
 from argoplan.errors import Broken
 from argoplan.gotemplate import StringMap
 from argoplan.gotemplate.values import NilList

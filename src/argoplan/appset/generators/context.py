@@ -23,7 +23,7 @@ _ROWS_PER_APP = 10  # Children and selectors may make and drop rows that no app 
 class GitMemo:
     """Shared by every set and side of a run."""
 
-    on_private: Callable[[], None] = lambda: None  # Told when a generator reads what may be private.
+    on_private: Callable[[], None]  # Told when a generator reads what may be private.
     rows: dict[Hashable, list[Row]] = field(default_factory=dict)  # Of a whole generator on one snapshot.
     file_rows: dict[Hashable, list[Row]] = field(default_factory=dict)
     parsed: dict[str, list[Any]] = field(default_factory=dict)  # By content id.

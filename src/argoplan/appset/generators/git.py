@@ -7,8 +7,9 @@ from typing import Any
 from argoplan.appset import globs
 from argoplan.appset.functions import normalize
 from argoplan.appset.generators.context import Context
+from argoplan.appset.generators.values import Values
 from argoplan.appset.parameters import Parameters, Row, check_count, decoded, flattened
-from argoplan.appset.renderer import FieldError, Values
+from argoplan.appset.renderer import FieldError
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.snapshot import Mode, Snapshot
 from argoplan.gotemplate import StringList

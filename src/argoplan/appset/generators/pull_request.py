@@ -3,9 +3,9 @@
 from argoplan.appset.functions import slug
 from argoplan.appset.generators.context import Context
 from argoplan.appset.generators.hosts import host_of, passes
+from argoplan.appset.generators.values import Values
 from argoplan.appset.given import Entry
 from argoplan.appset.parameters import Parameters, Row, row_of
-from argoplan.appset.renderer import Values
 from argoplan.gotemplate import StringList
 from argoplan.manifests.values import Manifest
 

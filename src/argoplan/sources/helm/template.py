@@ -14,7 +14,7 @@ from argoplan.sources.helm import traits
 from argoplan.sources.helm.chart import Chart, find_chart, pull_dependencies
 from argoplan.sources.helm.traits import Trait
 from argoplan.sources.helm.values import file_parameters, value_files
-from argoplan.sources.printed import Made
+from argoplan.sources.printed import Made, error_in
 from argoplan.sources.reader import child
 from argoplan.sources.scope import Source
 from argoplan.sources.workshop import Workshop
@@ -164,8 +164,7 @@ def _file_of(template: str, chart: Chart) -> str | None:
 
 
 def _fault(stderr: str, chart: Chart, files: list[_FileArgument], workshop: Workshop) -> Broken:
-    message = stderr[max(stderr.find("Error: "), 0) :].removeprefix("Error: ")
-    message = message.replace("Use --debug flag to render out invalid YAML", "")
+    message = error_in(stderr).replace("Use --debug flag to render out invalid YAML", "")
     yaml_line = re.search(r"yaml: line (\d+)", message)
     file, line = None, int(yaml_line[1]) if yaml_line else None
     for each in files:

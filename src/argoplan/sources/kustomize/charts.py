@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from argoplan.errors import Broken
-from argoplan.manifests.values import Manifest
-from argoplan.sources.kustomize.fields import folded, items_of
+from argoplan.manifests.values import Manifest, dig_list, dig_text
+from argoplan.sources.kustomize.fields import folded
 
 
 class WantedChart(NamedTuple):
@@ -19,8 +19,8 @@ def wanted_charts(fields: Manifest) -> list[WantedChart]:
     if "helmcharts" not in fields and "helmchartinflationgenerator" not in fields:
         return []
     home = folded(fields.get("helmglobals")).get("charthome")
-    charts = [wanted_chart(folded(item), home) for item in items_of(fields.get("helmcharts"))]
-    legacy = [folded(item) for item in items_of(fields.get("helmchartinflationgenerator"))]
+    charts = [wanted_chart(folded(item), home) for item in dig_list(fields, "helmcharts")]
+    legacy = [folded(item) for item in dig_list(fields, "helmchartinflationgenerator")]
     home = next((item["charthome"] for item in reversed(legacy) if item.get("charthome")), None)
     for item in legacy:
         renamed = {"name": item.get("chartname"), "version": item.get("chartversion"), "repo": item.get("chartrepourl")}
@@ -29,14 +29,14 @@ def wanted_charts(fields: Manifest) -> list[WantedChart]:
 
 
 def wanted_chart(fields: Manifest, home: Any) -> WantedChart:
-    name, version, repository = (_text(fields.get(key)) for key in ("name", "version", "repo"))
+    name, version, repository = (dig_text(fields, key) for key in ("name", "version", "repo"))
     if not name:
         raise Broken("a chart has no name")
-    if _text(fields.get("releasename")).startswith("-"):  # Kustomize would hand it to helm as an option.
+    if dig_text(fields, "releasename").startswith("-"):  # Kustomize would hand it to helm as an option.
         raise Broken(f"the releaseName of the chart {name} may not start with -")
-    if "getHostByName" in _text(fields.get("nametemplate")):
+    if "getHostByName" in dig_text(fields, "nametemplate"):
         raise Broken(f"the nameTemplate of the chart {name} may not call getHostByName")
-    if any("," in _text(path) for path in items_of(fields.get("additionalvaluesfiles"))):  # Helm splits it there.
+    if any("," in _text(path) for path in dig_list(fields, "additionalvaluesfiles")):  # Helm splits it there.
         raise Broken(f"the additionalValuesFiles of the chart {name} may not have a comma in their names")
     versioned = f"{name}-{version}/" if version and repository else ""
     newest = ">0.0.0-0" if fields.get("devel") else "*"

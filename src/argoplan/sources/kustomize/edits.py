@@ -4,11 +4,11 @@ from typing import Any
 
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
-from argoplan.manifests.values import Manifest, dig_text
+from argoplan.manifests.values import Manifest, dig_list, dig_text
 from argoplan.sources.globs import has_wildcard, matches
-from argoplan.sources.kustomize.fields import FILE_NAMES, folded, items_of
+from argoplan.sources.kustomize.fields import FILE_NAMES, folded
 from argoplan.sources.overrides import known_patch_fields
-from argoplan.sources.reader import child, is_outside, join
+from argoplan.sources.reader import child, is_outside, join, up_from
 from argoplan.sources.scope import Source
 
 _LABEL_FLAGS = {
@@ -31,7 +31,7 @@ def edit_commands(source: Source) -> list[list[str]]:
     edits: list[tuple[list[str], list[Any]]] = [
         (["set", "nameprefix"], [options.get("namePrefix")]),
         (["set", "namesuffix"], [options.get("nameSuffix")]),
-        (["set", "image"], [source.expand(image or "") for image in options.get("images") or ()]),
+        (["set", "image"], [source.expand(image) for image in options.get("images") or ()]),
         (["set", "replicas"], [_replicas(item) for item in options.get("replicas") or ()]),
         (["add", "label", *label_flags], [f"{key}:{source.expand(value or '')}" for key, value in labels.items()]),
         (["add", "annotation", *annotation_flags], [f"{key}:{value or ''}" for key, value in annotations.items()]),
@@ -67,8 +67,7 @@ def _components(source: Source, entry: str) -> list[str]:
         real = reader.locate(path) if inside else None
         return [entry] if real is not None and (reader.snapshot.entry(real) or reader.submodule_of(real)) else []
     if inside and has_wildcard(entry) and ":" not in entry:
-        up = "../" * (source.folder.count("/") + bool(source.folder))
-        return [up + match for match in matches(reader, path, recursive=False)] or [entry]
+        return [up_from(source.folder) + match for match in matches(reader, path, recursive=False)] or [entry]
     return [entry]
 
 
@@ -76,4 +75,4 @@ def _own_components(source: Source) -> list[object]:
     reader = source.files
     paths = (reader.snapshot.resolve(child(source.folder, name)).path for name in FILE_NAMES)
     path = next(filter(reader.is_file, paths), None)
-    return items_of(folded(reader.parsed(path, load_first)).get("components")) if path else []
+    return dig_list(folded(reader.parsed(path, load_first)), "components") if path else []

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from argoplan.errors import Broken
 from argoplan.sources.kustomize.layer import Layer
+from argoplan.sources.printed import error_in
 from argoplan.sources.reader import join
 
 # Kustomize tries each resource as a file and as a folder, and reports the try that could never work as well.
@@ -23,7 +24,7 @@ _ADVICE = (
 
 
 def fault(stderr: str, layers: Sequence[Layer]) -> Broken:
-    message = stderr[max(stderr.find("Error: "), 0) :].removeprefix("Error: ")
+    message = error_in(stderr)
     file, line = _blamed(message, [layer for layer in layers if layer.reader.ours])
     message = re.sub(r"--api-versions \S+ ?", "", message)
     message = _TRIED_AS_FOLDER.sub(r"\1", _TRIED_AS_FILE.sub(r"in \1: ", message))

@@ -77,10 +77,6 @@ def folded(value: Any) -> Manifest:
     return fields
 
 
-def items_of(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
 def with_appended(kustomization: Manifest, field: str, items: list[Any]) -> Manifest:
     if not items:
         return kustomization

@@ -9,7 +9,7 @@ from argoplan.errors import ArgoplanError, Broken
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.load import decode, load_documents, load_first
 from argoplan.manifests.split import iter_manifests
-from argoplan.manifests.values import Manifest, dig_text
+from argoplan.manifests.values import Document, Manifest, dig_list, dig_text
 from argoplan.sources.kustomize import ksops
 from argoplan.sources.kustomize.charts import WantedChart, wanted_chart, wanted_charts, without_helm_home
 from argoplan.sources.kustomize.fields import (
@@ -21,12 +21,11 @@ from argoplan.sources.kustomize.fields import (
     Role,
     folded,
     is_inline,
-    items_of,
     visited,
     with_appended,
 )
 from argoplan.sources.kustomize.urls import Base, is_surely_base, is_surely_file, is_web, parse_base
-from argoplan.sources.reader import Reader, child, is_outside, join
+from argoplan.sources.reader import Reader, child, is_outside, join, up_from
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Chart, Remotes
@@ -82,8 +81,7 @@ class Layer:
 
     def _kustomization(self, folder: str) -> tuple[str, Manifest]:
         reader = self.reader
-        prefix = folder and f"{folder}/"
-        paths = [prefix + name for name in FILE_NAMES]
+        paths = [child(folder, name) for name in FILE_NAMES]
         reader.listed.update(paths)
         files = [(path, reader.take(path)) for path in filter(reader.snapshot.entry, paths)]
         if not files:
@@ -145,8 +143,7 @@ class Layer:
                     return self._add(text, content)
         self.remote_bases.append(base)
         self.origins[tree_name(base)] = base.url
-        up = "../" * (self.folder.count("/") + bool(self.folder) + 1)
-        return f"{up}{tree_name(base)}/{base.folder}"
+        return f"{up_from(self.folder)}../{tree_name(base)}/{base.folder}"
 
     def _configs(self, text: str) -> str:
         if is_inline(text):
@@ -177,7 +174,7 @@ class Layer:
             return
         seen.add(path)
         fields = folded(self._kustomization(path)[1])
-        entries = [str(entry) for field in ("resources", "bases") for entry in items_of(fields.get(field))]
+        entries = [str(entry) for field in ("resources", "bases") for entry in dig_list(fields, field)]
         if not fields.keys() <= {*HARMLESS, "resources", "bases"} or any(
             ":" in each or parse_base(each) for each in entries
         ):
@@ -187,7 +184,7 @@ class Layer:
         for entry in entries:
             self._config_path(self._existing(self._locate(entry, path), entry), seen)
 
-    def _checked_configs(self, documents: list[Any], text: str) -> str | None:
+    def _checked_configs(self, documents: list[Document], text: str) -> str | None:
         """Their new text, if they need one."""
         configs = [document.value for document in documents]
         kept = []

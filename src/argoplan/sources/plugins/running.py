@@ -83,7 +83,6 @@ def render(source: Source, plugin: Plugin, workshop: Workshop, *, fresh: bool) -
     if not workshop.plugins and (options is None or options.code):
         raise NotEvaluated(f"the plugin {plugin.name} runs code from the repository; allow that with --plugins")
     if options:
-        source.scope.private = True  # Nothing from a plugin is kept in the cache.
         folder = join(source.folder, "".join(options.folders))
         return kustomize.build(source, folder, options, workshop, {}, [], fresh=fresh)
     if not plugin.command("generate"):
