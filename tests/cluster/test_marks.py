@@ -2,8 +2,9 @@
 
 import pytest
 
-from argoplan.cluster.ownership import ARGO_CD, LAST_APPLIED, applied_fields
+from argoplan.cluster.ownership import ARGO_CD, applied_fields
 from argoplan.cluster.tracking import INSTALLATION_ID, TRACKING_ID, Tracker
+from argoplan.model.metadata import LAST_APPLIED
 from argoplan.model.settings import ArgoSettings
 
 MARK = {TRACKING_ID: "shop:/Service:prod/web"}

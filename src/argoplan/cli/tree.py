@@ -11,10 +11,8 @@ from argoplan.engine.surveying import Depth, Revision
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Failed, Unevaluated
 from argoplan.model.plan import Status
-from argoplan.model.walk import AppNode, SetNode, Walk
+from argoplan.model.walk import AppNode, Node, SetNode, Walk, object_of
 from argoplan.report.text import count
-
-Node = AppNode | SetNode
 
 
 def run_list(arguments: Namespace) -> int:
@@ -35,8 +33,7 @@ def run_list(arguments: Namespace) -> int:
 
 
 def _entry(node: Node, walk: Walk) -> dict[str, Any]:
-    item = node.app if isinstance(node, AppNode) else node.appset
-    place = node.place
+    item, place = object_of(node), node.place
     entry = {"name": item.name, "namespace": item.namespace, "owner": walk.owner(node), "root": place.root}
     return entry | {"file": place.file} | ({"cluster": node.cluster} if isinstance(node, AppNode) else {})
 
@@ -46,17 +43,12 @@ def _lines(revision: Revision, *, every_set: bool) -> Iterator[str]:
     asked: list[Node] = [*(revision.sets if every_set else ()), *revision.apps]
     left = {shown.place.id: shown for node in asked for shown in (*reversed(walk.lineage(node)), node)}
     # A root object stands under its root, unless an app that is not among its own descendants manages it.
-    tops = [node for node in left.values() if node.place.is_root and _is_top(node, walk)]
+    tops = [node for node in left.values() if node.place.is_root and walk.is_top(node)]
     for path in dict.fromkeys(node.place.root for node in tops):
         yield path
         yield from _branches([node for node in tops if node.place.root == path], walk, left, "")
     sets = f", {count(len(revision.sets), 'ApplicationSet')}" if every_set else ""
     yield f"\n{count(len(revision.apps), 'Application')}{sets}"
-
-
-def _is_top(node: Node, walk: Walk) -> bool:
-    oldest = [node, *walk.lineage(node)][-1]
-    return oldest.place.parent == node.place.id or node.place.parent is None
 
 
 def _branches(nodes: list[Node], walk: Walk, left: dict[str, Node], indent: str) -> Iterator[str]:

@@ -1,17 +1,16 @@
 """The fields that do not count: those that `ignoreDifferences` names, and those that differ on every render."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
 import jq
 
-from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_text, same
+from argoplan.manifests.values import Manifest, dig, dig_list, same
+from argoplan.model.customizations import pointer_paths
 from argoplan.records import record
 
 Path = tuple[str | int, ...]
@@ -55,17 +54,6 @@ class Ignored:
         return sorted(path for path in found if not any(path[:end] in found for end in range(1, len(path))))
 
 
-def rules_for(key: ResourceKey, rules: Iterable[Any]) -> list[Manifest]:
-    return [
-        rule
-        for rule in rules
-        if fnmatchcase(key.kind, dig_text(rule, "kind"))
-        and fnmatchcase(key.group, dig_text(rule, "group"))
-        and dig_text(rule, "name") in ("", key.name)
-        and dig_text(rule, "namespace") in ("", key.namespace)
-    ]
-
-
 def differing_values(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
     """Where two renders of one manifest have the same shape and another value."""
     if isinstance(one, dict) and isinstance(other, dict):
@@ -79,8 +67,7 @@ def differing_values(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
 
 
 def _named_by(rule: Manifest, manifest: Manifest) -> Iterator[Sequence[Any]]:
-    for pointer in dig_list(rule, "jsonPointers"):
-        yield [step.replace("~1", "/").replace("~0", "~") for step in str(pointer).split("/")[1:]]
+    yield from pointer_paths(rule)
     for expression in dig_list(rule, "jqPathExpressions"):
         if program := _compiled(str(expression)):
             with suppress(ValueError):  # Argo CD also passes over an expression that fails on an object.

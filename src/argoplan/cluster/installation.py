@@ -8,6 +8,7 @@ from argoplan.cluster.tracking import live_key
 from argoplan.errors import RunError
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
 from argoplan.manifests.values import Manifest, dig_map
+from argoplan.model.metadata import SECRET_TYPE
 from argoplan.records import record
 
 _CONFIG_MAPS = Api("v1", "ConfigMap", "configmaps", namespaced=True)
@@ -36,7 +37,7 @@ class Installation:
         )
 
     def cluster_secrets(self) -> list[Manifest]:
-        query = {"labelSelector": "argocd.argoproj.io/secret-type=cluster"}
+        query = {"labelSelector": f"{SECRET_TYPE}=cluster"}
         return list(self.server.objects(_SECRETS, self.namespace, query))
 
     def projects(self) -> list[Manifest]:

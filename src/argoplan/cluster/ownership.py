@@ -6,8 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
-
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+from argoplan.model.metadata import LAST_APPLIED
 
 # Field managers whose server-side apply stands for git.
 ARGO_CD = ("argocd-controller",)

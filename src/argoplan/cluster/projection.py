@@ -7,17 +7,18 @@ from typing import Any
 
 from argoplan.cluster import defaults, ownership
 from argoplan.cluster.ignoring import Ignored
-from argoplan.cluster.quantities import same_quantity
 from argoplan.cluster.schema import Schema
 from argoplan.cluster.tracking import INSTALLATION_ID, TRACKING_ID
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import group_of, is_argo
 from argoplan.manifests.values import Manifest, canonical, dig_list, dig_map, dig_text, same
+from argoplan.model.metadata import LAST_APPLIED
+from argoplan.model.quantities import same_quantity
 from argoplan.records import record
 
 _ABSENT: Any = object()
 _NOTHING = Ignored()
-_MARKS = (ownership.LAST_APPLIED, TRACKING_ID, INSTALLATION_ID)
+_MARKS = (LAST_APPLIED, TRACKING_ID, INSTALLATION_ID)
 _WRITTEN_METADATA = ("name", "labels", "annotations", "finalizers")
 _NAMED_ENTRIES = ("labels", "annotations")
 _ARGO_PRESENCE_COUNTS = ("automated", "enabled", "clusters", "revisionHistoryLimit", "managedNamespaceMetadata")

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from argoplan.config.options import Config
 from argoplan.engine.machinery import Machinery
 from argoplan.engine.rooting import Rooted
 from argoplan.engine.steadying import Steadier
 from argoplan.manifests.identity import is_argo
-from argoplan.model.apps import Application, ApplicationSet
+from argoplan.model.apps import APP_KINDS, Application, ApplicationSet
 from argoplan.model.evaluation import Opened, Rendered, Unopened
 from argoplan.model.settings import ArgoSettings, Cluster
 from argoplan.model.walk import AppNode, Change, Place, SetNode, Walk
@@ -34,7 +35,7 @@ def settled_change(machinery: Machinery, rooted: Rooted, given: GivenSets | None
     evaluations, config = machinery.evaluations, machinery.config
     change = walk_both(machinery, rooted, given, rooted.base_walk)
     while True:
-        wanted = unopened(change.base, change.head) if config.all or config.strict else differing(change)
+        wanted = to_open(change, config)
         if not wanted and steadier.steady(change):
             change = walk_both(machinery, rooted, given, change.base)
             continue
@@ -50,7 +51,11 @@ def settled_change(machinery: Machinery, rooted: Rooted, given: GivenSets | None
             change = Change(refreshed(change.base, evaluations), refreshed(change.head, evaluations), change.files)
 
 
-def differing(change: Change) -> list[AppNode]:
+def to_open(change: Change, config: Config) -> list[AppNode]:
+    return unopened(change.base, change.head) if config.all or config.strict else _differing(change)
+
+
+def _differing(change: Change) -> list[AppNode]:
     """The unopened apps that are on one side only, or whose manifest or inputs differ."""
     nodes = []
     for one, other in ((change.base.apps, change.head.apps), (change.head.apps, change.base.apps)):
@@ -72,13 +77,11 @@ def refreshed(walk: Walk, evaluations: Evaluations) -> Walk:
 
 def reshapes_walk(opened: Opened) -> bool:
     manifests = (item.manifest for item in opened.resources.values()) if isinstance(opened, Rendered) else ()
-    return any(is_argo(manifest, "Application", "ApplicationSet") or is_setting(manifest) for manifest in manifests)
+    return any(is_argo(manifest, *APP_KINDS) or is_setting(manifest) for manifest in manifests)
 
 
 def _alike(one: AppNode, other: AppNode) -> bool:
-    return one.inputs.fingerprint == other.inputs.fingerprint and (
-        one.app is other.app or one.app.content == other.app.content
-    )
+    return one.inputs.fingerprint == other.inputs.fingerprint and one.app.is_written_like(other.app)
 
 
 def _a_parent_broke(change: Change, nodes: Sequence[AppNode], opened: Sequence[Opened]) -> bool:
@@ -113,7 +116,6 @@ class HeadEvaluator:
         for walk in (self.change.head, self.change.base):
             if node := walk.node(place.id) or walk.node(place.parent):
                 return node.settings
-            nodes: list[AppNode | SetNode] = [*walk.sets.values(), *walk.apps.values()]
-            if node := next((node for node in nodes if node.place.installation == place.installation), None):
+            if node := next((node for node in walk.nodes() if node.place.installation == place.installation), None):
                 return node.settings
         return ArgoSettings()

@@ -2,7 +2,7 @@
 
 from argoplan.config.checks import parse_shard
 from argoplan.engine import rooting
-from argoplan.engine.comparing import differing, unopened, walk_both
+from argoplan.engine.comparing import to_open, walk_both
 from argoplan.engine.given import read_given
 from argoplan.engine.machinery import start
 from argoplan.engine.request import Request
@@ -18,7 +18,7 @@ def render_shard(request: Request) -> int:
             raise ConfigError("--shard renders into the cache, so it cannot go with --no-cache")
         rooted = rooting.find(machinery)
         change = walk_both(machinery, rooted, read_given(request.files), rooted.base_walk)
-        wanted = unopened(change.base, change.head) if config.all or config.strict else differing(change)
+        wanted = to_open(change, config)
         # Every shard sees the same list. Dealing it out in order gives each an equal share of every chart's apps.
         own = set(sorted({node.place.id for node in wanted})[index - 1 :: count])
         machinery.evaluations.open([node for node in wanted if node.place.id in own])

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
 
+APP_KINDS = ("Application", "ApplicationSet")
 RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+TOOL_SECTIONS = ("helm", "kustomize", "directory", "plugin")  # Of a source.
 
 
 class Destination(NamedTuple):
@@ -34,6 +36,9 @@ class ArgoObject:
     def content(self) -> str:
         """Equal for two objects exactly when they are written alike, so it serves as a memo's key."""
         return f"{self.namespace} {canonical(self.manifest)}"
+
+    def is_written_like(self, other: "ArgoObject") -> bool:
+        return self is other or self.content == other.content
 
     @property
     def labels(self) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """One side of a change, as the tree from the roots through sets and apps."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from argoplan.model.apps import Application, ApplicationSet
+from argoplan.model.apps import Application, ApplicationSet, ArgoObject
 from argoplan.model.evaluation import Expansion, Inputs, Opened, Resources
 from argoplan.model.settings import ArgoSettings, Cluster
 from argoplan.records import record
@@ -46,6 +46,9 @@ class SetNode:
     expansion: Expansion
 
 
+Node = AppNode | SetNode
+
+
 @record
 class RootNode:
     """One manifest file, Kustomize folder or chart with its values, which someone applies to Argo CD's cluster."""
@@ -64,36 +67,52 @@ class Walk:
     apps: Mapping[str, AppNode]
     sets: Mapping[str, SetNode]
 
-    def node(self, node_id: str | None) -> AppNode | SetNode | None:
+    @classmethod
+    def of(cls, roots: Mapping[str, RootNode], nodes: Collection[Node]) -> "Walk":
+        apps = {node.place.id: node for node in nodes if isinstance(node, AppNode)}
+        return cls(roots, apps, {node.place.id: node for node in nodes if isinstance(node, SetNode)})
+
+    def nodes(self) -> list[Node]:
+        return [*self.sets.values(), *self.apps.values()]
+
+    def node(self, node_id: str | None) -> Node | None:
         return None if node_id is None else self.apps.get(node_id) or self.sets.get(node_id)
 
-    def children(self, node_id: str) -> Sequence[AppNode | SetNode]:
+    def children(self, node_id: str) -> Sequence[Node]:
         return self._children.get(node_id, ())
 
-    def lineage(self, node: AppNode | SetNode) -> list[AppNode | SetNode]:
+    def lineage(self, node: Node) -> list[Node]:
         """Its ancestors, the nearest first. Apps may manage each other, so each is named once."""
-        seen: dict[str, AppNode | SetNode] = {node.place.id: node}
+        seen: dict[str, Node] = {node.place.id: node}
         parent = self.node(node.place.parent)
         while parent and parent.place.id not in seen:
             seen[parent.place.id] = parent
             parent = self.node(parent.place.parent)
         return list(seen.values())[1:]
 
-    def owner(self, node: AppNode | SetNode) -> str | None:
+    def is_top(self, node: Node) -> bool:
+        """Whether nothing manages it, or it is a root object that only it or its own descendants manage."""
+        place = node.place
+        return place.parent is None or (place.is_root and [node, *self.lineage(node)][-1].place.parent == place.id)
+
+    def owner(self, node: Node) -> str | None:
         parent = self.node(node.place.parent)
         return label(parent) if parent else None
 
     @cached_property
-    def _children(self) -> dict[str, list[AppNode | SetNode]]:
-        children: dict[str, list[AppNode | SetNode]] = {}
-        nodes: list[AppNode | SetNode] = [*self.sets.values(), *self.apps.values()]
-        for node in nodes:
+    def _children(self) -> dict[str, list[Node]]:
+        children: dict[str, list[Node]] = {}
+        for node in self.nodes():
             if node.place.parent is not None:
                 children.setdefault(node.place.parent, []).append(node)
         return children
 
 
-def label(node: AppNode | SetNode) -> str:
+def object_of(node: Node) -> ArgoObject:
+    return node.app if isinstance(node, AppNode) else node.appset
+
+
+def label(node: Node) -> str:
     return f"Application/{node.app.name}" if isinstance(node, AppNode) else f"ApplicationSet/{node.appset.name}"
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from argoplan.model.evaluation import Failed, Unevaluated
 from argoplan.model.paths import within
 from argoplan.model.plan import Problem, Status
-from argoplan.model.walk import AppNode, Change, RootNode, SetNode, Walk
+from argoplan.model.walk import AppNode, Change, RootNode, SetNode, Walk, object_of
 from argoplan.plan.claims import touching, unclaimed_files
 
 # Lines shift when a file is edited above the fault, and a set names whichever parameters it met first.
@@ -46,7 +46,7 @@ def classify(change: Change, touching_files: TouchingFiles, *, strict: bool) -> 
 
 def all_problems(walk: Walk) -> Iterator[tuple[str | None, Problem]]:
     """Of one side alone."""
-    nodes: list[Node] = [*walk.roots.values(), *walk.sets.values(), *walk.apps.values()]
+    nodes: list[Node] = [*walk.roots.values(), *walk.nodes()]
     for node in nodes:
         for trouble in _troubles(node):
             yield None if isinstance(node, RootNode) else node.place.id, _problem(node, trouble, ())
@@ -81,9 +81,7 @@ def _gist(failed: Failed) -> tuple[str | None, str]:
 
 
 def _spec(node: Node) -> str:
-    if isinstance(node, RootNode):
-        return ""
-    return node.app.content if isinstance(node, AppNode) else node.appset.content
+    return "" if isinstance(node, RootNode) else object_of(node).content
 
 
 def _is_carried(node: Node) -> bool:

@@ -1,14 +1,14 @@
 """Keeps the values of Secrets out of every text that a plan holds."""
 
 import base64
-import binascii
 import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_text
+from argoplan.manifests.values import Manifest, canonical, dig, dig_text
+from argoplan.model.metadata import SECRET_TYPE
 
 HIDDEN = "(hidden)"
 
@@ -74,7 +74,7 @@ def secret_data(manifest: Manifest) -> dict[str, Any]:
 def decode_base64(text: str) -> str | None:
     try:
         data = base64.b64decode(text.replace("\n", "").replace("\r", ""), validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         return None
     return data.decode(errors="surrogateescape")
 
@@ -89,14 +89,9 @@ class Masker:
         self._names: set[str] = set()
         self._all_values: str | None = None
 
-    def learn(self, manifests: Iterable[Manifest]) -> None:
-        """Takes any manifests, and passes over those that are no Secrets."""
-        for manifest in manifests:
-            kind = dig_text(manifest, "kind")
-            if kind == "Secret":
-                self._learn_secret(manifest)
-            elif kind.endswith("List"):
-                self.learn(dig_list(manifest, "items"))
+    def learn(self, secrets: Iterable[Manifest]) -> None:
+        for secret in secrets:
+            self._learn_secret(secret)
 
     def spare(self, names: Iterable[str]) -> None:
         """Names that every report prints anyway stay readable, even if a Secret repeats them."""
@@ -141,7 +136,7 @@ class Masker:
 
     def _learn_secret(self, manifest: Manifest) -> None:
         self.spare(dig_text(manifest, "metadata", key) for key in ("name", "namespace"))
-        argos_own = dig(manifest, "metadata", "labels", "argocd.argoproj.io/secret-type")
+        argos_own = dig(manifest, "metadata", "labels", SECRET_TYPE)
         for key, value in secret_data(manifest).items():
             text = value if isinstance(value, str) else _as_text(value[0])
             if argos_own and key in _ADDRESS_KEYS and "@" not in text.partition("://")[2]:

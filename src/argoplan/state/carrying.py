@@ -7,11 +7,9 @@ from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.identity import Resource
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.paths import within
-from argoplan.model.walk import AppNode, RootNode, SetNode, Walk
+from argoplan.model.walk import AppNode, Node, RootNode, SetNode, Walk
 from argoplan.state.pairing import Name, by_name, name_of_node
 from argoplan.state.settings.survey import survey
-
-Node = AppNode | SetNode
 
 
 class Carrier:
@@ -25,7 +23,7 @@ class Carrier:
         """Each broken maker, with each child that it had at the base."""
         for root in roots:
             if paths := self._predecessors(root, roots):
-                declared = (node for node in self._base_nodes if node.place.is_root and node.place.root in paths)
+                declared = (node for node in self._base.nodes() if node.place.is_root and node.place.root in paths)
                 yield from ((root, node) for node in declared)
         for node in list(nodes):
             if isinstance(node, SetNode):
@@ -50,7 +48,7 @@ class Carrier:
         return {path for path in gone if self._names_objects_of(root, path)}
 
     def _names_objects_of(self, root: RootNode, path: str) -> bool:
-        names = [name_of_node(node)[2] for node in self._base_nodes if node.place.is_root and node.place.root == path]
+        names = [name_of_node(node)[2] for node in self._base.nodes() if node.place.is_root and node.place.root == path]
         return bool(names and within(survey(self._snapshot).files_naming(names), root.paths))
 
     def _halted_children(self, node: SetNode) -> Sequence[Node]:
@@ -68,10 +66,6 @@ class Carrier:
         namesakes = self._by_name.get(name_of_node(node), [])
         same_root = (other for other in namesakes if other.place.root == node.place.root)
         return next(same_root, namesakes[0] if len(namesakes) == 1 else None)
-
-    @cached_property
-    def _base_nodes(self) -> list[Node]:
-        return [*self._base.sets.values(), *self._base.apps.values()]
 
     @cached_property
     def _by_name(self) -> dict[Name, list[Node]]:

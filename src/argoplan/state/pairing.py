@@ -2,21 +2,19 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import TypeVar
 
 from argoplan.model.apps import ArgoObject
-from argoplan.model.walk import AppNode, SetNode, Walk
+from argoplan.model.walk import Node, Walk, object_of
 
 Name = tuple[str, str, str]  # Kind, namespace, name.
-Node = TypeVar("Node", AppNode, SetNode)
-_Trait = Callable[[Walk, AppNode | SetNode], Hashable]
+_Trait = Callable[[Walk, Node], Hashable]
 
 # From the closest likeness to none at all, which pairs a lone leftover on each side: it has moved.
 _TRAITS: tuple[_Trait, ...] = (
     lambda walk, node: (node.place.root, tuple(map(name_of_node, walk.lineage(node))), node.place.file),
     lambda walk, node: (node.place.root, walk.owner(node)),
     lambda walk, node: node.place.root,
-    lambda walk, node: (node.app if isinstance(node, AppNode) else node.appset).content,
+    lambda walk, node: object_of(node).content,
     lambda walk, node: node.place.file,
     lambda walk, node: None,
 )
@@ -26,14 +24,13 @@ def name_of(item: ArgoObject) -> Name:
     return type(item).__name__, item.namespace, item.name
 
 
-def name_of_node(node: AppNode | SetNode) -> Name:
-    return name_of(node.app if isinstance(node, AppNode) else node.appset)
+def name_of_node(node: Node) -> Name:
+    return name_of(object_of(node))
 
 
-def by_name(walk: Walk) -> dict[Name, list[AppNode | SetNode]]:
-    groups: dict[Name, list[AppNode | SetNode]] = {}
-    nodes: list[AppNode | SetNode] = [*walk.sets.values(), *walk.apps.values()]
-    for node in nodes:
+def by_name(walk: Walk) -> dict[Name, list[Node]]:
+    groups: dict[Name, list[Node]] = {}
+    for node in walk.nodes():
         groups.setdefault(name_of_node(node), []).append(node)
     return groups
 
@@ -57,11 +54,10 @@ def paired_with(base: Walk, head: Walk) -> Walk:
         parent = place.parent and ids.get(place.parent, place.parent)
         return replace(node, place=replace(place, id=ids.get(place.id, place.id), parent=parent))
 
-    apps, sets = map(renamed, head.apps.values()), map(renamed, head.sets.values())
-    return Walk(head.roots, {node.place.id: node for node in apps}, {node.place.id: node for node in sets})
+    return Walk.of(head.roots, [renamed(node) for node in head.nodes()])
 
 
-def _pair(base: Walk, olds: list[AppNode | SetNode], head: Walk, news: list[AppNode | SetNode]) -> dict[str, str]:
+def _pair(base: Walk, olds: list[Node], head: Walk, news: list[Node]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for trait in _TRAITS:
         taken = set(pairs.values())

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from argoplan.git import urls
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.values import canonical
+from argoplan.model.apps import TOOL_SECTIONS
 from argoplan.model.paths import with_folders
 from argoplan.model.walk import AppNode
 from argoplan.state.settings.survey import survey
 
 _INLINE_FIELDS = frozenset(("values", "valuesObject", "parameters", "patches", "jsonnet", "env"))
-_TOOL_SECTIONS = ("helm", "kustomize", "directory", "plugin")
 _ARGO_WORDS = r"argoproj\.io/v1alpha1|\bappproject\b|\bapplicationsets?\b|argocd\.argoproj\.io/secret-type"
 
 
@@ -28,7 +28,7 @@ class ParentTest:
         if node.inputs.remote and node.app.destination.namespace == node.settings.namespace:
             return True
         for source in node.app.sources:
-            for tool in _TOOL_SECTIONS:
+            for tool in TOOL_SECTIONS:
                 section = source.get(tool)
                 inline = isinstance(section, dict) and not _INLINE_FIELDS.isdisjoint(section)
                 if inline and self._telling_text.search(canonical(section)):

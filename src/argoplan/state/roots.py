@@ -13,7 +13,7 @@ from argoplan.manifests.identity import ARGO_GROUP, is_argo
 from argoplan.manifests.load import load_documents
 from argoplan.manifests.split import iter_manifests, unwrap_lists
 from argoplan.manifests.values import Document, Manifest, dig_text
-from argoplan.model.apps import Application
+from argoplan.model.apps import APP_KINDS, Application
 from argoplan.model.evaluation import Failed, Inputs, Output, Unevaluated
 from argoplan.model.settings import IN_CLUSTER
 from argoplan.records import record
@@ -24,7 +24,6 @@ from argoplan.state.settings.survey import survey
 
 Render = Callable[[Application], tuple[Inputs, Output]]
 
-APP_KINDS = ("Application", "ApplicationSet")
 _NAMESPACE = "argocd"
 _RELEASE_NAME_LENGTH = 53
 

@@ -14,7 +14,7 @@ from argoplan.manifests.values import same
 from argoplan.model.apps import Application, ApplicationSet, ArgoObject
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
-from argoplan.model.walk import AppNode, Place, RootNode, SetNode, Walk
+from argoplan.model.walk import AppNode, Node, Place, RootNode, SetNode, Walk, object_of
 from argoplan.records import record
 from argoplan.state.carrying import Carrier
 from argoplan.state.evaluations import Evaluations
@@ -67,7 +67,7 @@ class Traversal:
     settings: Mapping[str, ArgoSettings]  # By group.
     # A root object that an app manages with another spec runs with that spec. This pass adds those that it meets.
     managed_specs: dict[str, ArgoObject]
-    _nodes: dict[str, AppNode | SetNode] = field(default_factory=dict)
+    _nodes: dict[str, Node] = field(default_factory=dict)
     _contexts: dict[str, _Context] = field(default_factory=dict)
     _by_name: dict[Name, list[str]] = field(default_factory=dict)
     _managers: dict[str, str] = field(default_factory=dict)
@@ -101,7 +101,7 @@ class Traversal:
             self._nodes[node.place.id] = self.ground.evaluations.refreshed(node)
         return [child for node in placed for child in self._children(self._nodes[node.place.id])]
 
-    def _place(self, found: _Found) -> AppNode | SetNode | None:
+    def _place(self, found: _Found) -> Node | None:
         item, context = found.item, found.context
         name = name_of(item)
         namesakes = self._by_name.setdefault(name, [])
@@ -124,7 +124,7 @@ class Traversal:
         )
         item = self.managed_specs.get(node_id, item) if is_root else item
         evaluations, side, settings = self.ground.evaluations, self.ground.side, self.settings[context.root.group]
-        node: AppNode | SetNode
+        node: Node
         if isinstance(item, Application):
             if not found.generated:
                 evaluations.refuse_if_invalid(item, side, settings)
@@ -142,7 +142,7 @@ class Traversal:
         assert found.context.parent is not None
         for node_id in namesakes:
             node, context = self._nodes[node_id], self._contexts[node_id]
-            item = node.app if isinstance(node, AppNode) else node.appset
+            item = object_of(node)
             alike = item is found.item or same(item.spec, found.item.spec)
             same_tree = context.root is found.context.root and context.installation == found.context.installation
             if not node.place.is_root:
@@ -162,7 +162,7 @@ class Traversal:
                 return True
         return False
 
-    def _children(self, node: AppNode | SetNode) -> Iterator[_Found]:
+    def _children(self, node: Node) -> Iterator[_Found]:
         if isinstance(node, SetNode):
             context = self._below(node)
             for app in node.expansion.applications:
@@ -173,7 +173,7 @@ class Traversal:
                 if not self._is_superseded(item, context.root):
                     yield _Found(item, context, resource.file, resource.line)
 
-    def _below(self, node: AppNode | SetNode) -> _Context:
+    def _below(self, node: Node) -> _Context:
         own = self._contexts[node.place.id]
         installation = own.installation
         if isinstance(node, AppNode) and not deploys_to_own_cluster(node):
@@ -186,7 +186,7 @@ class Traversal:
             [root.node for root in self.ground.roots], self._nodes.values()
         ):
             context = _Context(maker, child.place.installation) if isinstance(maker, RootNode) else self._below(maker)
-            item = child.app if isinstance(child, AppNode) else child.appset
+            item = object_of(child)
             namesakes = (self._contexts[node_id] for node_id in self._by_name.get(name_of(item), ()))
             if not any(other.installation == context.installation for other in namesakes):
                 yield _Found(item, context, child.place.file, child.place.line, generated=True, carried=True)
@@ -215,9 +215,10 @@ class Traversal:
         for node_id, manager in self._managers.items():
             node = self._nodes[node_id]
             self._nodes[node_id] = replace(node, place=replace(node.place, parent=manager))
-        walk = _as_walk(self.ground.roots, self._nodes.values())
+        roots = {root.node.path: root.node for root in self.ground.roots}
+        walk = Walk.of(roots, self._nodes.values())
         if self._managers:
-            walk = _as_walk(self.ground.roots, sorted(self._nodes.values(), key=lambda node: len(walk.lineage(node))))
+            walk = Walk.of(roots, sorted(self._nodes.values(), key=lambda node: len(walk.lineage(node))))
         return walk
 
 
@@ -228,12 +229,3 @@ def deploys_to_own_cluster(node: AppNode) -> bool:
 
 def _without_namespace(item: ArgoObject) -> list[object]:
     return [item.spec, item.labels, item.annotations, item.finalizers]
-
-
-def _as_walk(roots: Sequence[Declared], nodes: Iterable[AppNode | SetNode]) -> Walk:
-    nodes = list(nodes)
-    return Walk(
-        {root.node.path: root.node for root in roots},
-        {node.place.id: node for node in nodes if isinstance(node, AppNode)},
-        {node.place.id: node for node in nodes if isinstance(node, SetNode)},
-    )

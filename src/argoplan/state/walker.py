@@ -9,7 +9,7 @@ from argoplan.config.options import Config
 from argoplan.git.side import Side
 from argoplan.manifests.identity import Resource, is_argo
 from argoplan.manifests.values import Document, dig_map, dig_text
-from argoplan.model.apps import ArgoObject, Destination
+from argoplan.model.apps import APP_KINDS, ArgoObject, Destination
 from argoplan.model.evaluation import Output, Rendered, Unopened
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 from argoplan.model.walk import RootNode, Walk
@@ -98,7 +98,7 @@ class Walker:
                         manifest, "AppProject", "ArgoCD"
                     ):
                         tally[namespace] += 1_000_000
-                    elif is_argo(manifest, "Application", "ApplicationSet"):
+                    elif is_argo(manifest, *APP_KINDS):
                         tally[namespace] += 1_000 if namespace == "argocd" else 1
         return {
             group: self._config.argocd_namespace or max(tally, key=tally.__getitem__, default="argocd")
@@ -129,7 +129,7 @@ class Walker:
         group = next(
             (group for group in [*groups, *(root.node.group for root in declared)] if group in namespaces), _SHARED
         )
-        content = RootContent(documents=given.documents, paths=frozenset(), problem=None)
+        content = RootContent(given.documents)
         return [self._declared(given.path, group, content, namespaces), *map(without_namesakes, declared)]
 
     def _settings(self, ground: Ground, namespaces: dict[str, str], walk: Walk) -> dict[str, ArgoSettings]:

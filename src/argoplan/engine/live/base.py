@@ -14,8 +14,8 @@ from argoplan.engine.machinery import Machinery
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import dig
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated, Unopened
-from argoplan.model.walk import AppNode, Change, RootNode, SetNode, Walk
-from argoplan.plan.deletions.world import Node, child_key, key_of, known
+from argoplan.model.walk import AppNode, Change, Node, RootNode, SetNode, Walk
+from argoplan.plan.deletions.world import child_key, key_of, known
 
 _ELSEWHERE = Unevaluated("it belongs to the Argo CD of another cluster")
 _ENCRYPTED = Unevaluated("it reads encrypted files, so what it holds cannot be compared with the cluster")
@@ -51,7 +51,7 @@ class BaseReader:
         self._add_foreign()
         base_roots = {path: self._root(root, root_holdings[path], live) for path, root in roots.items()}
         head_roots = {path: self._with_own_sets(root, self._head) for path, root in roots.items()}
-        return Change(_walk(base_roots, self._base), _walk(head_roots, self._head), frozenset())
+        return Change(Walk.of(base_roots, self._base.values()), Walk.of(head_roots, self._head.values()), frozenset())
 
     def _holding(self, base: AppNode, is_skipped: Callable[[AppNode], bool]) -> Holding | None:
         """None if there is nothing to read; then both sides already say why."""
@@ -157,8 +157,3 @@ def _random_fields(first: Resources, second: Resources) -> dict[ResourceKey, Seq
         (key, as_stored(item.manifest), as_stored(second[key].manifest)) for key, item in first.items() if key in second
     )
     return {key: paths for key, one, other in pairs if (paths := list(differing_values(one, other)))}
-
-
-def _walk(roots: Mapping[str, RootNode], nodes: Mapping[str, Node]) -> Walk:
-    apps = {name: node for name, node in nodes.items() if isinstance(node, AppNode)}
-    return Walk(roots, apps, {name: node for name, node in nodes.items() if isinstance(node, SetNode)})

@@ -20,8 +20,8 @@ from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import dig, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.plan import Problem, Status
-from argoplan.model.walk import AppNode, Change, Walk
-from argoplan.plan.deletions.world import Node, World, key_of
+from argoplan.model.walk import AppNode, Change, Node, Walk
+from argoplan.plan.deletions.world import key_of
 from argoplan.plan.selection import select
 from argoplan.records import record
 from argoplan.report.text import count, listed
@@ -130,7 +130,7 @@ def _at_home(walk: Walk) -> list[Node]:
     """Before the cluster is read, they say in which namespaces to look."""
     return [
         node
-        for node in World.nodes(walk)
+        for node in walk.nodes()
         if all(deploys_to_own_cluster(parent) for parent in walk.lineage(node) if isinstance(parent, AppNode))
     ]
 

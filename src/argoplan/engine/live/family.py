@@ -13,8 +13,8 @@ from argoplan.manifests.values import Manifest, dig_list, dig_text
 from argoplan.model.apps import Application, ApplicationSet
 from argoplan.model.evaluation import Expansion, Inputs, Unopened
 from argoplan.model.settings import ArgoSettings
-from argoplan.model.walk import AppNode, Place, SetNode, Walk
-from argoplan.plan.deletions.world import Node, World, key_of
+from argoplan.model.walk import AppNode, Node, Place, SetNode, Walk
+from argoplan.plan.deletions.world import key_of
 from argoplan.state.traversal import deploys_to_own_cluster
 
 
@@ -59,17 +59,17 @@ class Family:
         for key, place in places.items():
             parent = places.get(self.owners[key]) if key in self.owners else None
             nodes.append(self._node(key, replace(place, parent=parent.id if parent else None, carried=False)))
-        unordered = as_walk(nodes)
-        return as_walk(sorted(nodes, key=lambda node: len(unordered.lineage(node))))
+        unordered = Walk.of({}, nodes)
+        return Walk.of({}, sorted(nodes, key=lambda node: len(unordered.lineage(node))))
 
     def outsiders(self, base: Walk) -> Iterator[ResourceKey]:
         """Those that the plan leaves out, and that nothing owns."""
-        planned = set(map(key_of, World.nodes(base)))
+        planned = set(map(key_of, base.nodes()))
         return (key for key in self.objects if key not in planned and self.owners.get(key, key) == key)
 
     def _counterparts(self, head: Walk) -> dict[ResourceKey, Node]:
         found: dict[ResourceKey, Node] = {}
-        for node in World.nodes(head):
+        for node in head.nodes():
             key = key_of(node)
             if key not in self.objects or not self.is_local(node, head):
                 continue
@@ -96,14 +96,6 @@ class Family:
             return AppNode(place, app, self._settings, Inputs(f"live {place.id}"), Unopened())
         apps = (Application(self.written(child), child.namespace) for child in self._children.get(key, ()))
         return SetNode(place, ApplicationSet(self.written(key), key.namespace), self._settings, Expansion((*apps,)))
-
-
-def as_walk(nodes: list[Node]) -> Walk:
-    return Walk(
-        {},
-        {node.place.id: node for node in nodes if isinstance(node, AppNode)},
-        {node.place.id: node for node in nodes if isinstance(node, SetNode)},
-    )
 
 
 def _place_below(parent: Place, key: ResourceKey, head: Walk) -> Place:

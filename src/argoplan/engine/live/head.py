@@ -14,7 +14,7 @@ from argoplan.model.apps import Application
 from argoplan.model.evaluation import Rendered
 from argoplan.model.settings import CustomKind
 from argoplan.model.walk import AppNode, Walk
-from argoplan.plan.deletions.world import World, key_of
+from argoplan.plan.deletions.world import key_of
 from argoplan.state.controller import Controller
 from argoplan.state.evaluations import Evaluations
 from argoplan.state.roots import Root
@@ -37,8 +37,8 @@ def equip(machinery: Machinery, site: Site, finder: LiveFinder, family: Family) 
 
 def bootstrap_apps(machinery: Machinery, family: Family, head: Walk) -> GivenSets | None:
     """The apps that apply this repository's roots and that git lacks, as when Terraform makes the first one."""
-    declared = set(map(key_of, World.nodes(head)))
-    holders = {family.owners.get(key_of(node)) for node in World.nodes(head) if node.place.is_root}
+    declared = set(map(key_of, head.nodes()))
+    holders = {family.owners.get(key_of(node)) for node in head.nodes() if node.place.is_root}
     documents = []
     for key in sorted(key for key in holders if key and key.kind == "Application" and key not in declared):
         sources = Application(family.written(key), key.namespace).sources

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 from argoplan.engine.live.site import Site
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
+from argoplan.model.metadata import SECRET_TYPE
 from argoplan.model.plan import Problem, Status
 from argoplan.model.settings import IN_CLUSTER, Cluster
 from argoplan.plan.secrets import is_credential_key, secret_data
 from argoplan.report.text import listed
-from argoplan.state.settings.secrets import SECRET_TYPE
 
 # The first ones hold a copy or a hash of the whole Secret. The others would only make the file go out of date.
 _BOOKKEEPING = re.compile(

@@ -4,18 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 from argoplan.cluster import ownership
-from argoplan.cluster.ignoring import Ignored, rules_for
+from argoplan.cluster.ignoring import Ignored
 from argoplan.cluster.projection import project
 from argoplan.cluster.schema import UNKNOWN
 from argoplan.engine.live.family import Family
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, same
 from argoplan.model.apps import Application, ApplicationSet
-from argoplan.model.customizations import settings_rules
+from argoplan.model.customizations import rules_for, settings_rules
 from argoplan.model.evaluation import Unevaluated
 from argoplan.model.settings import ArgoSettings
-from argoplan.model.walk import AppNode, SetNode, Walk
-from argoplan.plan.deletions.world import Node, World, key_of, object_of
+from argoplan.model.walk import AppNode, Node, SetNode, Walk, object_of
+from argoplan.plan.deletions.world import key_of
 
 _POLICIES = (("metadata", "finalizers"), ("spec", "syncPolicy"))
 
@@ -28,8 +28,8 @@ class Pairing:
         self._family = family
         self._rules = settings_rules(settings.config)
         live = family.walk(head)
-        self.base: dict[str, Node] = {node.place.id: node for node in World.nodes(live)}
-        self.head: dict[str, Node] = {node.place.id: node for node in World.nodes(head)}
+        self.base: dict[str, Node] = {node.place.id: node for node in live.nodes()}
+        self.head: dict[str, Node] = {node.place.id: node for node in head.nodes()}
         self.foreign = {name for name, node in self.head.items() if not family.is_local(node, head)}
         self.has_children = {node.place.parent for node in self.base.values()}
         for name in self.base.keys() & self.head.keys():

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from argoplan.cluster import ownership
-from argoplan.cluster.ignoring import Ignored, Path, rules_for
+from argoplan.cluster.ignoring import Ignored, Path
 from argoplan.cluster.projection import as_written, project
 from argoplan.cluster.server import Api, Server, in_parallel
 from argoplan.cluster.tracking import Tracker, live_key
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig_text
+from argoplan.model.customizations import rules_for
+from argoplan.model.metadata import COMPARE_OPTIONS, HOOK
 from argoplan.plan.deletions import options
 
 Resources = Mapping[ResourceKey, Resource]
@@ -70,7 +72,7 @@ class LiveResources:
                 found[key] = target if manifest is target.manifest else replace(target, manifest=manifest)
         extra = self._extraneous(holding)
         # These wait for a sync that something else starts.
-        quiet = all("IgnoreExtraneous" in options.listed(item, "argocd.argoproj.io/compare-options") for item in extra)
+        quiet = all("IgnoreExtraneous" in options.listed(item, COMPARE_OPTIONS) for item in extra)
         if holding.stays and quiet and all(found.get(key) is target for key, target in holding.targets.items()):
             return holding.targets
         return found | {item.key: item for item in extra}
@@ -125,7 +127,7 @@ class LiveResources:
 
 def is_compared(resource: Resource) -> bool:
     """Hooks come and go with each sync, and what has no name cannot be looked up."""
-    skipped = resource.is_hook or "argocd.argoproj.io/hook" in resource.annotations
+    skipped = resource.is_hook or HOOK in resource.annotations
     return not skipped and bool(dig_text(resource.manifest, "metadata", "name"))
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from argoplan.manifests.identity import Resource
 from argoplan.manifests.values import dig, dig_text
 from argoplan.model.apps import Application
+from argoplan.model.metadata import COMPARE_OPTIONS
 from argoplan.model.walk import AppNode
 from argoplan.plan.deletions import ignored, immutable, invalid, options
 
@@ -86,7 +87,7 @@ def _retries(app: Application) -> bool:
 
 
 def _diffs_on_server(node: AppNode) -> bool:
-    own = [item.strip() for item in dig_text(node.app.annotations, options.COMPARE_OPTIONS).split(",")]
+    own = [item.strip() for item in dig_text(node.app.annotations, COMPARE_OPTIONS).split(",")]
     by_default = node.settings.params.get("controller.diff.server.side", "").lower() == "true"
     return "ServerSideDiff=false" not in own and (by_default or "ServerSideDiff=true" in own)
 

@@ -7,12 +7,11 @@ from functools import cached_property
 
 from argoplan.manifests.identity import Resource
 from argoplan.manifests.values import dig_text
+from argoplan.model.metadata import SECRET_TYPE
 from argoplan.model.walk import AppNode, SetNode
 from argoplan.plan.deletions import prune, sets
 from argoplan.plan.deletions.fate import Fate, later
 from argoplan.plan.deletions.world import World, known
-
-_SECRET_TYPE = "argocd.argoproj.io/secret-type"
 
 
 class Clusters:
@@ -49,7 +48,7 @@ def _stays(secret: Resource, holder: AppNode, *, removed: bool) -> bool:
 
 def _cluster_secrets(node: AppNode) -> Iterator[Resource]:
     for key, item in known(node).items():
-        if key.kind == "Secret" and dig_text(item.manifest, "metadata", "labels", _SECRET_TYPE) == "cluster":
+        if key.kind == "Secret" and dig_text(item.manifest, "metadata", "labels", SECRET_TYPE) == "cluster":
             yield item
 
 

@@ -3,11 +3,11 @@
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_list
 from argoplan.model.evaluation import Failed
-from argoplan.model.walk import AppNode, SetNode
+from argoplan.model.walk import AppNode, Node, SetNode, object_of
 from argoplan.plan.deletions import cascade, options, sets
 from argoplan.plan.deletions.fate import Fate, left
 from argoplan.plan.deletions.projects import Permits
-from argoplan.plan.deletions.world import Node, World, object_of
+from argoplan.plan.deletions.world import World
 
 
 class DeletedApps:

@@ -4,9 +4,9 @@ from collections.abc import Hashable
 
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.model.settings import IN_CLUSTER
-from argoplan.model.walk import AppNode, RootNode
+from argoplan.model.walk import AppNode, Node, RootNode
 from argoplan.plan.deletions.fate import Fate
-from argoplan.plan.deletions.world import Node, Site, World, key_of
+from argoplan.plan.deletions.world import Site, World, key_of
 from argoplan.records import record
 
 

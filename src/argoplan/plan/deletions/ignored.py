@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import Any
 
 from argoplan.manifests.identity import Resource
-from argoplan.manifests.values import Manifest, dig_list, dig_text
-from argoplan.model.customizations import settings_rules
+from argoplan.manifests.values import Manifest, dig_list
+from argoplan.model.customizations import app_rules, pointer_paths, rules_for
 from argoplan.model.walk import AppNode
 
 Path = tuple[str | None, ...]  # None stands for every item of a list.
@@ -19,10 +17,7 @@ _ABSENT: Any = object()
 
 def paths(rule: Any) -> list[Path]:
     """A rule's JSON pointers, and those of its jq expressions that are plain paths."""
-    found: list[Path] = [
-        tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
-        for pointer in map(str, dig_list(rule, "jsonPointers"))
-    ]
+    found: list[Path] = [*pointer_paths(rule)]
     for expression in map(str, dig_list(rule, "jqPathExpressions")):
         if not _JQ_STEP.sub("", expression.strip()):
             found.append(tuple("".join(step) or None for step in _JQ_STEP.findall(expression)))
@@ -36,25 +31,8 @@ def applied(node: AppNode, live: Resource, target: Resource) -> Manifest:
 
 def compared(node: AppNode, live: Resource, target: Resource) -> Manifest:
     """The target as Argo CD compares it: with the live values in the fields that the app or argocd-cm ignores."""
-    key = target.key
-    rules = [
-        rule
-        for rule in (*dig_list(node.app.spec, "ignoreDifferences"), *_of_settings(node))
-        if fnmatchcase(key.group, dig_text(rule, "group"))
-        and fnmatchcase(key.kind, dig_text(rule, "kind"))
-        and dig_text(rule, "name") in ("", key.name)
-        and dig_text(rule, "namespace") in ("", key.namespace)
-    ]
+    rules = rules_for(target.key, app_rules(node.app, node.settings))
     return kept(live.manifest, target.manifest, [path for rule in rules for path in paths(rule)])
-
-
-def _of_settings(node: AppNode) -> list[Manifest]:
-    return _rules_in(tuple(item for item in node.settings.config.items() if item[0].startswith("resource.custom")))
-
-
-@lru_cache(maxsize=16)
-def _rules_in(config: tuple[tuple[str, str], ...]) -> list[Manifest]:
-    return settings_rules(dict(config))
 
 
 def kept(old: Manifest, new: Manifest, ignored: Iterable[Path]) -> Manifest:

@@ -1,6 +1,5 @@
 """The fields that the Kubernetes API refuses to change. Only their names are reported: a value may be a secret."""
 
-import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -8,6 +7,7 @@ from typing import Any
 
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text
+from argoplan.model.quantities import amount
 
 _RBAC = "rbac.authorization.k8s.io"
 _VOLUME_SOURCES = ("csi", "hostPath", "local", "nfs", "iscsi", "fc", "awsElasticBlockStore", "gcePersistentDisk")
@@ -60,7 +60,6 @@ _ONCE_SET = {
     ("", "PersistentVolumeClaim"): ("spec.storageClassName", "spec.volumeName"),
     ("", "Service"): ("spec.loadBalancerClass",),
 }
-_QUANTITY = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?)(?:([kMGTPE])|([KMGTPE])i)?")
 
 
 def changed_fields(key: ResourceKey, live: Manifest, target: Manifest) -> list[str]:
@@ -91,12 +90,7 @@ def growth(live: Manifest, target: Manifest) -> Fraction:
 
 
 def _size(claim: Any) -> Fraction | None:
-    match = _QUANTITY.fullmatch(str(dig(claim, "spec", "resources", "requests", "storage")))
-    if not match:
-        return None
-    number, decimal, binary = match.groups()
-    power = " KMGTPE".index((decimal or binary or " ").upper())
-    return Fraction(number) * int((1024 if binary else 1000) ** power)
+    return amount(dig(claim, "spec", "resources", "requests", "storage"))
 
 
 def _field(manifest: Manifest, path: str, default: Any = None) -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from argoplan.model.risks import UnknownDeletions, When
-from argoplan.model.walk import AppNode, SetNode
+from argoplan.model.walk import AppNode, Node, SetNode, object_of
 from argoplan.plan.deletions import outcomes, races, roots, sets
 from argoplan.plan.deletions.clusters import Clusters
 from argoplan.plan.deletions.departure import Departure, of_node
@@ -17,7 +17,7 @@ from argoplan.plan.deletions.owners import Owners
 from argoplan.plan.deletions.removals import Receiver, Removals
 from argoplan.plan.deletions.sync import Sync
 from argoplan.plan.deletions.syncer import Syncer
-from argoplan.plan.deletions.world import Node, World, key_of, object_of
+from argoplan.plan.deletions.world import World, key_of
 from argoplan.records import record
 
 _IGNORED = left("its parent has ignoreDifferences and RespectIgnoreDifferences=true, so it keeps those fields")
@@ -56,7 +56,7 @@ class _Merge:
 
     def run(self) -> Merged:
         world, removals = self._world, self._removals
-        for node in roots.tops(world.head):
+        for node in filter(world.head.is_top, world.head.nodes()):
             if not world.is_idle(node):
                 self._hand_down(None, node, None, None)  # An edit to a root object counts as applied on merge.
         gone = world.removed_nodes()
@@ -128,7 +128,7 @@ class _Merge:
     def _visit_app(self, base: AppNode | None, node: AppNode, delay: Fate | None) -> None:
         world = self._world
         project_edited = base is not None and world.project_edited(base, node)
-        alike = base and world.opened(base) is world.opened(node) and base.app.content == node.app.content
+        alike = base and world.opened(base) is world.opened(node) and base.app.is_written_like(node.app)
         sync = None if alike and not project_edited else self._sync(base, node, delay)
         for wanted, hold in self._declared(node, sync):
             if sync and (applied := sync.respecting(object_of(wanted), key_of(wanted))):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from argoplan.manifests.identity import Resource
-from argoplan.model.walk import AppNode, RootNode
-from argoplan.plan.deletions.world import Node, Site, World, child_key, known, object_of
+from argoplan.model.walk import AppNode, Node, RootNode, object_of
+from argoplan.plan.deletions.world import Site, World, child_key, known
 
 
 @dataclass(slots=True)
@@ -41,7 +41,7 @@ class Namespaces:
             for item in resources or ():
                 inside(item.key.namespace).resources.append((app, item))
         if site.is_local:
-            for node in world.nodes(world.base):
+            for node in world.base.nodes():
                 if world.home(node) == site:
                     inside(object_of(node).namespace).nodes.append(node)
             for root in world.base.roots.values():

@@ -8,16 +8,8 @@ from typing import Any
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig, dig_list, dig_text
 from argoplan.model.apps import RESOURCES_FINALIZER, Application, ArgoObject
+from argoplan.model.metadata import HELM_HOOK, HELM_PHASES, HOOK, SYNC_OPTIONS
 
-SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
-COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
-
-_HELM_PHASES = {
-    "pre-install": "PreSync",
-    "pre-upgrade": "PreSync",
-    "post-install": "PostSync",
-    "post-upgrade": "PostSync",
-}
 _HELM_DELETE_POLICIES = {
     "before-hook-creation": "BeforeHookCreation",
     "hook-succeeded": "HookSucceeded",
@@ -93,14 +85,12 @@ def wave(resource: Resource) -> float:
 
 
 def phases(resource: Resource) -> set[str]:
-    own = _PHASES.intersection(listed(resource, "argocd.argoproj.io/hook"))
-    return set(own) or {_HELM_PHASES[hook] for hook in listed(resource, "helm.sh/hook") if hook in _HELM_PHASES}
+    own = _PHASES.intersection(listed(resource, HOOK))
+    return set(own) or {HELM_PHASES[hook] for hook in listed(resource, HELM_HOOK) if hook in HELM_PHASES}
 
 
 def runs_before_deletion(resource: Resource) -> bool:
-    return "PreDelete" in listed(resource, "argocd.argoproj.io/hook") or "pre-delete" in listed(
-        resource, "helm.sh/hook"
-    )
+    return "PreDelete" in listed(resource, HOOK) or "pre-delete" in listed(resource, HELM_HOOK)
 
 
 def delete_policies(hook: Resource) -> set[str]:
@@ -114,7 +104,7 @@ def is_applied(resource: Resource) -> bool:
     """Whether a sync that goes well creates it."""
     if resource.is_hook:
         return not phases(resource).isdisjoint(("PreSync", "Sync", "PostSync"))
-    return "argocd.argoproj.io/hook" not in resource.annotations
+    return HOOK not in resource.annotations
 
 
 def is_live(resource: Resource) -> bool:

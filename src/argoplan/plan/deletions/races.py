@@ -6,13 +6,13 @@ from dataclasses import replace
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import dig
 from argoplan.model.risks import When
-from argoplan.model.walk import AppNode, SetNode
+from argoplan.model.walk import AppNode, Node, SetNode
 from argoplan.plan.deletions import options, sets
 from argoplan.plan.deletions.departure import Departure, of_node, of_resource
 from argoplan.plan.deletions.fate import Fate
 from argoplan.plan.deletions.sync import Sync
 from argoplan.plan.deletions.syncer import Syncer
-from argoplan.plan.deletions.world import Node, World
+from argoplan.plan.deletions.world import World
 
 
 def settle_prunes(sync: Sync, world: World, syncer: Syncer) -> None:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from argoplan.model.apps import RESOURCES_FINALIZER
 from argoplan.model.risks import UnknownDeletions, When
-from argoplan.model.walk import AppNode, SetNode
+from argoplan.model.walk import AppNode, Node, SetNode
 from argoplan.plan.deletions import options, sets
 from argoplan.plan.deletions.deleted_apps import DeletedApps
 from argoplan.plan.deletions.departure import Departure, of_node, of_resource, of_root_resource
 from argoplan.plan.deletions.fate import Fate, left
 from argoplan.plan.deletions.namespaces import Namespaces
-from argoplan.plan.deletions.world import Node, World, key_of
+from argoplan.plan.deletions.world import World, key_of
 
 _UNDELETABLE_NAMESPACES = ("default", "kube-public", "kube-system")
 

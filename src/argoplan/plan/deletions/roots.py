@@ -4,23 +4,12 @@ from collections.abc import Iterator
 
 from argoplan.model.evaluation import Rendered
 from argoplan.model.risks import UnknownDeletions
-from argoplan.model.walk import Walk
 from argoplan.plan.deletions.departure import Departure, of_root_resource
 from argoplan.plan.deletions.fate import later
 from argoplan.plan.deletions.owners import Owners
-from argoplan.plan.deletions.world import Node, World, child_key, known
+from argoplan.plan.deletions.world import World, child_key, known
 
 BY_HAND = later("it is a root object, which no app prunes", "someone to delete it", "leave it in the cluster")
-
-
-def tops(walk: Walk) -> list[Node]:
-    """The apps and sets that no app manages, and those that manage themselves or each other."""
-    return [
-        node
-        for node in World.nodes(walk)
-        if node.place.parent is None
-        or (node.place.is_root and [node, *walk.lineage(node)][-1].place.parent == node.place.id)
-    ]
 
 
 def departures(world: World, owners: Owners) -> Iterator[Departure]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
 from argoplan.model.apps import ArgoObject
+from argoplan.model.metadata import COMPARE_OPTIONS
 from argoplan.model.risks import When
 from argoplan.model.walk import AppNode
 from argoplan.plan.deletions import ignored, options, prune
@@ -103,7 +104,7 @@ def _idle(state: Comparison, removed: list[Resource], *, emptied: bool) -> Fate 
 
 
 def _puts_out_of_sync(removed: Resource) -> bool:
-    return "IgnoreExtraneous" not in options.listed(removed, options.COMPARE_OPTIONS)
+    return "IgnoreExtraneous" not in options.listed(removed, COMPARE_OPTIONS)
 
 
 def _never_opens(window: object) -> bool:

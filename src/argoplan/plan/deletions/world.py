@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig_list
-from argoplan.model.apps import Application, ApplicationSet, ArgoObject, Destination
+from argoplan.model.apps import APP_KINDS, Application, ApplicationSet, ArgoObject, Destination
 from argoplan.model.evaluation import Opened, Rendered, Unopened
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings, Cluster
-from argoplan.model.walk import AppNode, Change, Evaluator, Place, RootNode, SetNode, Walk
+from argoplan.model.walk import AppNode, Change, Evaluator, Node, Place, RootNode, SetNode, Walk, object_of
 from argoplan.plan.deletions import options
 from argoplan.plan.deletions.projects import Permits, rules_of
 from argoplan.plan.deletions.stateful import is_stateful
 
-Node = AppNode | SetNode
 Resources = Mapping[ResourceKey, Resource]
 
 
@@ -29,10 +28,6 @@ class Site(NamedTuple):
         return self.address == IN_CLUSTER.server
 
 
-def object_of(node: Node) -> ArgoObject:
-    return node.app if isinstance(node, AppNode) else node.appset
-
-
 def key_of(node: Node) -> ResourceKey:
     item = object_of(node)
     return ResourceKey(ARGO_GROUP, type(item).__name__, item.namespace, item.name)
@@ -40,7 +35,7 @@ def key_of(node: Node) -> ResourceKey:
 
 def child_key(key: ResourceKey) -> ResourceKey | None:
     """The key that `key_of` gives the app or set that a resource declares."""
-    if key.group != ARGO_GROUP or key.kind not in ("Application", "ApplicationSet"):
+    if key.group != ARGO_GROUP or key.kind not in APP_KINDS:
         return None
     return key if key.namespace else key._replace(namespace="argocd")
 
@@ -63,10 +58,6 @@ class World:
         self._stateful_kinds = stateful_kinds
         self._children: dict[str, dict[ResourceKey, Node]] = {}
         self._edited: dict[tuple[int, int], frozenset[str]] = {}
-
-    @staticmethod
-    def nodes(walk: Walk) -> list[Node]:
-        return [*walk.sets.values(), *walk.apps.values()]
 
     def removed_nodes(self) -> list[Node]:
         """Not those under a root object whose root cannot be read at the head: nobody can apply that."""
@@ -120,7 +111,7 @@ class World:
 
     def on_head(self, item: ArgoObject, place: Place) -> Node:
         head = self.head.node(place.id)
-        if head and (object_of(head) is item or object_of(head).content == item.content):
+        if head and object_of(head).is_written_like(item):
             return head
         if isinstance(item, Application):
             return self._evaluator.app_on_head(item, place)
@@ -214,12 +205,12 @@ class World:
 
     @cached_property
     def _root_sites(self) -> tuple[dict[str, Site], dict[str, Site]]:
-        by_path = {node.place.root: self.home(node) for node in self.nodes(self.base) if node.place.is_root}
+        by_path = {node.place.root: self.home(node) for node in self.base.nodes() if node.place.is_root}
         return by_path, {root.group: by_path[path] for path, root in self.base.roots.items() if path in by_path}
 
     @cached_property
     def _head_groups(self) -> dict[str, ArgoSettings]:
-        by_root = {node.place.root: node.settings for node in self.nodes(self.head)}
+        by_root = {node.place.root: node.settings for node in self.head.nodes()}
         return {self.head.roots[path].group: found for path, found in by_root.items() if path in self.head.roots}
 
     @cached_property

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from argoplan.model.walk import AppNode, Change, SetNode, Walk
+from argoplan.model.paths import upwards
+from argoplan.model.walk import AppNode, Change, SetNode, Walk, object_of
 
 
 class Causes:
@@ -47,13 +48,10 @@ class Causes:
         """The changed files by their own path and by every folder above them."""
         index: dict[str, list[str]] = {}
         for file in self._change.files:
-            parts = file.split("/")
-            for depth in range(len(parts) + 1):
-                index.setdefault("/".join(parts[:depth]), []).append(file)
+            for path in upwards(file):
+                index.setdefault(path, []).append(file)
         return index
 
 
 def _content(node: AppNode | SetNode | None) -> str | None:
-    if node is None:
-        return None
-    return node.app.content if isinstance(node, AppNode) else node.appset.content
+    return object_of(node).content if node else None

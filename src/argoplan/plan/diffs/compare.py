@@ -50,5 +50,5 @@ def _untouched(base: AppNode, head: AppNode) -> bool:
     return (
         (isinstance(base.resources, Unopened) or isinstance(head.resources, Unopened))
         and base.inputs.fingerprint == head.inputs.fingerprint
-        and (base.app is head.app or base.app.content == head.app.content)
+        and base.app.is_written_like(head.app)
     )

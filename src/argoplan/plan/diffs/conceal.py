@@ -5,9 +5,10 @@ from typing import Any
 
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.values import Manifest, canonical, dig_map
+from argoplan.model.apps import APP_KINDS
+from argoplan.model.metadata import LAST_APPLIED
 from argoplan.plan.secrets import HIDDEN, Masker, is_credential_key, is_trivial, mask_url_passwords
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _PUBLIC_FIELDS = frozenset({"apiVersion", "kind", "metadata", "type", "immutable"})
 # The fields of Applications and sets that feed templates, and so may feed a Secret that we never get to see.
 _INPUTS = frozenset({"helm", "plugin", "jsonnet", "patches", "elements", "elementsYaml", "values", "templatePatch"})
@@ -36,8 +37,8 @@ def hide_secret(secret: Manifest) -> Manifest:
     fields = secret.keys() - _PUBLIC_FIELDS if is_whole else secret.keys() & {"data", "stringData"}
     hidden = secret | {field: _hide(secret[field]) for field in fields}
     annotations = dig_map(secret, "metadata", "annotations")
-    if _LAST_APPLIED in annotations:
-        annotations = annotations | {_LAST_APPLIED: _hide(annotations[_LAST_APPLIED])}
+    if LAST_APPLIED in annotations:
+        annotations = annotations | {LAST_APPLIED: _hide(annotations[LAST_APPLIED])}
         hidden["metadata"] = secret["metadata"] | {"annotations": annotations}
     return hidden
 
@@ -49,7 +50,7 @@ def _hide(value: Any) -> Any:
 
 
 def takes_inputs(manifest: Manifest | None) -> bool:
-    return is_argo(manifest, "Application", "ApplicationSet")
+    return is_argo(manifest, *APP_KINDS)
 
 
 class _Masked(dict[str, str]):

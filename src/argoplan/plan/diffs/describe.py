@@ -7,6 +7,7 @@ from argoplan.config.options import Config
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
 from argoplan.model.changes import Action, AppChange, Counterpart, Fold, ResourceChange, VersionChange
+from argoplan.model.metadata import HELM_HOOK, HELM_PHASES, HOOK
 from argoplan.model.walk import AppNode, Change, label
 from argoplan.plan.diffs import versions
 from argoplan.plan.diffs.causes import Causes
@@ -18,14 +19,6 @@ from argoplan.plan.diffs.namesakes import qualifiers
 from argoplan.plan.diffs.normal import in_namespace, normalised
 
 _MOST_CAUSES = 20
-_HELM_PHASES = {
-    "pre-install": "PreSync",
-    "pre-upgrade": "PreSync",
-    "post-install": "PostSync",
-    "post-upgrade": "PostSync",
-    "pre-delete": "PreDelete",
-    "post-delete": "PostDelete",
-}
 
 Side = tuple[ResourceKey, Manifest] | None
 
@@ -111,7 +104,7 @@ class Describer:
         return replace(described, action=Action.ADDED, previous=previous, generated=old_key in delta.generated)
 
     def _spec(self, base: AppNode | None, head: AppNode | None) -> tuple[list[Edit], str, tuple[Fold, ...]]:
-        if base and head and (base.app is head.app or base.app.content == head.app.content):
+        if base and head and base.app.is_written_like(head.app):
             return [], "", ()
         old, new = (
             (ResourceKey(ARGO_GROUP, "Application", node.app.namespace, node.app.name), normalised(node.app.manifest))
@@ -170,9 +163,9 @@ def _hook(key: ResourceKey, manifest: Manifest) -> str:
     resource = Resource(key, manifest)
     if not resource.is_hook:
         return ""
-    given = resource.annotations.get("argocd.argoproj.io/hook") or resource.annotations.get("helm.sh/hook")
+    given = resource.annotations.get(HOOK) or resource.annotations.get(HELM_HOOK)
     phases = (phase.strip() for phase in str(given).split(","))
-    return ", ".join(dict.fromkeys(_HELM_PHASES.get(phase, phase) for phase in phases))
+    return ", ".join(dict.fromkeys(HELM_PHASES.get(phase, phase) for phase in phases))
 
 
 def _served(definition: Manifest) -> set[str]:

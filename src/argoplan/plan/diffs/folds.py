@@ -8,9 +8,9 @@ from typing import Any
 
 from argoplan.config.options import Config
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.values import Manifest, dig_list, dig_text
+from argoplan.manifests.values import Manifest, dig_list
 from argoplan.model.changes import Fold, Noise
-from argoplan.model.customizations import settings_rules
+from argoplan.model.customizations import app_rules, pointer_paths, rules_for
 from argoplan.model.walk import AppNode
 from argoplan.plan.diffs.edits import Edit
 from argoplan.plan.diffs.paths import path_text, steps
@@ -79,29 +79,12 @@ def _pattern(path: str) -> re.Pattern[str]:
 
 def _ignored(key: ResourceKey, manifest: Manifest, node: AppNode) -> list[tuple[str, ...]]:
     """What the app's `ignoreDifferences`, and those of argocd-cm, name in this resource."""
-    shared = _shared_rules(tuple(item for item in node.settings.config.items() if "customizations" in item[0]))
-    rules = [rule for rule in (*dig_list(node.app.spec, "ignoreDifferences"), *shared) if _applies(rule, key)]
     found = []
-    for rule in rules:
-        for pointer in dig_list(rule, "jsonPointers"):
-            found.append(tuple(step.replace("~1", "/").replace("~0", "~") for step in str(pointer).split("/")[1:]))
+    for rule in rules_for(key, app_rules(node.app, node.settings)):
+        found += pointer_paths(rule)
         for expression in dig_list(rule, "jqPathExpressions"):
             found += _jq_paths(str(expression), manifest)
     return [path for path in found if path]
-
-
-def _applies(rule: Any, key: ResourceKey) -> bool:
-    return (
-        fnmatchcase(key.group, dig_text(rule, "group"))
-        and fnmatchcase(key.kind, dig_text(rule, "kind"))
-        and dig_text(rule, "name") in ("", key.name)
-        and dig_text(rule, "namespace") in ("", key.namespace)
-    )
-
-
-@lru_cache(maxsize=16)
-def _shared_rules(entries: tuple[tuple[str, str], ...]) -> list[Manifest]:
-    return settings_rules(dict(entries))
 
 
 def _jq_paths(expression: str, manifest: Manifest) -> list[tuple[str, ...]]:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from argoplan.manifests.identity import ARGO_GROUP
+from argoplan.model.apps import TOOL_SECTIONS
 from argoplan.model.changes import Changes
 from argoplan.model.evaluation import Rendered, Unopened
 from argoplan.model.plan import Problem
 from argoplan.model.walk import AppNode, Change, label
 
-_TOOL_SECTIONS = ("helm", "kustomize", "directory", "plugin")
 _WORD = re.compile(r"""[^\s"'\\,:=\[\]{}]{3,}+(?!:(?:\s|$))""")  # But no key.
 _EDITED_LINE = re.compile(r"^(?!--- |\+\+\+ )[-+](.*)", re.MULTILINE)
 
@@ -51,7 +51,7 @@ def _printed_words(changes: Changes, problems: Iterable[Problem], makers: set[st
 
 
 def _passed_words(node: AppNode) -> Iterator[str]:
-    return _words_in([source.get(tool) for source in node.app.sources for tool in _TOOL_SECTIONS])
+    return _words_in([source.get(tool) for source in node.app.sources for tool in TOOL_SECTIONS])
 
 
 def _words_in(value: Any) -> Iterator[str]:

@@ -7,8 +7,8 @@ from typing import Any
 from argoplan.model.apps import Application
 from argoplan.model.evaluation import Unopened
 from argoplan.model.risks import Finding, Rule
-from argoplan.model.walk import AppNode, SetNode
-from argoplan.plan.deletions.world import Node, World, key_of
+from argoplan.model.walk import AppNode, Node, SetNode
+from argoplan.plan.deletions.world import World, key_of
 from argoplan.plan.findings.located import finding
 
 _NO_VALUE = "<no value>"

@@ -9,10 +9,11 @@ from argoplan.errors import Broken
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.values import Manifest, dig, dig_map, dig_text
+from argoplan.model.apps import APP_KINDS
 from argoplan.state.discovery.charts import Charts, makes_apps
 from argoplan.state.discovery.kustomizations import Kustomizations
 from argoplan.state.discovery.paths import MANIFEST_SUFFIXES, ancestors, folder_of, is_within
-from argoplan.state.roots import APP_KINDS, Root, RootKind, read_manifests
+from argoplan.state.roots import Root, RootKind, read_manifests
 from argoplan.state.settings.build import is_setting
 from argoplan.state.settings.survey import Mark, survey
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from argoplan.git.side import Side
 from argoplan.manifests.identity import ARGO_GROUP, is_argo
 from argoplan.manifests.values import Manifest, dig, dig_map, dig_text
-from argoplan.model.apps import Application
+from argoplan.model.apps import APP_KINDS, Application
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.paths import upwards
 from argoplan.model.walk import AppNode, Walk
@@ -15,7 +15,7 @@ from argoplan.state.discovery.candidates import Candidate
 from argoplan.state.discovery.charts import CHART_FILE
 from argoplan.state.discovery.kustomizations import kustomization_file
 from argoplan.state.discovery.paths import ancestors, folder_of, join, literal_folder
-from argoplan.state.roots import APP_KINDS, RootKind
+from argoplan.state.roots import RootKind
 
 _Object = tuple[str, str]  # Kind and name.
 

@@ -4,10 +4,9 @@ import base64
 from contextlib import suppress
 
 from argoplan.manifests.values import Manifest, dig_map, dig_text
+from argoplan.model.metadata import SECRET_TYPE
 from argoplan.model.settings import Cluster
 from argoplan.state.settings.declared import texts
-
-SECRET_TYPE = "argocd.argoproj.io/secret-type"
 
 _REPOSITORY_KEYS = ("url", "name", "type", "project", "enableOCI", "enableLfs", "insecure", "insecureOCIForceHttp")
 

@@ -13,11 +13,11 @@ _FACTORS = {suffix: Fraction(1000) ** power for power, suffix in enumerate(_DECI
 
 def same_quantity(written: object, live: object) -> bool:
     """The server rounds an amount of a resource up to a thousandth."""
-    exact = _amount(written)
-    return exact is not None and _amount(live) in (exact, Fraction(math.ceil(exact * 1000), 1000))
+    exact = amount(written)
+    return exact is not None and amount(live) in (exact, Fraction(math.ceil(exact * 1000), 1000))
 
 
-def _amount(value: object) -> Fraction | None:
+def amount(value: object) -> Fraction | None:
     if not (found := _QUANTITY.fullmatch(str(value).strip())):
         return None
     number, exponent, suffix = found.groups()
