@@ -22,6 +22,7 @@ def chart(*value_files):
     ("generator", "sources", "prefixes"),
     [
         pytest.param(CLUSTERS, [ours("./apps/web")], {"apps/web/"}, id="a folder"),
+        pytest.param(CLUSTERS, [ours("web", "secrets://../keys.yaml")], {"web/", "keys.yaml"}, id="an encrypted file"),
         pytest.param(CLUSTERS, [ours(".")], {""}, id="the root"),
         pytest.param(CLUSTERS, [ours("apps/web-{{.name}}/x")], {"apps/web-"}, id="up to a template"),
         pytest.param(CLUSTERS, [ours("{{.values.path}}")], {""}, id="wholly unknown"),

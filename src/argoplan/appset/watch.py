@@ -8,6 +8,7 @@ from argoplan.appset.nesting import Nested, generators_in
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
 from argoplan.model.apps import ApplicationSet
+from argoplan.model.value_files import helm_files
 
 Known = dict[str, set[str]]  # What a parameter may be, by its dotted name.
 
@@ -125,11 +126,7 @@ def _referenced_files(source: Manifest, sources: list[Manifest], side: Side, kno
 
 
 def _files_named(source: Manifest) -> list[str]:
-    files = [
-        *dig_list(source, "helm", "valueFiles"),
-        *(dig_text(parameter, "path") for parameter in dig_list(source, "helm", "fileParameters")),
-        *dig_list(source, "kustomize", "components"),
-    ]
+    files = [*helm_files(source), *dig_list(source, "kustomize", "components")]
     return [file for file in files if file and isinstance(file, str)]
 
 

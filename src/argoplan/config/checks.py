@@ -12,7 +12,7 @@ from argoplan.model.risks import Rule
 from argoplan.model.settings import Cluster
 from argoplan.model.shapes import HANDWRITTEN, ShapeError
 
-TOOL_VERSION = re.compile(r"pinned|v?\d+(\.\d+){0,2}")
+TOOL_VERSION = re.compile(r"pinned|v?\d+\.\d+\.\d+")
 _KUBE_VERSION = re.compile(r"v?1\.\d+(\.\d+)?([-+][\w.+-]*)?")
 
 

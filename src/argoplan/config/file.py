@@ -26,7 +26,7 @@ def parse_settings(data: bytes, file: str) -> dict[str, Any]:
         check_values(values)
         for tool in TOOL_SETTINGS:
             if values.get(tool) and not TOOL_VERSION.fullmatch(values[tool]):
-                raise ShapeError(f"{tool} must be a version or 'pinned': a path can only come from --{tool}")
+                raise ShapeError(f"{tool} must be a whole version or 'pinned': a path can only come from --{tool}")
     except ShapeError as error:
         raise ConfigError(f"{file}: {error}", file=file, line=_line_of(str(error), data)) from None
     return values

@@ -14,16 +14,6 @@ def documents_with_stand_ins(content: bytes) -> list[Any]:
     return [_replaced(_without_envelope(value)) for value in values]
 
 
-def split_secrets_url(text: str) -> tuple[str, bool] | None:
-    """The path in a helm-secrets URL, as in `secrets+age-import:///key?values.yaml`, and whether it is optional."""
-    scheme, separator, rest = text.partition("://")
-    if not separator or scheme.partition("+")[0] != "secrets":
-        return None
-    if scheme != "secrets":
-        rest = rest.partition("?")[2]
-    return rest.removeprefix("?").rpartition("!")[2], rest.startswith("?")
-
-
 def _without_envelope(value: Any) -> Any:
     return {key: item for key, item in value.items() if key != "sops"} if isinstance(value, dict) else value
 

@@ -1,9 +1,9 @@
 """The paths that an app's own words name. For an app that we cannot evaluate, a change to one of them touches it."""
 
 from argoplan.git.side import Side
-from argoplan.manifests.values import Manifest, dig_list, dig_text
+from argoplan.manifests.values import Manifest, dig_text
 from argoplan.model.apps import Application
-from argoplan.sources.encrypted import split_secrets_url
+from argoplan.model.value_files import helm_files
 from argoplan.sources.globs import literal_start
 from argoplan.sources.reader import is_outside, join
 
@@ -21,7 +21,7 @@ def literal_paths(app: Application, side: Side) -> frozenset[str]:
         folder = dig_text(spec, "path") if spec in followed else ""
         if folder:
             paths += [join("", folder), *generate_paths(app, spec)]
-        for text in _value_files(spec):
+        for text in helm_files(spec):
             first, _, rest = text.partition("/")
             if first in refs:
                 paths.append(join("", rest))
@@ -37,9 +37,3 @@ def generate_paths(app: Application, spec: Manifest) -> list[str]:
     folder = dig_text(spec, "path")
     paths = [join("" if entry.startswith("/") else folder, entry) for entry in map(str.strip, entries) if entry]
     return [path for path in paths if not is_outside(path)]
-
-
-def _value_files(spec: Manifest) -> list[str]:
-    texts = [text for text in dig_list(spec, "helm", "valueFiles") if isinstance(text, str)]
-    texts += [dig_text(parameter, "path") for parameter in dig_list(spec, "helm", "fileParameters")]
-    return [secret[0] if (secret := split_secrets_url(text)) else text for text in texts]

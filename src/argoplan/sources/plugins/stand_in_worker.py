@@ -10,7 +10,8 @@ from pathlib import Path
 
 from argoplan.errors import ArgoplanError
 from argoplan.manifests.dump import dump_yaml
-from argoplan.sources.encrypted import STAND_IN, documents_with_stand_ins, split_secrets_url
+from argoplan.model.value_files import split_secrets_url
+from argoplan.sources.encrypted import STAND_IN, documents_with_stand_ins
 
 _ENCRYPTED = b"ENC[AES256_GCM,"
 
