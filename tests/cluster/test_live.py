@@ -371,6 +371,27 @@ def test_the_exported_inventory_serves_plans_with_no_cluster(live):
     assert "out of date: Argo CD has no gone; edge differs in labels." in messages(plan["warnings"])
 
 
+def test_cache_holds_nothing_that_a_generator_reads_from_a_private_repository(live, tmp_path):
+    word, url = "confidential", "https://git.example.com/acme/other.git"
+    other = repos.Repo(tmp_path / "other", {})
+    other.path.mkdir()
+    other.git("init", "-q", "-b", "main")
+    other.commit({"a.json": json.dumps({"word": word})})
+    source = {"repoURL": live.url, "path": "echo", "helm": {"valuesObject": {"word": "{{word}}"}}}
+    app = {"project": "default", "source": source, "destination": {"name": "in-cluster", "namespace": "default"}}
+    generator = {"git": {"repoURL": url, "revision": "main", "files": [{"path": "a.json"}]}}
+    spec = {"generators": [generator], "template": {"metadata": {"name": "echo"}, "spec": app}}
+    appset = named("argoproj.io/v1alpha1", "ApplicationSet", "argocd", "echo", spec=spec)
+    settings = named("v1", "ConfigMap", "default", "echo", data={"word": "{{ .Values.word }}"})
+    chart = "{apiVersion: v2, name: echo, version: 1.0.0}"
+    live.repo.write({"echo/Chart.yaml": chart, "echo/templates/a.yaml": json.dumps(settings)})
+    (file := tmp_path / "set.json").write_text(json.dumps(appset))
+    plan = live.plan([file], checkouts=[f"{url}={other.path}"], cache_dir=str(tmp_path / "cache"))
+    assert word in plan["applications"][0]["resources"][0]["diff"]
+    kept = [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    assert [path for path in kept if word.encode() in path.read_bytes()] == []
+
+
 def test_a_cluster_that_git_adds_gets_its_apps(live):
     secret = named(
         "v1", "Secret", "argocd", "south", stringData={"name": "south", "server": "https://south.example.com"}

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from argoplan import limits
 from argoplan.appset.expander import Expander
@@ -15,6 +16,7 @@ from argoplan.engine.request import Request
 from argoplan.engine.sides import Sides, open_sides
 from argoplan.git import urls
 from argoplan.git.repositories import Access
+from argoplan.model.settings import CustomKind
 from argoplan.remote.credentials import Credentials
 from argoplan.remote.remotes import Remotes
 from argoplan.sources.renderer import Renderer
@@ -26,8 +28,13 @@ from argoplan.state.walker import Walker
 from argoplan.tools.cache import Cache, default_cache_dir
 from argoplan.tools.toolbox import Toolbox
 
+_MakeExpander = Callable[[Mapping[str, Any], Callable[[], None]], Expander]
+
 
 class Machinery:
+    evaluations: Evaluations
+    walker: Walker
+
     def __init__(self, request: Request, sides: Sides) -> None:
         self.request = request
         self.sides = sides
@@ -49,21 +56,26 @@ class Machinery:
         )
         self.finder = SettingsFinder(config)
         self.workers = Workers(config.jobs, request.progress)
-        self.evaluations, self.walker = self._evaluators()
+        self._equip_from_git()
 
     def claim(self, url: str) -> None:
         """Take `url` for this repository. That changes what apps read, so all that is known of them is dropped."""
         self.sides.repositories.claim([url])
-        self.evaluations, self.walker = self._evaluators()
+        self._equip_from_git()
 
-    def _evaluators(self) -> tuple[Evaluations, Walker]:
+    def equip(
+        self, finder: SettingsFinder, config: Config, kinds: Iterable[CustomKind], make_expander: _MakeExpander
+    ) -> None:
+        """From here on, apps are evaluated with these parts. All that is known of them is dropped."""
+        expander = make_expander(self.sides.loaded.parameters, self.cache.seal)
+        self.evaluations = Evaluations(self.renderer, expander, Controller(kinds), self.workers)
+        self.walker = Walker(self.evaluations, finder, config, self.sides.repositories.urls)
+
+    def _equip_from_git(self) -> None:
         base, head = self.sides.base, self.sides.head
         kinds = [kind for side in (base, head) for kind in self.finder.build(side.snapshot, (), "").custom_kinds]
-        evaluations = Evaluations(
-            self.renderer, Expander(self.sides.loaded.parameters, self.cache.seal), Controller(kinds), self.workers
-        )
-        evaluations.share_between(base, head, self.changed_files)
-        return evaluations, Walker(evaluations, self.finder, self.config, self.sides.repositories.urls)
+        self.equip(self.finder, self.config, kinds, Expander)
+        self.evaluations.share_between(base, head, self.changed_files)
 
 
 @contextmanager

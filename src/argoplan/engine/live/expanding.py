@@ -1,6 +1,6 @@
 """Expands sets as their controller does over apps that exist: those keep the fields that a set leaves to others."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +16,8 @@ from argoplan.model.settings import ArgoSettings
 
 
 class LiveExpander(Expander):
-    def __init__(self, given_parameters: Mapping[str, Any], family: Family) -> None:
-        super().__init__(given_parameters)
+    def __init__(self, family: Family, given_parameters: Mapping[str, Any], on_private: Callable[[], None]) -> None:
+        super().__init__(given_parameters, on_private)
         self._family = family
         self._kept: dict[int, Expansion] = {}  # Equal expansions must stay one object.
 

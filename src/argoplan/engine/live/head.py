@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from argoplan.cluster.tracking import live_key
 from argoplan.engine.live.expanding import LiveExpander
@@ -15,24 +16,19 @@ from argoplan.model.evaluation import Rendered
 from argoplan.model.settings import CustomKind
 from argoplan.model.walk import AppNode, Walk
 from argoplan.plan.deletions.world import key_of
-from argoplan.state.controller import Controller
-from argoplan.state.evaluations import Evaluations
 from argoplan.state.roots import Root
-from argoplan.state.walker import GivenSets, Walker
+from argoplan.state.walker import GivenSets
 
 IN_THE_CLUSTER = "(in the cluster)"  # In place of a root's path.
 
 
 def equip(machinery: Machinery, site: Site, finder: LiveFinder, family: Family) -> None:
     """From here on, the machinery evaluates with the cluster's settings, and with the scopes that its servers state."""
-    sides = machinery.sides
-    kinds = list(machinery.finder.build(sides.head.snapshot, (), "").custom_kinds)
+    kinds = list(machinery.finder.build(machinery.sides.head.snapshot, (), "").custom_kinds)
     for server in site.destinations.servers:
         kinds += (CustomKind(group, kind, False, ()) for group, kind in server.cluster_scoped_kinds())
     config = replace(machinery.config, argocd_namespace=site.installation.namespace)
-    expander = LiveExpander(sides.loaded.parameters, family)
-    machinery.evaluations = Evaluations(machinery.renderer, expander, Controller(kinds), machinery.workers)
-    machinery.walker = Walker(machinery.evaluations, finder, config, sides.repositories.urls)
+    machinery.equip(finder, config, kinds, partial(LiveExpander, family))
 
 
 def bootstrap_apps(machinery: Machinery, family: Family, head: Walk) -> GivenSets | None:
