@@ -128,3 +128,10 @@ def test_verdict(plan, text):
 def test_changes_and_blocks_are_never_worded_as_failure(plan):
     text = render_markdown(plan) + render_terminal(plan, color=True) + render_html(plan)
     assert not re.search("error|fail", text, re.IGNORECASE)
+
+
+@pytest.mark.parametrize(("group", "counted"), [("argoproj.io", "1 app"), ("core.oam.dev", "1 resource")])
+def test_only_argo_cd_s_applications_count_as_apps(group, counted):
+    plan = Plan(deletions=(replace(VOLUME, group=group, kind="Application", stateful=False),))
+    assert verdict(plan) == f"Merging deletes {counted}"
+    assert f"Deleted on merge: {counted}" in render_markdown(plan)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from argoplan.engine.request import Progress
 from argoplan.model.plan import Problem, Status
-from argoplan.report.text import printable
+from argoplan.report.text import location, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
@@ -31,10 +31,10 @@ def inert(text: str) -> str:
 
 
 def complain(problem: Problem) -> None:
-    subject = "" if problem.kind in ("Run", "Config") else f"{problem.kind} {problem.name}"
+    subject = f"{problem.kind} {problem.name}" if problem.has_subject else ""
     place = ""
     if problem.file and (problem.line or problem.file not in problem.message + subject):
-        place = f" ({problem.file}{f':{problem.line}' if problem.line else ''})"
+        place = f" ({location(problem.file, problem.line)})"
     first, newline, rest = problem.message.partition("\n")
     text = f"{subject}{place}: {first}" if subject else f"{first}{place}"
     print(inert(f"argoplan: {_HEADINGS.get(problem.status, '')}{text}{newline}{rest}"), file=sys.stderr)

@@ -33,5 +33,5 @@ def complain_of(revision: Revision) -> None:
     for problems in alike.values():
         names = list(dict.fromkeys(problem.name for problem in problems))
         first = problems[0]
-        kind = plural(first.kind) if names[1:] and first.kind not in ("Run", "Config") else first.kind
+        kind = plural(first.kind) if names[1:] and first.has_subject else first.kind
         complain(replace(first, kind=kind, name=listed(names, most=_NAMES_SHOWN)))

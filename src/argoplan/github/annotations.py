@@ -9,6 +9,7 @@ from argoplan.github.commits import Commits
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Deletion, When
 from argoplan.records import record
+from argoplan.report.text import qualified
 
 MAX_ANNOTATIONS = 50  # What GitHub takes in one request.
 _MESSAGES = 10
@@ -71,7 +72,7 @@ def _remarks(plan: Plan) -> Iterator[_Remark]:
 
 
 def _describe(gone: Deletion) -> str:
-    name = f"{gone.namespace}/{gone.name}" if gone.namespace else gone.name
+    name = qualified(gone.namespace, gone.name)
     where = f" on {gone.cluster}" if gone.cluster else ""
     doubt = "" if gone.certain else " may be deleted"
     return f"{gone.kind} {name}{where}{doubt}: {gone.reason}"

@@ -6,6 +6,7 @@ from typing import Any
 from argoplan.github.annotations import Annotation
 from argoplan.github.api import Api
 from argoplan.model.plan import Outcome
+from argoplan.report.text import clip
 
 MAX_SUMMARY_BYTES = 65_535
 _TITLE_CHARACTERS = 255
@@ -44,7 +45,7 @@ class Checks:
             "conclusion": _CONCLUSIONS[outcome],
             "details_url": self._run_url,
             "output": {
-                "title": _cut(verdict, _TITLE_CHARACTERS),
+                "title": clip(verdict, _TITLE_CHARACTERS),
                 "summary": summary,
                 "annotations": [_annotation(annotation) for annotation in annotations],
             },
@@ -56,7 +57,7 @@ class Checks:
         body = {
             "context": f"argoplan status{self._suffix}",
             "state": _STATES[outcome],
-            "description": _cut(plain, _DESCRIPTION_CHARACTERS),
+            "description": clip(plain, _DESCRIPTION_CHARACTERS),
             "target_url": self._run_url,
         }
         self._api.patiently(lambda: self._api.send("POST", f"/statuses/{self._commit}", body))
@@ -68,10 +69,6 @@ def _annotation(annotation: Annotation) -> dict[str, Any]:
         "start_line": annotation.line,
         "end_line": annotation.line,
         "annotation_level": annotation.level,
-        "title": _cut(annotation.title, _TITLE_CHARACTERS),
+        "title": clip(annotation.title, _TITLE_CHARACTERS),
         "message": annotation.message,
     }
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

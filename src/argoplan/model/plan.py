@@ -34,6 +34,15 @@ class Problem:
     status: Status = Status.FAILED
     caused_by: tuple[str, ...] = ()  # The changed files that it reads.
 
+    @property
+    def has_subject(self) -> bool:
+        """Whether it is of one app, set or root, which `name` names."""
+        return self.kind not in ("Run", "Config")
+
+    @property
+    def is_touched_failure(self) -> bool:
+        return self.status is Status.FAILED and bool(self.caused_by)
+
 
 def problem_of(error: ArgoplanError) -> Problem:
     """For an error that ends the run."""

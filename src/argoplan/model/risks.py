@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from argoplan.manifests.identity import ARGO_GROUP
 from argoplan.records import record
 
 
@@ -43,6 +44,15 @@ class Deletion:
     file: str | None = None  # In the head where the change edits that file, else in the base.
     line: int | None = None
     root: str = ""  # The root that it descends from, which tells same-named apps of two installations apart.
+
+    @property
+    def is_app(self) -> bool:
+        """Other projects, such as KubeVela, have a kind named Application too."""
+        return (self.group, self.kind) == (ARGO_GROUP, "Application")
+
+    @property
+    def is_set(self) -> bool:
+        return (self.group, self.kind) == (ARGO_GROUP, "ApplicationSet")
 
 
 @record

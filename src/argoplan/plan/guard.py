@@ -5,7 +5,6 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from argoplan.config.options import Config, Guard
-from argoplan.manifests.identity import ARGO_GROUP
 from argoplan.manifests.values import digest
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Block, Deletion, Risks, Rule, When
@@ -41,11 +40,11 @@ def _deletion_blocks(risks: Risks, config: Config) -> Iterator[Block]:
         for item in risks.deletions
         if item.when is not When.NEVER and not _excepted(config, item.application, item.kind, item.namespace, item.name)
     ]
-    too_many = config.max_deleted_apps is not None and sum(map(_is_app, due)) > config.max_deleted_apps
+    too_many = config.max_deleted_apps is not None and sum(item.is_app for item in due) > config.max_deleted_apps
     for item in due:
         if _guarded(item, config.guard):
             reason = f"guard: {config.guard}"
-        elif too_many and _is_app(item):
+        elif too_many and item.is_app:
             reason = f"max-deleted-apps: {config.max_deleted_apps}"
         else:
             continue
@@ -61,7 +60,7 @@ def _guarded(item: Deletion, guard: Guard) -> bool:
         case Guard.STATEFUL:
             return item.stateful
         case Guard.APPS:
-            return item.stateful or _is_app(item)
+            return item.stateful or item.is_app
         case Guard.ANY:
             return item.stateful or not item.superseded
 
@@ -99,10 +98,6 @@ def _excepted(config: Config, app: str, kind: str, namespace: str, name: str) ->
         and fnmatchcase(name, rule.name)
         for rule in config.guard_exceptions
     )
-
-
-def _is_app(item: Deletion) -> bool:
-    return (item.group, item.kind) == (ARGO_GROUP, "Application")
 
 
 def _digest(*identity: str) -> str:

@@ -33,7 +33,7 @@ def deletion_parts(plan: Plan) -> list[Part]:
     for when, title in (_LIVE_TITLES if plan.context.is_live else _TITLES).items():
         items = [item for item in plan.deletions if item.when is when and not item.superseded]
         if items:
-            items.sort(key=lambda item: (not item.stateful, not _is_app(item), item.application, item.kind, item.name))
+            items.sort(key=lambda item: (not item.stateful, not item.is_app, item.application, item.kind, item.name))
             heading = Line([f"{title}: {apps_and_resources(items)}"], "heading")
             cause = [] if parts else [_emptied_line(item) for item in emptied_sets(plan)]
             parts.append(Section([heading, *cause, *_deletions(items)], name=title))
@@ -73,10 +73,6 @@ def _emptied_line(item: Finding) -> Line:
     return Line([strong("Finding:"), " ", prose(item.message), *where, "."])
 
 
-def _is_app(item: Deletion) -> bool:
-    return item.kind == "Application"
-
-
 def _deletions(items: list[Deletion]) -> Iterator[Part]:
     if len(items) <= OPEN_ROWS:
         yield _each(items)
@@ -105,7 +101,7 @@ def _each(items: list[Deletion]) -> Table:
 
 
 def _name(item: Deletion) -> str:
-    return item.name if _is_app(item) else qualified(item.namespace, item.name)
+    return item.name if item.is_app else qualified(item.namespace, item.name)
 
 
 def _reason(item: Deletion) -> Words:
@@ -114,10 +110,11 @@ def _reason(item: Deletion) -> Words:
 
 def _by_cluster(items: list[Deletion]) -> Table:
     with_data = [kind for kind, _ in Counter(item.kind for item in items if item.stateful).most_common(3)]
-    columns = ["Application"] * any(map(_is_app, items)) + with_data
+    columns = ["Application"] * any(item.is_app for item in items) + with_data
     counts: dict[str, Counter[str | None]] = {}
     for item in items:
-        counts.setdefault(item.cluster, Counter())[item.kind if item.kind in columns else None] += 1
+        column = item.kind if item.is_app or item.kind in with_data else None
+        counts.setdefault(item.cluster, Counter())[column] += 1
     clusters = sorted(counts, key=lambda name: (-counts[name].total(), name))
     labelled: list[tuple[Words, Counter[str | None]]] = [([code(name)], counts[name]) for name in clusters]
     if len(labelled) > OPEN_ROWS:
@@ -135,7 +132,7 @@ def _reasons(items: list[Deletion]) -> Iterator[Line]:
     alike: dict[tuple[bool, str], list[Deletion]] = {}
     for item in items:
         alike.setdefault((item.certain, _without(item.reason, item.application)), []).append(item)
-    ordered = sorted(alike.items(), key=lambda pair: (not _is_app(pair[1][0]), -len(pair[1])))
+    ordered = sorted(alike.items(), key=lambda pair: (not pair[1][0].is_app, -len(pair[1])))
     for (_, reason), these in ordered[:4]:
         words = _reason(these[0])[:-1]
         text = these[0].reason if len({item.reason for item in these}) == 1 else reason
@@ -160,7 +157,7 @@ def _by_app(items: list[Deletion]) -> list[Part]:
         apps.setdefault((item.application, item.cluster), []).append(item)
     lines: list[Part] = []
     for (app, _), these in apps.items():
-        resources = [item for item in these if not (_is_app(item) and item.name == app)]
+        resources = [item for item in these if not (item.is_app and item.name == app)]
         named = [item for item in resources if item.stateful or len(apps) <= OPEN_ROWS][:100]
         words: list[Words] = [[prose(item.kind), " ", code(_name(item))] for item in named]
         if rest := len(resources) - len(named):

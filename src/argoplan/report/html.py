@@ -8,7 +8,7 @@ from typing import Any
 
 from argoplan.model.changes import Action, AppChange, Fold, ResourceChange
 from argoplan.model.plan import Outcome, Plan
-from argoplan.report.changes import NOISE, version_parts
+from argoplan.report.changes import NOISE
 from argoplan.report.coverage import coverage, reproduction
 from argoplan.report.entries import Children, hunks_with_noise, resource_note
 from argoplan.report.links import app_url
@@ -16,6 +16,7 @@ from argoplan.report.problems import warning_parts
 from argoplan.report.risks import risk_parts
 from argoplan.report.text import printable, qualified
 from argoplan.report.verdict import verdict
+from argoplan.report.versions import version_parts
 
 _TONES = {Outcome.UNCHANGED: "calm", Outcome.CHANGES: "plain", Outcome.BLOCKED: "held", Outcome.FAILURE: "alarm"}
 

@@ -25,14 +25,14 @@ def tally(hunks: Iterable[str]) -> str:
     return f"{count(added, 'line')} added" if added else f"{count(removed, 'line')} removed"
 
 
-def pieces(hunks: Iterable[str], *, narrow: bool) -> Iterator[list[str]]:
-    """Lines to print. Fields of one parent share a heading, and with `narrow` long lines show the part that differs."""
+def pieces(hunks: Iterable[str]) -> Iterator[list[str]]:
+    """Lines to print. Fields of one parent share a heading, and long lines show the part that differs."""
     open_parent = None
     for hunk in hunks:
         path, *lines = hunk.split("\n")
         whole_field = bool(lines) and lines[0][1:2] != " "
         heading = _LAST_STEP.sub("", path) if whole_field else path
-        lines = _narrowed(lines) if narrow else lines
+        lines = _narrowed(lines)
         body = [f"{line[:1] if line[:1] in ('+', '-') else ' '} {line[1:]}" for line in lines]
         if whole_field and heading:
             body = [f"{line[0]}  {line[1:]}" for line in body]
@@ -45,7 +45,7 @@ def pieces(hunks: Iterable[str], *, narrow: bool) -> Iterator[list[str]]:
         yield from (body[start : start + step] for start in range(0, len(body), step or 1))
 
 
-def replacements(lines: list[str]) -> Iterator[tuple[int, int]]:
+def _replacements(lines: list[str]) -> Iterator[tuple[int, int]]:
     """The indexes of each removed line and of the added one that takes its place."""
     signs = "".join(line[:1] or " " for line in lines)
     for run in re.finditer(r"(-+)(\+*)", signs):
@@ -56,7 +56,7 @@ def _narrowed(lines: list[str]) -> list[str]:
     if all(len(line) <= _WIDE for line in lines):
         return lines
     shown = [_shortened(line, 0) for line in lines]
-    for old, new in replacements(lines):
+    for old, new in _replacements(lines):
         pairs = enumerate(zip(lines[old], lines[new], strict=False))
         start = next((at for at, (a, b) in pairs if at and a != b), min(len(lines[old]), len(lines[new])))
         shown[old], shown[new] = _shortened(lines[old], start), _shortened(lines[new], start)

@@ -57,7 +57,7 @@ def _alike(problems: Sequence[Problem], apart: Callable[[Problem], bool] = lambd
 
 def _subject(alike: list[Problem]) -> Words:
     first = alike[0]
-    if first.kind in ("Run", "Config"):
+    if not first.has_subject:
         return codes(list(dict.fromkeys(location(item.file, item.line) for item in alike if item.file)), 3)
     kind = first.kind if len(alike) == 1 else count(len(alike), first.kind)
     places = list(dict.fromkeys(location(item.file, item.line) for item in alike if item.file))
@@ -70,7 +70,7 @@ def _error(alike: list[Problem], plan: Plan) -> Section:
     causes = list(dict.fromkeys(file for item in alike for file in item.caused_by))
     subject = joined([_subject(alike), ["from ", *codes(causes, 3)] if causes else []], " · ")
     parts: list[Part] = [*([Line(subject)] if subject else []), _listing(first.message)]
-    if first.kind not in ("Run", "Config"):
+    if first.has_subject:
         again: Words = []
         if first.kind == "Application" and plan.context.command:
             again = [" Reproduce: ", code(shlex.join([*plan.context.command, f"--app={first.name}"]))]
@@ -102,11 +102,12 @@ def _wrapped(line: str) -> list[str]:
 def warning_parts(plan: Plan) -> list[Part]:
     """What a fixed or already broken app said is a click away: it is no news about this change."""
     parts: list[Part] = []
-    for alike in sorted(_alike(plan.warnings, _is_touched), key=lambda alike: not _is_touched(alike[0])):
+    groups = _alike(plan.warnings, lambda problem: problem.is_touched_failure)
+    for alike in sorted(groups, key=lambda alike: not alike[0].is_touched_failure):
         first = alike[0]
         state = _WARNINGS[first.status].replace(" is ", agree(len(alike), " is ", " are "))
-        subject = [*_subject(alike), *([state] if state and first.kind not in ("Run", "Config") else [])]
-        if _is_touched(first):
+        subject = [*_subject(alike), *([state] if state and first.has_subject else [])]
+        if first.is_touched_failure:
             subject += [", so what ", *codes(first.caused_by, 2), " would do to it is ", strong("unknown")]
         if first.status in (Status.FAILED, Status.FIXED):
             parts.append(Section([_listing(first.message)], subject or ["Broken at the base"], name=first.name))
@@ -115,7 +116,3 @@ def warning_parts(plan: Plan) -> list[Part]:
             lead = re.sub(r"^its ", "each one's ", lead) if alike[1:] else lead
             parts += [Line(joined([subject, [prose(lead)]], ": "), "bullet"), *([_listing(rest)] if rest else [])]
     return [Section([Line(["Notes"], "heading"), *few(parts, "note")], name="notes")] if parts else []
-
-
-def _is_touched(problem: Problem) -> bool:
-    return problem.status is Status.FAILED and bool(problem.caused_by)

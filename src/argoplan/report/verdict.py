@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from argoplan.model.changes import Action
 from argoplan.model.plan import Outcome, Plan, Status
-from argoplan.model.risks import Deletion, When
+from argoplan.model.risks import Deletion, Rule, When
 from argoplan.report.text import agree, count, listed, sentence
 
 _NOUNS = {"Application": "app", "ApplicationSet": "set", "Root": "root"}
@@ -21,13 +21,13 @@ def verdict(plan: Plan) -> str:
     elif outcome is Outcome.CHANGES:
         text = sentence(", ".join([*changes, *(deletions or [_harmless(plan)])]))
     else:
-        touched = sum(problem.status is Status.FAILED and bool(problem.caused_by) for problem in plan.warnings)
+        touched = any(problem.is_touched_failure for problem in plan.warnings)
         text = "No changes in what renders, but the change touches what does not" if touched else "No changes"
     return "; ".join([text, *_caveats(plan)])
 
 
 def apps_and_resources(deletions: Sequence[Deletion]) -> str:
-    kinds = Counter(_NOUNS.get(item.kind, "resource") for item in deletions)
+    kinds = Counter("app" if item.is_app else "set" if item.is_set else "resource" for item in deletions)
     return listed([count(kinds[noun], noun) for noun in ("set", "app", "resource") if kinds[noun]])
 
 
@@ -45,7 +45,7 @@ def _failures(plan: Plan) -> list[str]:
 
 def _changes(plan: Plan) -> list[str]:
     actions = Counter("renamed" if app.previous else app.action.value for app in plan.applications if not app.successor)
-    if any(item.kind == "Application" and item.when is not When.NEVER for item in plan.deletions):
+    if any(item.is_app and item.when is not When.NEVER for item in plan.deletions):
         del actions[Action.REMOVED]  # The deletions say more.
     parts: list[str] = []
     for action in ("changed", "added", "renamed", "removed"):
@@ -83,7 +83,7 @@ def _harmless(plan: Plan) -> str:
     going = any(item.when is not When.NEVER for item in plan.deletions)
     if any(not app.head_known for app in plan.applications) or any(app.unread for app in plan.applications):
         return "some effects are unknown"
-    if any(finding.rule == "recreated" for finding in plan.findings):
+    if any(finding.rule == Rule.RECREATED for finding in plan.findings):
         return "some resources are recreated"
     text = "only superseded config is deleted" if going else "nothing is deleted"
     left = [item for item in plan.deletions if item.when is When.NEVER and not item.superseded]
