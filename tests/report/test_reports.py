@@ -135,3 +135,11 @@ def test_only_argo_cd_s_applications_count_as_apps(group, counted):
     plan = Plan(deletions=(replace(VOLUME, group=group, kind="Application", stateful=False),))
     assert verdict(plan) == f"Merging deletes {counted}"
     assert f"Deleted on merge: {counted}" in render_markdown(plan)
+
+
+def test_names_only_names_every_app():
+    base = [app(f"old{n}", thing()) for n in range(150)] + [app("kept", thing(spec={"a": 1}))]
+    plan = plan_of(base, [app("kept", thing(spec={"a": 2})), app("new", thing("other", "Gadget"))], names_only=True)
+    plan = replace(plan, context=Context(names_only=True))
+    for text in (render_terminal(plan, color=False), render_markdown(plan)):
+        assert {*(f"- old{n}" for n in range(150)), "+ new", "~ kept"} <= set(text.splitlines())

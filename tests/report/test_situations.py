@@ -163,3 +163,13 @@ def test_an_edit_to_an_app_that_was_already_broken_is_never_plainly_no_changes(t
     text = comment(tmp_path, base | {"web/a.yaml": repos.config_map("a")}, {"web/a.yaml": repos.config_map("b")})
     assert text.startswith("### argoplan · No changes in what renders, but the change touches what does not")
     assert "<code>web/a.yaml</code> would do to it is <b>unknown</b>" in text
+
+
+def test_new_apps_are_named_and_counted_before_any_manifest(tmp_path):
+    head = {f"apps/new{n}.yaml": repos.application(f"new{n}") for n in range(6)}
+    head |= {f"new{n}/all.yaml": repos.config_map("settings", size=str(n)) for n in range(6)}
+    text = comment(tmp_path, {"apps/web.yaml": repos.application("web"), "web/a.yaml": repos.config_map("a")}, head)
+    above, _, folded = text.partition("<summary>6 ConfigMaps</summary>")
+    assert "**6 new apps**" in above
+    assert "```" not in above
+    assert all(f'size: "{n}"' in folded for n in range(6))

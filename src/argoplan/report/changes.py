@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from argoplan.model.changes import Action, AppChange, Noise, RootChange
 from argoplan.model.plan import Plan
 from argoplan.report.document import (
+    OPEN_ROWS,
     Line,
     Listing,
     Part,
@@ -19,7 +20,7 @@ from argoplan.report.document import (
 )
 from argoplan.report.entries import ALL_SERVED, Children, Entry, app_entries, resource_entries
 from argoplan.report.grouping import Block, generalised, group
-from argoplan.report.headings import heading, relation_of, remarks_on, removed_parts
+from argoplan.report.headings import contents, heading, relation_of, remarks_on, removed_parts
 from argoplan.report.hunks import pieces
 from argoplan.report.text import agree, count, plural, qualified
 from argoplan.report.versions import is_in_version_table, version_parts
@@ -28,6 +29,7 @@ _OPEN_LINES = 90  # Of diffs that need no click, in all.
 _OPEN_GROUP_LINES = 60
 _OPEN_IMAGES = 2
 _COMPARED_GROUPS = 50
+_SIGNS = {Action.REMOVED: "-", Action.ADDED: "+", Action.CHANGED: "~"}
 NOISE = {
     Noise.VERSION_LABEL: "version label",
     Noise.CHECKSUM: "checksum",
@@ -46,16 +48,25 @@ class ChangeWriter:
 
     def parts(self, *, titled: bool) -> list[Part]:
         """`titled` sets them off from what stands above."""
+        parts = self._names() if self._plan.context.names_only else self._diffs()
+        if parts and self._plan.context.is_live:
+            parts.insert(0, Line([code("-"), " is what the cluster has, and ", code("+"), " what git has."], "small"))
+        return [Line(["Changes"], "heading"), *parts] if titled and parts else parts
+
+    def _names(self) -> list[Part]:
+        """A line for every app, however many there are."""
+        apps = sorted(self._plan.applications, key=lambda app: list(_SIGNS).index(app.action))
+        lines = [[f"{_SIGNS[app.action]} {app.title}"] for app in apps]
+        return [*map(self._root, self._plan.roots), *([Listing(lines, "diff")] if lines else [])]
+
+    def _diffs(self) -> list[Part]:
         children = Children(self._plan)
         apps = self._plan.applications
         edited = [app for app in apps if app.action is Action.CHANGED or app.previous]
         added = [app for app in apps if app.action is Action.ADDED and not app.previous]
-        sections = [*map(self._root, self._plan.roots), *self._apps(edited, children), *self._apps(added, children)]
+        sections = [*map(self._root, self._plan.roots), *self._apps(edited, children), *self._new(added, children)]
         removed = removed_parts([app for app in apps if app.action is Action.REMOVED and not app.successor])
-        parts = [*version_parts(apps), *sections, *removed, *self._noise()]
-        if parts and self._plan.context.is_live:
-            parts.insert(0, Line([code("-"), " is what the cluster has, and ", code("+"), " what git has."], "small"))
-        return [Line(["Changes"], "heading"), *parts] if titled and parts else parts
+        return [*version_parts(apps), *sections, *removed, *self._noise()]
 
     def _unfolded(self, entries: list[Entry]) -> list[Entry]:
         self._folded.update(entry.noise for entry in entries if entry.noise)
@@ -79,14 +90,30 @@ class ChangeWriter:
         bodies = [*(self._body(item.blocks, apps) for item in groups[:-1]), *bodies]
         url = self._plan.context.argocd_url
         if quiet:
-            why = [] if self._plan.context.names_only else [Line(["Only child apps or folded fields differ."])]
-            yield Section([*heading(quiet, "", [], url), *why], name=quiet[0].name, rank=1)
+            why = Line(["Only child apps or folded fields differ."])
+            yield Section([*heading(quiet, "", [], url), why], name=quiet[0].name, rank=1)
         for item, body in zip(groups, bodies, strict=True):
             members = [apps[index] for index in item.apps]
             relation, lacking = relation_of(item, groups, largest)
             above = heading(members, relation, [apps[index].title for index in lacking], url)
             name = members[0].name + (f" and {len(members) - 1:,} more" if members[1:] else "")
             yield Section([*above, *remarks_on(members), *body], name=name, rank=-len(members))
+
+    def _new(self, apps: list[AppChange], children: Children) -> Iterator[Section]:
+        """Every line of a new app is new, so it is named and its resources counted, with the rest a click away."""
+        by_owner: dict[str | None, list[AppChange]] = {}
+        for app in apps:
+            by_owner.setdefault(app.owner, []).append(app)
+        for members in by_owner.values() if len(by_owner) <= OPEN_ROWS else [apps]:
+            manifests: list[Part] = []
+            for item in reversed(group(members, [self._unfolded(app_entries(app, children)) for app in members])):
+                names = [members[index].title for index in item.apps]
+                above = [Line([strong("In"), " ", *codes(names, 3)])] if members[1:] else []
+                blocks = [_block(block, members)[0] for block in item.blocks]
+                manifests.append(Section([*above, *blocks], name=names[0], rank=-len(names)))
+            above_all = [*heading(members, "", [], self._plan.context.argocd_url), *remarks_on(members)]
+            folded = Section(manifests, contents(members), name="their manifests", rank=2)
+            yield Section([*above_all, folded], name=members[0].name, rank=-len(members))
 
     def _body(self, blocks: list[Block], apps: Sequence[AppChange]) -> list[Part]:
         parts: list[Part] = []

@@ -79,7 +79,8 @@ def _deletions(items: list[Deletion]) -> Iterator[Part]:
     else:
         yield _by_cluster(items)
         yield from _reasons(items)
-    remedies = Counter(item.remedy for item in ([item for item in items if item.stateful] or items) if item.remedy)
+    dearest = [item for item in items if item.stateful] or [item for item in items if not item.is_app] or items
+    remedies = Counter(item.remedy for item in dearest if item.remedy)
     if remedies:
         kept = "the data" if items[0].stateful else agree(len(items), "it", "them")
         yield Line([f"To keep {kept}: ", *joined(([prose(text)] for text, _ in remedies.most_common(2)), "; "), "."])

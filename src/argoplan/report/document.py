@@ -43,7 +43,7 @@ class Section(NamedTuple):
     summary: Words = ()
     name: str = ""  # What stands for it when it is cut.
     rank: int = 0
-    optional: bool = False  # Left closed where nothing can be opened.
+    previewed: bool = False  # The summary only repeats its start, so it is left out where nothing is closed.
 
 
 Part = Line | Table | Listing | Section

@@ -1,5 +1,6 @@
 """What a report says of a group of apps, above their diffs: who they are, where they run, and why they change."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from argoplan.model.changes import Action, AppChange
@@ -12,11 +13,12 @@ from argoplan.report.document import (
     code,
     codes,
     joined,
+    prose,
     strong,
 )
 from argoplan.report.grouping import Group
 from argoplan.report.links import app_url
-from argoplan.report.text import count, listed
+from argoplan.report.text import agree, count, listed
 
 _INLINE_NAMES = 5
 _BESIDES = "besides the common change"
@@ -38,7 +40,7 @@ def heading(apps: Sequence[AppChange], relation: str, lacking: list[str], argocd
         ]
     else:
         subject = [strong(count(len(apps), f"{new}app")), *([", all but ", *codes(lacking, 4)] if lacking else [])]
-        listing = [Section([Line(codes(names, 100))], codes(names, 3), rank=1, optional=True)]
+        listing = [Section([Line(codes(names, 100))], codes(names, 3), rank=1, previewed=True)]
     causes = list(dict.fromkeys(file for app in apps for file in app.caused_by))
     facts: list[Words] = [
         subject,
@@ -73,6 +75,19 @@ def remarks_on(apps: Sequence[AppChange]) -> list[Part]:
         else [],
     ]
     return [Line(words) for words in remarks if words]
+
+
+def contents(apps: Sequence[AppChange]) -> Words:
+    """What new apps hold: a few resources by name, and more by kind."""
+    resources = [resource for app in apps for resource in app.resources]
+    if not resources:
+        return [agree(len(apps), "Its Application", "Their Applications")]
+    if len(resources) <= _INLINE_NAMES:
+        return joined(([prose(item.kind), " ", code(item.name)] for item in resources), ", ")
+    kinds = Counter(item.kind for item in resources).most_common()
+    shown: list[Words] = [[prose(count(number, kind))] for kind, number in kinds[:_INLINE_NAMES]]
+    rest = sum(number for _, number in kinds[_INLINE_NAMES:])
+    return joined([*shown, [f"{rest:,} more"] if rest else []], ", ")
 
 
 def removed_parts(apps: list[AppChange]) -> list[Part]:

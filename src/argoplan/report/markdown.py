@@ -82,7 +82,7 @@ class _Boxes:
         if isinstance(part, Listing):
             rows = ["".join(inline.tamed(line) + "\n" for line in piece) for piece in part.pieces]
             fence = inline.fence_for("".join(rows), 3)
-            noun = "hunk" if part.language == "diff" else "line"
+            noun = "hunk" if any(piece[1:] for piece in part.pieces) else "line"
             return Rows(f"{fence}{part.language}\n", rows, f"{fence}\n\n", lambda number: self._more(number, noun))
         if not part.summary:
             return self.stack(part.parts, name=part.name, rank=part.rank)

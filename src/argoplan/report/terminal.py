@@ -1,7 +1,7 @@
 """The report for a terminal or a log."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from argoplan.model.plan import Outcome, Plan
 from argoplan.report.changes import ChangeWriter
@@ -60,8 +60,8 @@ class _Printer:
 
     def _section(self, section: Section, indent: str) -> Iterator[str]:
         """Its first line is its title, and the rest is indented below."""
-        parts: Sequence[Part] = [Line(section.summary), *section.parts] if section.summary else section.parts
-        for index, part in enumerate(parts[:1] if section.optional else parts):
+        title = [Line(section.summary)] if section.summary and not section.previewed else []
+        for index, part in enumerate([*title, *section.parts]):
             yield from self.lines(part, indent + "  " * (index > 0))
 
     def _words(self, words: Words) -> str:
