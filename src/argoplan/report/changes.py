@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from argoplan.model.changes import Action, AppChange, Noise, RootChange
 from argoplan.model.plan import Plan
+from argoplan.model.risks import When
 from argoplan.report.document import (
     OPEN_ROWS,
     Line,
@@ -143,6 +144,9 @@ class ChangeWriter:
             notes.append(
                 [f"Left out: {count(number, 'field')} that {agree(number, 'differs', 'differ')} on every render"]
             )
+        if number := sum(item.superseded and item.when is not When.NEVER for item in self._plan.deletions):
+            what = agree(number, "ConfigMap or Secret gives way to its", "ConfigMaps or Secrets give way to their")
+            notes.append([f"{number:,} generated {what} {agree(number, 'successor', 'successors')}"])
         return [Line(joined(notes, " · "), "small")] if notes else []
 
 

@@ -40,9 +40,6 @@ def deletion_parts(plan: Plan) -> list[Part]:
     if lines := _unknown(plan):
         parts.append(Section([Line(["Deletions unknown"], "heading"), *few(lines, "line")], name="unknown deletions"))
     parts += _blocks(plan)
-    if number := sum(item.superseded and item.when is not When.NEVER for item in plan.deletions):
-        what = agree(number, "ConfigMap or Secret gives way to its", "ConfigMaps or Secrets give way to their")
-        parts.append(Line([f"{number:,} generated {what} {agree(number, 'successor', 'successors')}."], "small"))
     if plan.assumptions:
         assumed = joined(([prose(text)] for text in plan.assumptions[:OPEN_ROWS]), " ")
         parts.append(Line(["Not visible in git, so assumed: ", *assumed], "small"))
