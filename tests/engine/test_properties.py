@@ -18,7 +18,7 @@ MORE = {
     "apps/globbed.yaml": application("globbed", f"{TOP}/charts/service", source=OPTIONAL),
     "plain/cm.yaml": config_map("plain", level="info"),
     "plain/volume.yaml": VOLUME,
-    "shared/cm.yaml": config_map("shared", level="info"),
+    "common/cm.yaml": config_map("shared", level="info"),
     "components/owner/kustomization.yaml": "kind: Component\ncommonAnnotations: {owner: a}\n",
     "addons/cache/kustomization.yaml": "resources: [volume.yaml]\ncomponents: [../../components/owner]\n",
     "addons/cache/volume.yaml": VOLUME,
@@ -38,7 +38,7 @@ EDITS = [
     ("addons/cache/.argocd-source.yaml", "kustomize: {namePrefix: x-}\n"),
     ("plain/volume.yaml", None),
     ("plain/new.json", config_map("new")),
-    ("shared/cm.yaml", config_map("shared", level="debug")),
+    ("common/cm.yaml", config_map("shared", level="debug")),
     ("apps/plain.yaml", None),
     ("NOTES.md", "Hello.\n"),
 ]
@@ -50,7 +50,7 @@ def repo(tmp_path_factory):
     repo = build(tmp_path_factory.mktemp("laws"), "")
     shutil.copytree(EXAMPLE, repo.path / TOP)
     repo.write({f"{TOP}/{path}": text for path, text in MORE.items()})
-    (repo.path / TOP / "plain/link.yaml").symlink_to("../shared/cm.yaml")
+    (repo.path / TOP / "plain/link.yaml").symlink_to("../common/cm.yaml")
     repo.commit({})
     return repo
 
