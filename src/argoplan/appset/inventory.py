@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from argoplan.appset.nesting import generators_of_kind
 from argoplan.manifests.values import dig_list, dig_map, dig_text
 from argoplan.model.apps import ApplicationSet
+from argoplan.model.metadata import SECRET_TYPE
 
 NO_INVENTORY = (
     "its clusters generator may match clusters that the repository does not declare. "
     "List your clusters in .argoplan.yaml"
 )
-SECRET_LABEL = {"argocd.argoproj.io/secret-type": "cluster"}
+SECRET_LABEL = {SECRET_TYPE: "cluster"}
 
 _ANY = "VALUE"
 # `.metadata.labels.env`, `metadata.labels.example.com/env` and `index .metadata.labels "env"`, within JSON text.

@@ -6,13 +6,13 @@ from functools import lru_cache
 from typing import Self
 
 from argoplan.errors import Broken
+from argoplan.manifests.identity import SUBDOMAIN
 from argoplan.manifests.selectors import is_label_key, is_label_value
 from argoplan.manifests.values import Manifest, dig_map, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 from argoplan.records import record
 
-_NAME = re.compile(r"(?=.{1,253}\Z)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
 _PLACEHOLDER = re.compile(r"[$<{]")
 _SHAPE = "with a letter or digit at each end"
 _ANNOTATION_BYTES = 256 * 1024
@@ -33,7 +33,7 @@ def check_name(manifest: Manifest) -> None:
 
 
 def metadata_fault(metadata: Manifest) -> str | None:
-    if not _NAME.fullmatch(metadata.get("name", "")):
+    if not SUBDOMAIN.fullmatch(metadata.get("name", "")):
         return f"its name must be at most 253 lower-case letters, digits, '-' and '.', {_SHAPE}"
     if fault := _label_fault(metadata.get("labels", {})):
         return fault

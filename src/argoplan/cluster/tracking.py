@@ -2,6 +2,7 @@
 
 from argoplan.manifests.identity import ResourceKey, group_of
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
+from argoplan.model.apps import instance_name
 from argoplan.model.settings import ArgoSettings
 from argoplan.records import record
 from argoplan.sources.tracking import tracking
@@ -37,7 +38,7 @@ class Tracker:
         return cls(settings.namespace, settings.config.get("installationID", ""), *tracking(settings))
 
     def instance_name(self, app: ResourceKey) -> str:
-        return app.name if app.namespace == self.namespace else f"{app.namespace}_{app.name}"
+        return instance_name(app.name, app.namespace, self.namespace)
 
     def holder(self, live: Manifest) -> str:
         """The instance name of the app that would prune it; empty if none would."""

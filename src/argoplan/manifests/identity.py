@@ -1,11 +1,14 @@
 """What makes two manifests the same resource."""
 
+import re
 from typing import Any, NamedTuple
 
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.records import record
 
 ARGO_GROUP = "argoproj.io"
+# What Kubernetes takes as the name of most kinds.
+SUBDOMAIN = re.compile(r"(?=.{1,253}\Z)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
 
 
 class ResourceKey(NamedTuple):

@@ -172,7 +172,7 @@ class _Builder:
         mapping: dict[str, Any] = {}
         next_event, known = self._next, _PLAIN_WORDS
         while type(event := next_event()) is not MappingEndEvent:
-            # Most keys and many values are words that were seen before, and skipping the calls halves the time.
+            # Most keys and many values are words that were seen before, which need none of the calls below.
             if type(event) is ScalarEvent and event.value in known and event.anchor is None is event.tag:
                 key = event.value
             elif type(key := self._node(event, depth)) is not str:

@@ -25,7 +25,7 @@ def dig(value: Any, *keys: str) -> Any:
 
 
 def dig_text(value: Any, *keys: str) -> str:
-    for key in keys:  # As in `dig`, which would double the cost of the most frequent call of all.
+    for key in keys:  # As in `dig`, but without a second call: this is among the most frequent of all.
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, str) else ""
 

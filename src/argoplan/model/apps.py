@@ -11,6 +11,11 @@ RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 TOOL_SECTIONS = ("helm", "kustomize", "directory", "plugin")  # Of a source.
 
 
+def instance_name(name: str, namespace: str, argocd_namespace: str) -> str:
+    """What an app is called in its tracking marks and in its tools' environment."""
+    return name if namespace in ("", argocd_namespace) else f"{namespace}_{name}"
+
+
 class Destination(NamedTuple):
     server: str
     name: str

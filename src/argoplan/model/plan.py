@@ -98,6 +98,10 @@ class Plan:
     context: Context = Context()
 
     @property
+    def already_broken(self) -> int:
+        return sum(problem.status is Status.FAILED for problem in self.warnings)
+
+    @property
     def outcome(self) -> Outcome:
         if self.errors:
             return Outcome.FAILURE

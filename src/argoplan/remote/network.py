@@ -86,7 +86,7 @@ class Network:
 
     def _registry(self, repo_url: str, name: str) -> Registry:
         address = f"{repo_url}/{name}".rstrip("/")
-        # With `repoURL: ghcr.io`, a chart's name could lead to any owner's, so the base must name that too.
+        # Where `repoURL` is a bare host, a chart's name could lead to any owner's, so the base must name that too.
         is_elsewhere = "/" in name and not self._credentials.may_authenticate(name)
         named_as = address.rpartition("/")[0] if is_elsewhere else repo_url
         return self._registries.get(

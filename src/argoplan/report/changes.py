@@ -6,19 +6,7 @@ from collections.abc import Iterator, Sequence
 from argoplan.model.changes import Action, AppChange, Noise, RootChange
 from argoplan.model.plan import Plan
 from argoplan.model.risks import When
-from argoplan.report.document import (
-    OPEN_ROWS,
-    Line,
-    Listing,
-    Part,
-    Section,
-    Words,
-    code,
-    codes,
-    joined,
-    prose,
-    strong,
-)
+from argoplan.report.document import OPEN_ROWS, Line, Listing, Part, Section, Words, code, codes, joined, prose, strong
 from argoplan.report.entries import ALL_SERVED, Children, Entry, app_entries, resource_entries
 from argoplan.report.grouping import Block, generalised, group
 from argoplan.report.headings import contents, heading, relation_of, remarks_on, removed_parts

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from argoplan.model.plan import Plan, Status
+from argoplan.model.plan import Plan
 from argoplan.report.document import Words, code, joined
 
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
@@ -11,11 +11,10 @@ _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 
 def coverage(plan: Plan) -> Words:
     stats, context = plan.stats, plan.context
-    broken = sum(problem.status is Status.FAILED for problem in plan.warnings)
     counts = [
         f"{stats.changed:,} changed",
         f"{stats.failed:,} failed" if stats.failed else "",
-        f"{broken:,} already broken" if broken else "",
+        f"{plan.already_broken:,} already broken" if plan.already_broken else "",
         f"{stats.unaffected:,} unaffected",
         f"{stats.not_evaluated:,} not evaluated",
         f"{stats.filtered_out:,} filtered out" if stats.filtered_out else "",

@@ -4,18 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from argoplan.model.changes import Action, AppChange
-from argoplan.report.document import (
-    Line,
-    Part,
-    Section,
-    Span,
-    Words,
-    code,
-    codes,
-    joined,
-    prose,
-    strong,
-)
+from argoplan.report.document import Line, Part, Section, Span, Words, code, codes, joined, prose, strong
 from argoplan.report.grouping import Group
 from argoplan.report.links import app_url
 from argoplan.report.text import agree, count, listed

@@ -6,19 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from argoplan.model.plan import Plan, Problem, Status
-from argoplan.report.document import (
-    Line,
-    Listing,
-    Part,
-    Section,
-    Words,
-    code,
-    codes,
-    few,
-    joined,
-    prose,
-    strong,
-)
+from argoplan.report.document import Line, Listing, Part, Section, Words, code, codes, few, joined, prose, strong
 from argoplan.report.text import agree, clip, count, location, tallied
 
 _OPEN_PROBLEMS = 3
@@ -57,10 +45,10 @@ def _alike(problems: Sequence[Problem], apart: Callable[[Problem], bool] = lambd
 
 def _subject(alike: list[Problem]) -> Words:
     first = alike[0]
-    if not first.has_subject:
-        return codes(list(dict.fromkeys(location(item.file, item.line) for item in alike if item.file)), 3)
-    kind = first.kind if len(alike) == 1 else count(len(alike), first.kind)
     places = list(dict.fromkeys(location(item.file, item.line) for item in alike if item.file))
+    if not first.has_subject:
+        return codes(places, 3)
+    kind = first.kind if len(alike) == 1 else count(len(alike), first.kind)
     where: Words = [" at ", *codes(places, 2)] if places else []
     return [prose(kind), " ", *codes(tallied(item.name for item in alike), 5), *where]
 
@@ -84,7 +72,7 @@ def _listing(message: str) -> Listing:
     if len(lines) > _MESSAGE_LINES + 1:
         half = _MESSAGE_LINES // 2
         lines[half:-half] = [f"… {len(lines) - _MESSAGE_LINES:,} lines …"]
-    return Listing([[piece] for line in lines for piece in (_wrapped(line) if lines == [line] else [line])], "text")
+    return Listing([[line] for line in (lines if lines[1:] else _wrapped(lines[0]))], "text")
 
 
 def _wrapped(line: str) -> list[str]:

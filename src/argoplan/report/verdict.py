@@ -93,13 +93,12 @@ def _harmless(plan: Plan) -> str:
 def _caveats(plan: Plan) -> list[str]:
     problems = (*plan.errors, *plan.warnings)
     unevaluated = max(plan.stats.not_evaluated, sum(p.status is Status.NOT_EVALUATED for p in problems))
-    broken = sum(problem.status is Status.FAILED for problem in plan.warnings)
     approved = plan.blocks and all(block.approved for block in plan.blocks)
     parts = [
         "approved" if approved else "",
         count(len(plan.findings), "finding") if plan.findings else "",
         f"{unevaluated:,} not evaluated" if unevaluated else "",
-        f"{broken:,} already broken" if broken else "",
+        f"{plan.already_broken:,} already broken" if plan.already_broken else "",
         f"{plan.stats.filtered_out:,} filtered out" if plan.stats.filtered_out else "",
     ]
     return [part for part in parts if part]

@@ -3,15 +3,7 @@
 from collections.abc import Sequence
 
 from argoplan.model.changes import AppChange
-from argoplan.report.document import (
-    OPEN_ROWS,
-    Part,
-    Section,
-    Table,
-    Words,
-    code,
-    prose,
-)
+from argoplan.report.document import OPEN_ROWS, Part, Section, Table, Words, code, prose
 from argoplan.report.grouping import Block
 
 

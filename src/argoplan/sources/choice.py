@@ -1,8 +1,8 @@
 """Which tool renders a source."""
 
 from argoplan.errors import Broken
+from argoplan.model.apps import TOOL_SECTIONS
 from argoplan.sources.kustomize.fields import FILE_NAMES
-from argoplan.sources.overrides import TOOLS
 from argoplan.sources.plugins import matching
 from argoplan.sources.plugins.definition import HELMFILE, Plugin
 from argoplan.sources.reader import child
@@ -18,7 +18,7 @@ def choose(source: Source, discover: matching.Discover) -> str | Plugin:
 
 
 def stated_tool(source: Source) -> str | None:
-    stated = [tool for tool in TOOLS if source.spec.get(tool) is not None]
+    stated = [tool for tool in TOOL_SECTIONS if source.spec.get(tool) is not None]
     if len(stated) > 1:
         raise Broken(f"a source can have only one tool, but this one has the sections {' and '.join(stated)}")
     if stated and stated[0] in ("helm", "kustomize") and not source.scope.is_enabled(stated[0]):

@@ -5,9 +5,9 @@ from typing import Any
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, dig_map
+from argoplan.model.apps import TOOL_SECTIONS
 from argoplan.sources.reader import Reader, child
 
-TOOLS = ("helm", "kustomize", "directory", "plugin")
 PATCH_TARGET_FIELDS = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
 _FIXED = ("repoURL", "path", "chart", "targetRevision")
 
@@ -59,7 +59,7 @@ _NAMES: dict[Any, str] = {dict: "a map", list: "a list", str: "a string", bool: 
 
 def without_empty_sections(source: Manifest) -> Manifest:
     """The controller does this to `source`, but not to `sources`, and never to `plugin`."""
-    for tool in TOOLS[:3]:
+    for tool in TOOL_SECTIONS[:3]:
         section = source.get(tool)
         if section is not None and not _says_something(section, _SECTIONS[tool]):
             source = {key: value for key, value in source.items() if key != tool}

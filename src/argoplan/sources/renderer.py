@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from argoplan.git.side import Side
 from argoplan.manifests.split import unwrap_lists
 from argoplan.manifests.values import Document, Manifest, dig, dig_text
-from argoplan.model.apps import Application
+from argoplan.model.apps import APP_KINDS, Application
 from argoplan.model.evaluation import Inputs, Output
+from argoplan.model.metadata import SECRET_TYPE
 from argoplan.model.settings import ArgoSettings
 from argoplan.sources import directory
 from argoplan.sources.choice import choose
@@ -81,5 +82,5 @@ class Renderer:
 
 def _feeds_apps(manifest: Manifest) -> bool:
     """An app, a set, or a cluster's Secret, whose labels and annotations sets read."""
-    is_cluster = dig(manifest, "metadata", "labels", "argocd.argoproj.io/secret-type") == "cluster"
-    return is_cluster or dig_text(manifest, "kind") in ("Application", "ApplicationSet")
+    is_cluster = dig(manifest, "metadata", "labels", SECRET_TYPE) == "cluster"
+    return is_cluster or dig_text(manifest, "kind") in APP_KINDS

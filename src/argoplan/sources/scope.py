@@ -9,7 +9,7 @@ from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.side import Checkout, Side
 from argoplan.git.snapshot import Mode
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.model.apps import Application
+from argoplan.model.apps import Application, instance_name
 from argoplan.model.settings import ArgoSettings
 from argoplan.sources.overrides import with_override_files, without_empty_sections
 from argoplan.sources.reader import Memo, Reader, child, join
@@ -39,8 +39,7 @@ class Scope:
 
     @property
     def instance_name(self) -> str:
-        app = self.app
-        return app.name if app.namespace in ("", self.settings.namespace) else f"{app.namespace}_{app.name}"
+        return instance_name(self.app.name, self.app.namespace, self.settings.namespace)
 
     @property
     def has_several(self) -> bool:

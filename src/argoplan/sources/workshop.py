@@ -79,7 +79,7 @@ class Workshop:
         return run([str(self.toolbox.path(name)), *arguments], cwd=cwd, env=env or self.environment())
 
     def cached(self, key: object, produce: Callable[[], list[Document]], *, keep: bool) -> list[Document]:
-        """Kept as a line of JSON for each document, which reads twenty times as fast as the YAML that it was."""
+        """Kept as a line of JSON for each document, which reads much faster than the YAML that it was."""
         if not keep:
             return produce()
         name = f"render {__version__} {_CACHE_FORMAT} {digest(key)}"

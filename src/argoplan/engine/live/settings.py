@@ -8,10 +8,11 @@ from argoplan.config.options import Config
 from argoplan.engine.live.site import Site
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.values import Document, Manifest, dig_map, dig_text
+from argoplan.model.secrets import secret_type
 from argoplan.model.settings import ArgoSettings, Cluster
 from argoplan.state.settings.build import SettingsFinder
 from argoplan.state.settings.declared import CONFIG, PARAMS, texts
-from argoplan.state.settings.secrets import cluster_of, secret_type
+from argoplan.state.settings.secrets import cluster_of
 
 
 class LiveFinder(SettingsFinder):

@@ -1,13 +1,9 @@
 """Cluster Secrets that the change edits or removes, and that stay as they are until someone syncs their app."""
 
-from base64 import b64decode
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
 from argoplan.manifests.identity import Resource
-from argoplan.manifests.values import dig_text
-from argoplan.model.metadata import SECRET_TYPE
+from argoplan.model.secrets import secret_entry, secret_type
 from argoplan.model.walk import AppNode, SetNode
 from argoplan.plan.deletions import prune, sets
 from argoplan.plan.deletions.fate import Fate, later
@@ -36,7 +32,10 @@ class Clusters:
     @cached_property
     def _secrets(self) -> list[tuple[str, AppNode, Resource]]:
         return [
-            (_server(item), node, item) for node in self._world.base.apps.values() for item in _cluster_secrets(node)
+            (secret_entry(item.manifest, "server"), node, item)
+            for node in self._world.base.apps.values()
+            for item in known(node).values()
+            if secret_type(item.manifest) == "cluster"
         ]
 
 
@@ -44,16 +43,3 @@ def _stays(secret: Resource, holder: AppNode, *, removed: bool) -> bool:
     if not removed:
         return not holder.app.automated
     return bool(prune.spared(secret, holder.app) or prune.unattended(holder.app, emptied=not known(holder)))
-
-
-def _cluster_secrets(node: AppNode) -> Iterator[Resource]:
-    for key, item in known(node).items():
-        if key.kind == "Secret" and dig_text(item.manifest, "metadata", "labels", SECRET_TYPE) == "cluster":
-            yield item
-
-
-def _server(secret: Resource) -> str:
-    with suppress(ValueError):
-        encoded = dig_text(secret.manifest, "data", "server")
-        return dig_text(secret.manifest, "stringData", "server") or b64decode(encoded).decode()
-    return ""

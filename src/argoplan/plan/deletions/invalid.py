@@ -6,23 +6,21 @@ from typing import Any
 
 from argoplan.errors import Broken
 from argoplan.manifests import selectors
-from argoplan.manifests.identity import ARGO_GROUP, Resource
+from argoplan.manifests.identity import ARGO_GROUP, SUBDOMAIN, Resource
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text
 from argoplan.model.argo_types import check_application, check_application_set
 
-_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_ONE_LABEL = re.compile(rf"(?=.{{1,63}}\Z){_LABEL}")
-_SUBDOMAIN = re.compile(rf"(?=.{{1,253}}\Z){_LABEL}(?:\.{_LABEL})*")
+_ONE_LABEL = re.compile(r"(?=.{1,63}\Z)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?")
 _WORKLOADS = (("apps", "DaemonSet"), ("apps", "Deployment"), ("apps", "ReplicaSet"), ("apps", "StatefulSet"))
 _NAMES = {
-    **dict.fromkeys(_WORKLOADS, _SUBDOMAIN),
-    **{("", kind): _SUBDOMAIN for kind in ("ConfigMap", "PersistentVolumeClaim", "Pod", "Secret", "ServiceAccount")},
-    **{(ARGO_GROUP, kind): _SUBDOMAIN for kind in ("Application", "ApplicationSet", "AppProject")},
+    **dict.fromkeys(_WORKLOADS, SUBDOMAIN),
+    **{("", kind): SUBDOMAIN for kind in ("ConfigMap", "PersistentVolumeClaim", "Pod", "Secret", "ServiceAccount")},
+    **{(ARGO_GROUP, kind): SUBDOMAIN for kind in ("Application", "ApplicationSet", "AppProject")},
     ("", "Namespace"): _ONE_LABEL,
     ("", "Service"): _ONE_LABEL,
-    ("batch", "CronJob"): re.compile(rf"(?=.{{1,52}}\Z){_SUBDOMAIN.pattern}"),
-    ("batch", "Job"): _SUBDOMAIN,
-    ("networking.k8s.io", "Ingress"): _SUBDOMAIN,
+    ("batch", "CronJob"): re.compile(rf"(?=.{{1,52}}\Z){SUBDOMAIN.pattern}"),
+    ("batch", "Job"): SUBDOMAIN,
+    ("networking.k8s.io", "Ingress"): SUBDOMAIN,
 }
 _POD_TEMPLATES = dict.fromkeys((*_WORKLOADS, ("batch", "Job")), ("spec", "template")) | {
     ("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template")

@@ -78,11 +78,10 @@ def render(source: Source, workshop: Workshop, *, fresh: bool) -> Made:
         return _documents(done.stdout, chart)
 
     volatile = Trait.VOLATILE in found
-    private = scope.private or chart.reader.private or source.files.private or any(each.private for each in pulled)
-    scope.private = private
+    scope.private |= chart.reader.private or source.files.private or any(each.private for each in pulled)
     contents = [(file.flag, hashlib.sha256(file.content).hexdigest()) for file in files]
     key = ("helm", workshop.toolbox.version("helm"), layout, chart.reader.ours, arguments, contents)
-    return Made(workshop.cached(key, template, keep=not (fresh or volatile or private)), volatile)
+    return Made(workshop.cached(key, template, keep=not (fresh or volatile or scope.private)), volatile)
 
 
 def plain_arguments(source: Source) -> list[str]:

@@ -10,11 +10,12 @@ from argoplan.manifests.identity import is_argo
 from argoplan.manifests.values import Document, Manifest, dig_map, dig_text
 from argoplan.model.apps import Application
 from argoplan.model.metadata import SECRET_TYPE
+from argoplan.model.secrets import secret_type
 from argoplan.model.settings import ArgoSettings, Cluster, CustomKind
 from argoplan.state.settings.declared import CONFIG, PARAMS, PLUGIN_KIND, Declared, plugin_name
 from argoplan.state.settings.kinds import custom_kinds
 from argoplan.state.settings.search import search_settings
-from argoplan.state.settings.secrets import cluster_of, repository_of, secret_type
+from argoplan.state.settings.secrets import cluster_of, repository_of
 from argoplan.state.settings.survey import survey
 
 
