@@ -18,6 +18,10 @@ class Broken(ArgoplanError):
 class NotEvaluated(ArgoplanError):
     """The input may be fine, but we cannot tell what Argo CD makes of it. The message says what would let us."""
 
+    def __init__(self, message: str, *, file: str | None = None, line: int | None = None, setting: str = "") -> None:
+        super().__init__(message, file=file, line=line)
+        self.setting = setting  # The one that would, by its key in .argoplan.yaml or its flag's name.
+
 
 class ConfigError(ArgoplanError):
     """`.argoplan.yaml`, a file that it names, or the value of a flag is wrong."""

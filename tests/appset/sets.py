@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 from argoplan.appset.expander import Expander
+from argoplan.argocd.apps import ApplicationSet
+from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
 from argoplan.errors import NotEvaluated
 from argoplan.git.memory import snapshot_of
 from argoplan.git.side import Checkout
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.load import load_first
-from argoplan.model.apps import ApplicationSet
-from argoplan.model.settings import IN_CLUSTER, ArgoSettings
 
 URL = "https://git.example.com/acme/gitops.git"
 

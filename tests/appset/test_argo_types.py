@@ -2,9 +2,9 @@
 
 import pytest
 
+from argoplan.argocd.schema import check_application, check_application_set
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
-from argoplan.model.argo_types import check_application, check_application_set
 
 
 @pytest.mark.parametrize(

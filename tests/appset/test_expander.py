@@ -11,10 +11,10 @@ from argoplan import limits
 from argoplan.appset.expander import Expander
 from argoplan.appset.inventory import advice_for
 from argoplan.appset.watch import watched_prefixes
+from argoplan.argocd.apps import ApplicationSet
+from argoplan.argocd.settings import ArgoSettings, Cluster
 from argoplan.manifests.load import load_first
-from argoplan.model.apps import ApplicationSet
 from argoplan.model.evaluation import Failed, Unevaluated
-from argoplan.model.settings import ArgoSettings, Cluster
 
 FLEET = matrix(git("pathParamPrefix: file, files: [{path: envs/*.yaml}]"), git("directories: [{path: apps/*}]"))
 FILES = {"envs/a.yaml": "env: dev", "envs/b.yaml": "env: prod", "apps/cart/all.yaml": "", "README.md": ""}

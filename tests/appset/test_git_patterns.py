@@ -8,9 +8,9 @@ from appset.sets import appset, expand, git, names, side
 
 from argoplan.appset.expander import Expander
 from argoplan.appset.globs import pathspec_files
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.git.snapshot import Mode
 from argoplan.model.evaluation import Failed
-from argoplan.model.settings import ArgoSettings
 
 FILES = {
     "conf/a.yaml": "name: a",

@@ -7,10 +7,10 @@ import pytest
 from appset.sets import appset, expand, matrix, names
 
 from argoplan.appset.expander import Expander
+from argoplan.argocd.settings import Cluster
 from argoplan.errors import ConfigError
 from argoplan.manifests.load import load_first
 from argoplan.model.evaluation import Failed, Unevaluated
-from argoplan.model.settings import Cluster
 
 GIVEN = load_first("""
 shop:

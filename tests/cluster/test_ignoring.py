@@ -2,10 +2,10 @@
 
 import pytest
 
+from argoplan.argocd.ignore_differences import rules_for, settings_rules
 from argoplan.cluster.ignoring import Ignored
 from argoplan.manifests.identity import ResourceKey
-from argoplan.model.customizations import rules_for, settings_rules
-from argoplan.model.quantities import same_quantity
+from argoplan.manifests.quantities import same_quantity
 
 OBJECT = {"kind": "Thing", "a/b": 1, "items": [{"name": "x", "size": 1}, {"name": "y"}, {"name": "xx", "size": 3}]}
 

@@ -2,12 +2,12 @@
 
 import base64
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
+from argoplan.argocd.settings import IN_CLUSTER, Cluster
 from argoplan.engine.live.inventory import staleness, without_credentials
-from argoplan.model.settings import IN_CLUSTER, Cluster
 
 CONFIG = {
     "password": "pw",

@@ -2,10 +2,10 @@
 
 import pytest
 
+from argoplan.argocd.metadata import LAST_APPLIED
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.cluster.ownership import ARGO_CD, applied_fields
 from argoplan.cluster.tracking import INSTALLATION_ID, TRACKING_ID, Tracker
-from argoplan.model.metadata import LAST_APPLIED
-from argoplan.model.settings import ArgoSettings
 
 MARK = {TRACKING_ID: "shop:/Service:prod/web"}
 LABEL = {"labels": {"app.kubernetes.io/instance": "shop"}}

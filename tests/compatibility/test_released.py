@@ -1,9 +1,9 @@
 """What a release stored or offered still holds. Each folder is one release's, and is never edited: add a new one."""
 
-import dataclasses
 import json
 from pathlib import Path
 
+import msgspec
 import pytest
 import yaml
 from support import repos
@@ -19,8 +19,8 @@ pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: fol
 
 def holds(now, then):
     """All that was there is there still, with its value."""
-    if dataclasses.is_dataclass(now):
-        now = {name.replace("_", "-"): getattr(now, name) for name in now.__dataclass_fields__}
+    if isinstance(now, msgspec.Struct):
+        now = {name.replace("_", "-"): getattr(now, name) for name in now.__struct_fields__}
     if isinstance(then, dict):
         return all(key in now and holds(now[key], value) for key, value in then.items())
     if isinstance(then, list):

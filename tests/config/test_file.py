@@ -2,10 +2,10 @@ import jsonschema
 import pytest
 import yaml
 
+from argoplan.argocd.settings import Cluster
 from argoplan.config.file import parse_inventory, parse_settings, settings_schema
 from argoplan.config.options import Guard, Match
 from argoplan.errors import ConfigError
-from argoplan.model.settings import Cluster
 
 TEXT = """\
 roots: [bootstrap/root.yaml, 'charts/apps:values-prod.yaml']

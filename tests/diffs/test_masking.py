@@ -2,7 +2,7 @@ import pytest
 from support.sides import app, plan_of, thing
 
 from argoplan.model.evaluation import Unevaluated
-from argoplan.plan.secrets import Masker
+from argoplan.plan.secrets import Redactor
 
 
 def secret(**data):
@@ -22,9 +22,9 @@ def secret(**data):
     ],
 )
 def test_masker(data, text, masked):
-    masker = Masker()
-    masker.learn([secret(**data)])
-    assert masker.mask(text) == masked
+    redactor = Redactor()
+    redactor.learn([secret(**data)])
+    assert redactor.mask(text) == masked
 
 
 @pytest.mark.parametrize(

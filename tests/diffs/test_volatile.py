@@ -1,6 +1,6 @@
 import pytest
 
-from argoplan.plan.diffs.volatile import Settler
+from argoplan.plan.diff.volatile import Settler
 
 DRAWS = ["k3Jd8sLq", "Zp01xWvB", "7hTnE4ca", "Qm9yRu2F"]
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from argoplan.argocd.settings import Cluster, CustomKind
 from argoplan.config.options import Config
+from argoplan.discovery.settings.build import SettingsFinder, is_setting
 from argoplan.git.memory import snapshot_of
 from argoplan.manifests.load import load_documents
-from argoplan.model.settings import Cluster, CustomKind
-from argoplan.state.settings.build import SettingsFinder, is_setting
 
 OPTIONS = "kustomize.buildOptions"
 TYPE = "argocd.argoproj.io/secret-type"

@@ -2,9 +2,9 @@
 
 import pytest
 
+from argoplan.discovery.survey import survey
 from argoplan.git.memory import snapshot_of
 from argoplan.git.snapshot import Entry, Mode, Snapshot
-from argoplan.state.settings.survey import survey
 
 GROUP = "apiVersion: argoproj.io/v1alpha1\n"
 

@@ -1,8 +1,7 @@
 """Which deletions and findings the guard stops, and what an approval covers."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from argoplan.config.options import Config, Guard, Match
 from argoplan.model.plan import Outcome, Plan

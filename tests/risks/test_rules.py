@@ -2,13 +2,13 @@
 
 import pytest
 
+from argoplan.argocd.apps import Application
+from argoplan.argocd.settings import IN_CLUSTER
 from argoplan.manifests.identity import ResourceKey
-from argoplan.model.apps import Application
-from argoplan.model.settings import IN_CLUSTER
-from argoplan.plan.deletions import ignored, immutable
-from argoplan.plan.deletions.projects import Permits
-from argoplan.plan.deletions.stateful import is_stateful
 from argoplan.plan.generated import successors
+from argoplan.plan.sync import ignored, immutable
+from argoplan.plan.sync.projects import Permits
+from argoplan.plan.sync.stateful import is_stateful
 
 APP = {"spec": {"source": {"repoURL": "https://git.example.com/acme/ops.git"}, "destination": {"namespace": "team-a"}}}
 OPEN = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import pytest
 from support.programs import require
 
+from argoplan.argocd.apps import Application
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import NotEvaluated
 from argoplan.git.memory import snapshot_of
 from argoplan.git.side import Checkout
 from argoplan.git.snapshot import Mode, Snapshot
-from argoplan.model.apps import Application
-from argoplan.model.settings import ArgoSettings
 from argoplan.remote.remotes import Remotes
 from argoplan.sources.renderer import Renderer
 from argoplan.tools.cache import Cache

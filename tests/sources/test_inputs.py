@@ -5,8 +5,8 @@ import random
 import pytest
 from support.sources import CONFIG, chart, overlay, plugin
 
-from argoplan.model.apps import Application
-from argoplan.model.settings import CustomKind
+from argoplan.argocd.apps import Application
+from argoplan.argocd.settings import CustomKind
 from argoplan.sources.literal import literal_paths
 
 OURS = "https://git.example.com/acme/gitops.git"

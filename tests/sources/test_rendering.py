@@ -11,9 +11,9 @@ from support.servers import chart_archive, chart_server, registry
 from support.sources import CONFIG, SOPS_ENVELOPE, chart, overlay, plugin, sealed, template
 
 from argoplan import limits
+from argoplan.argocd.settings import Cluster, CustomKind
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.split import iter_manifests
-from argoplan.model.settings import Cluster, CustomKind
 from argoplan.tools.toolbox import Toolbox
 
 PLATFORM = "https://git.example.com/acme/platform.git"

@@ -1,15 +1,15 @@
 """Two walks made by hand from rendered manifests, for tests of the comparison and the reports."""
 
+from argoplan.argocd.apps import Application
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.config.options import Config
 from argoplan.manifests.identity import Resource, ResourceKey, group_of
 from argoplan.manifests.values import digest
-from argoplan.model.apps import Application
 from argoplan.model.evaluation import Inputs, Rendered
 from argoplan.model.plan import Plan
-from argoplan.model.settings import ArgoSettings
-from argoplan.model.walk import AppNode, Change, Place, Walk
-from argoplan.plan.diffs.compare import compare
-from argoplan.plan.secrets import Masker
+from argoplan.model.tree import AppNode, AppTree, Change, Place
+from argoplan.plan.diff.compare import compare
+from argoplan.plan.secrets import Redactor
 
 
 def thing(name="w", kind="Widget", **fields):
@@ -27,6 +27,6 @@ def app(name, *manifests, state=None, unread=(), **spec):
 
 
 def plan_of(base, head, files=(), **config):
-    walks = (Walk({}, {node.place.id: node for node in side}, {}) for side in (base, head))
-    changes = compare(Change(*walks, frozenset(files)), Config(**config), Masker())
+    walks = (AppTree({}, {node.place.id: node for node in side}, {}) for side in (base, head))
+    changes = compare(Change(*walks, frozenset(files)), Config(**config), Redactor())
     return Plan(changes.applications, changes.roots)

@@ -12,15 +12,15 @@ from argoplan.appset.parameters import Row, check_count
 from argoplan.appset.renderer import FieldError
 from argoplan.appset.syntax import Syntax, syntax_of
 from argoplan.appset.template import AppTemplate, Generated, Style, overridden
-from argoplan.appset.validation import World
+from argoplan.appset.validation import Targets
+from argoplan.argocd.apps import ApplicationSet
+from argoplan.argocd.schema import application_set_spec
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.gotemplate import shared_budget
 from argoplan.manifests.values import Manifest, canonical, dig
-from argoplan.model.apps import ApplicationSet
-from argoplan.model.argo_types import application_set_spec
 from argoplan.model.evaluation import Expansion, Failed, Unevaluated
-from argoplan.model.settings import ArgoSettings
 
 _NAMESPACES = "applicationsetcontroller.namespaces"
 
@@ -53,7 +53,7 @@ class Expander:
     @shared_budget()
     def expand(self, appset: ApplicationSet, side: Side, settings: ArgoSettings) -> Expansion:
         """The same set with the same parameters gives the same object, and so does each of its Applications."""
-        world = World.of(settings)
+        world = Targets.of(settings)
         try:
             _check_namespace(appset, settings)
             syntax, generators = self._prepare(appset)
@@ -108,7 +108,7 @@ def _failed(appset: ApplicationSet, error: Broken, origins: tuple[str, ...] = ()
 
 
 def _expansion(
-    appset: ApplicationSet, generators: list[_Generator], rows: list[list[Row]], world: World, gap: str | None
+    appset: ApplicationSet, generators: list[_Generator], rows: list[list[Row]], world: Targets, gap: str | None
 ) -> Expansion:
     by_entry: list[list[Mapping[str, Any]]] = [[] for _ in appset.generators]
     for generator, some in zip(generators, rows, strict=True):
@@ -136,7 +136,7 @@ def _expansion(
     )
 
 
-def _rejected(made: list[Generated], world: World) -> dict[str, str]:
+def _rejected(made: list[Generated], world: Targets) -> dict[str, str]:
     """By name. Argo CD drops every copy of a name that it finds twice."""
     counts = Counter(generated.name for generated in made)
     rejected = {}

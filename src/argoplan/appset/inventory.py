@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from argoplan.appset.nesting import generators_of_kind
+from argoplan.argocd.apps import ApplicationSet, generators_of_kind
+from argoplan.argocd.metadata import SECRET_TYPE
 from argoplan.manifests.values import dig_list, dig_map, dig_text
-from argoplan.model.apps import ApplicationSet
-from argoplan.model.metadata import SECRET_TYPE
 
 NO_INVENTORY = (
     "its clusters generator may match clusters that the repository does not declare. "

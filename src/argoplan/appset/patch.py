@@ -3,12 +3,12 @@
 from functools import lru_cache
 from typing import Any
 
+from argoplan.argocd.schema import TEMPLATE
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.split import load_json
 from argoplan.manifests.structs import unmarshal
 from argoplan.manifests.values import Manifest
-from argoplan.model.argo_types import TEMPLATE
 
 _DIRECTIVE = "$patch"
 _RETAIN = "$retainKeys"

@@ -11,11 +11,11 @@ from argoplan.appset.patch import apply_patch
 from argoplan.appset.renderer import FieldError, Renderer
 from argoplan.appset.syntax import Syntax
 from argoplan.appset.validation import metadata_fault
+from argoplan.argocd.apps import RESOURCES_FINALIZER, Application
+from argoplan.argocd.schema import TEMPLATE
 from argoplan.errors import Broken
 from argoplan.manifests.structs import Leaf, MapOf, Struct, Type
 from argoplan.manifests.values import Manifest
-from argoplan.model.apps import RESOURCES_FINALIZER, Application
-from argoplan.model.argo_types import TEMPLATE
 
 _PATCH = "spec.templatePatch"
 _KUSTOMIZE_MODIFIERS = frozenset(

@@ -5,13 +5,14 @@ from collections import Counter
 from functools import lru_cache
 from typing import Self
 
+from msgspec import Struct
+
+from argoplan.argocd.apps import Application
+from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
 from argoplan.errors import Broken
 from argoplan.manifests.identity import SUBDOMAIN
 from argoplan.manifests.selectors import is_label_key, is_label_value
 from argoplan.manifests.values import Manifest, dig_map, dig_text
-from argoplan.model.apps import Application
-from argoplan.model.settings import IN_CLUSTER, ArgoSettings
-from argoplan.records import record
 
 _PLACEHOLDER = re.compile(r"[$<{]")
 _SHAPE = "with a letter or digit at each end"
@@ -59,8 +60,7 @@ def _label_fault(labels: Manifest) -> str | None:
     return None
 
 
-@record
-class World:
+class Targets(Struct, frozen=True):
     """The projects and clusters that an app may name. Unless it is closed, undeclared ones are presumed to exist."""
 
     closed: bool

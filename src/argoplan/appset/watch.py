@@ -4,11 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from argoplan.appset.nesting import Nested, generators_in
+from argoplan.argocd.apps import ApplicationSet, Nested, generators_in, helm_files
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
-from argoplan.model.apps import ApplicationSet
-from argoplan.model.value_files import helm_files
 
 Known = dict[str, set[str]]  # What a parameter may be, by its dotted name.
 

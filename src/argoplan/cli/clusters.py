@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from argoplan.argocd.settings import Cluster
 from argoplan.cli.console import complain
 from argoplan.config.file import FILE_NAMES, parse_settings
 from argoplan.config.options import Config
@@ -13,7 +14,6 @@ from argoplan.engine.live.site import Site
 from argoplan.errors import ConfigError
 from argoplan.manifests.dump import dump_yaml
 from argoplan.model.plan import Problem, Status
-from argoplan.model.settings import Cluster
 from argoplan.report.text import listed
 
 _HEADING = "# The clusters of one Argo CD, from `argoplan clusters export`. Name this file with `clusters-file`.\n"

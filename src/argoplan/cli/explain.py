@@ -8,7 +8,7 @@ from argoplan.engine.explaining import Explanation, explain
 from argoplan.engine.request import Request
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Failed, Unevaluated
-from argoplan.model.walk import label
+from argoplan.model.tree import label
 from argoplan.report.text import location
 
 

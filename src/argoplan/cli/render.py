@@ -14,7 +14,7 @@ from argoplan.errors import ConfigError
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest
 from argoplan.model.evaluation import Rendered
-from argoplan.model.walk import AppNode
+from argoplan.model.tree import AppNode
 
 
 def run_render(arguments: Namespace) -> int:

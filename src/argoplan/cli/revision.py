@@ -1,8 +1,9 @@
 """What the commands on one revision share."""
 
 from argparse import Namespace
-from dataclasses import asdict, replace
 from typing import Any
+
+from msgspec.structs import asdict, replace
 
 from argoplan.cli.console import complain, progress_bar
 from argoplan.engine.request import Request

@@ -11,7 +11,7 @@ from argoplan.engine.surveying import Depth, Revision
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Failed, Unevaluated
 from argoplan.model.plan import Status
-from argoplan.model.walk import AppNode, Node, SetNode, Walk, object_of
+from argoplan.model.tree import AppNode, AppTree, Node, SetNode, object_of
 from argoplan.report.text import count
 
 
@@ -32,7 +32,7 @@ def run_list(arguments: Namespace) -> int:
     return FAILURE if any(problem.status is Status.FAILED or not lenient for problem in revision.problems) else 0
 
 
-def _entry(node: Node, walk: Walk) -> dict[str, Any]:
+def _entry(node: Node, walk: AppTree) -> dict[str, Any]:
     item, place = object_of(node), node.place
     entry = {"name": item.name, "namespace": item.namespace, "owner": walk.owner(node), "root": place.root}
     return entry | {"file": place.file} | ({"cluster": node.cluster} if isinstance(node, AppNode) else {})
@@ -51,7 +51,7 @@ def _lines(revision: Revision, *, every_set: bool) -> Iterator[str]:
     yield f"\n{count(len(revision.apps), 'Application')}{sets}"
 
 
-def _branches(nodes: list[Node], walk: Walk, left: dict[str, Node], indent: str) -> Iterator[str]:
+def _branches(nodes: list[Node], walk: AppTree, left: dict[str, Node], indent: str) -> Iterator[str]:
     shown = [node for node in nodes if left.pop(node.place.id, None)]
     for node in shown:
         last = node is shown[-1]

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from argoplan.argocd.settings import IN_CLUSTER
 from argoplan.cluster.connection import Connection
 from argoplan.cluster.server import Server, in_parallel
-from argoplan.model.settings import IN_CLUSTER
 
 
 class Destinations:

@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import Any
 
 import jq
+from msgspec import Struct
 
+from argoplan.argocd.ignore_differences import pointer_paths
 from argoplan.manifests.values import Manifest, dig, dig_list, same
-from argoplan.model.customizations import pointer_paths
-from argoplan.records import record
 
 Path = tuple[str | int, ...]
 
@@ -21,8 +21,7 @@ _UNBOUNDED = re.compile(
 )
 
 
-@record
-class Ignored:
+class Ignored(Struct, frozen=True):
     """For one object."""
 
     rules: Sequence[Manifest] = ()

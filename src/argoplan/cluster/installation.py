@@ -3,20 +3,20 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
+from msgspec import Struct
+
+from argoplan.argocd.metadata import SECRET_TYPE
 from argoplan.cluster.server import EVERYWHERE, Api, Server, in_parallel
 from argoplan.cluster.tracking import live_key
 from argoplan.errors import RunError
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
 from argoplan.manifests.values import Manifest, dig_map
-from argoplan.model.metadata import SECRET_TYPE
-from argoplan.records import record
 
 _CONFIG_MAPS = Api("v1", "ConfigMap", "configmaps", namespaced=True)
 _SECRETS = Api("v1", "Secret", "secrets", namespaced=True)
 
 
-@record
-class Installation:
+class Installation(Struct, frozen=True):
     """Every method raises RunError."""
 
     server: Server

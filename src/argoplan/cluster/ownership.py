@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
+from argoplan.argocd.metadata import LAST_APPLIED
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
-from argoplan.model.metadata import LAST_APPLIED
 
 # Field managers whose server-side apply stands for git.
 ARGO_CD = ("argocd-controller",)

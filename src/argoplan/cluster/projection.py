@@ -5,16 +5,17 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
+from msgspec import Struct
+
+from argoplan.argocd.metadata import LAST_APPLIED
 from argoplan.cluster import defaults, ownership
 from argoplan.cluster.ignoring import Ignored
 from argoplan.cluster.schema import Schema
 from argoplan.cluster.tracking import INSTALLATION_ID, TRACKING_ID
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import group_of, is_argo
+from argoplan.manifests.quantities import same_quantity
 from argoplan.manifests.values import Manifest, canonical, dig_list, dig_map, dig_text, same
-from argoplan.model.metadata import LAST_APPLIED
-from argoplan.model.quantities import same_quantity
-from argoplan.records import record
 
 _ABSENT: Any = object()
 _NOTHING = Ignored()
@@ -81,8 +82,7 @@ def as_stored(secret: Manifest) -> Manifest:
     return rest | {"data": dig_map(secret, "data") | encoded}
 
 
-@record
-class _Projector:
+class _Projector(Struct, frozen=True):
     """`before` is what the last apply set, and `field` the name under which a value stands."""
 
     is_builtin: bool

@@ -1,10 +1,11 @@
 """The marks by which Argo CD knows which app a live object belongs to."""
 
+from msgspec import Struct
+
+from argoplan.argocd.apps import instance_name
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.manifests.identity import ResourceKey, group_of
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
-from argoplan.model.apps import instance_name
-from argoplan.model.settings import ArgoSettings
-from argoplan.records import record
 from argoplan.sources.tracking import tracking
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
@@ -26,8 +27,7 @@ def recorded(app: Manifest) -> dict[ResourceKey, str]:
     }
 
 
-@record
-class Tracker:
+class Tracker(Struct, frozen=True):
     namespace: str
     installation: str
     annotates: bool

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from argoplan.argocd.settings import Cluster
 from argoplan.errors import Broken
 from argoplan.manifests.selectors import parse_selector
 from argoplan.manifests.values import dig_list, dig_text
 from argoplan.model.risks import Rule
-from argoplan.model.settings import Cluster
 from argoplan.model.shapes import HANDWRITTEN, ShapeError
 
 TOOL_VERSION = re.compile(r"pinned|v?\d+\.\d+\.\d+")

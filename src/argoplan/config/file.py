@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from argoplan.argocd.settings import Cluster
 from argoplan.config.checks import TOOL_VERSION, check_values
 from argoplan.config.options import OPTIONS, TOOL_SETTINGS, Config
 from argoplan.errors import Broken, ConfigError
 from argoplan.manifests.load import decode, load_documents
-from argoplan.model.settings import Cluster
 from argoplan.model.shapes import HANDWRITTEN, ShapeError, fields_of
 
 FILE_NAMES = (".argoplan.yaml", ".argoplan.yml")

@@ -1,16 +1,16 @@
 """Whose word counts: the flags, the base's file, and the little that an untrusted head may add."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import field
 from typing import Any
 
+from msgspec import Struct, field
+
 from argoplan import limits
+from argoplan.argocd.settings import Cluster
 from argoplan.config.file import FILE_NAMES, parse_inventory, parse_settings, parse_yaml
 from argoplan.config.options import TOOL_SETTINGS, Config, Guard
 from argoplan.errors import Broken, ConfigError
 from argoplan.model.plan import Problem, Status
-from argoplan.model.settings import Cluster
-from argoplan.records import record
 
 Read = Callable[[str], bytes | None]  # A file of one revision, by its path.
 Check = Callable[[Mapping[str, Any]], object]  # Raises ConfigError.
@@ -24,8 +24,7 @@ _HARMLESS = (
 )
 
 
-@record
-class Loaded:
+class Loaded(Struct, frozen=True):
     """One Config serves both sides: it describes the world, which the merge does not change."""
 
     config: Config

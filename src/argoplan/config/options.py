@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
+from msgspec import Struct
+
+from argoplan.argocd.settings import Cluster
 from argoplan.manifests.values import Manifest
-from argoplan.model.settings import Cluster
-from argoplan.records import record
 
 
 class Guard(StrEnum):
@@ -19,8 +20,7 @@ class Guard(StrEnum):
     ANY = "any"
 
 
-@record
-class Match:
+class Match(Struct, frozen=True):
     """Globs that must all hold."""
 
     app: str = "*"
@@ -29,15 +29,13 @@ class Match:
     name: str = "*"
 
 
-@record
-class FoldRule(Match):
+class FoldRule(Match, frozen=True):
     """Fields whose changes the reports count instead of showing. Paths are written as the diffs print them."""
 
     paths: tuple[str, ...] = ()
 
 
-@record
-class Option:
+class Option(Struct, frozen=True):
     attribute: str
     help: str
     flag: str | None  # None for what only the file can hold.

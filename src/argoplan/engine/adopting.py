@@ -1,19 +1,19 @@
 """What `init` learns about a repository."""
 
 import posixpath
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan.engine.machinery import start
 from argoplan.engine.request import Request
 from argoplan.engine.surveying import Depth, Revision, evaluate, evaluate_revision
 from argoplan.errors import RunError
-from argoplan.model.walk import Walk
-from argoplan.records import record
+from argoplan.model.tree import AppTree
 
 
-@record
-class Adoption:
+class Adoption(Struct, frozen=True):
     top: Path
     branch: str
     revision: Revision
@@ -46,7 +46,7 @@ def _gives_the_same(request: Request, roots: tuple[str, ...], discovered: Revisi
     return _essence(named) == _essence(discovered)
 
 
-def _as_settings(walk: Walk) -> tuple[str, ...]:
+def _as_settings(walk: AppTree) -> tuple[str, ...]:
     """Files that share their settings are named by their folder, which also takes in those that are added later."""
     groups: dict[str, list[str]] = {}
     for root in walk.roots.values():

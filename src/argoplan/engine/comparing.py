@@ -1,27 +1,31 @@
 """Walks both sides, and opens exactly the apps that can differ."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from argoplan.argocd.apps import APP_KINDS, Application, ApplicationSet
+from argoplan.argocd.settings import ArgoSettings, Cluster
 from argoplan.config.options import Config
+from argoplan.discovery.settings.build import is_setting
+from argoplan.discovery.survey import survey
 from argoplan.engine.machinery import Machinery
 from argoplan.engine.rooting import Rooted
 from argoplan.engine.steadying import Steadier
 from argoplan.manifests.identity import is_argo
-from argoplan.model.apps import APP_KINDS, Application, ApplicationSet
-from argoplan.model.evaluation import Opened, Rendered, Unopened
-from argoplan.model.settings import ArgoSettings, Cluster
-from argoplan.model.walk import AppNode, Change, Place, SetNode, Walk
+from argoplan.manifests.values import canonical
+from argoplan.model.evaluation import Rendered, RenderResult, Skipped
+from argoplan.model.facts import Facts, Need, Summary
+from argoplan.model.risks import Risks
+from argoplan.model.tree import AppNode, AppTree, Change, Place, SetNode
 from argoplan.plan.claims import unclaimed_files
-from argoplan.records import record
-from argoplan.state.evaluations import Evaluations
-from argoplan.state.pairing import paired_with
-from argoplan.state.settings.build import is_setting
-from argoplan.state.settings.survey import survey
-from argoplan.state.walker import GivenSets
+from argoplan.tree.builder import GivenSets
+from argoplan.tree.evaluations import Evaluations
+from argoplan.tree.pairing import paired_with
 
 
-def walk_both(machinery: Machinery, rooted: Rooted, given: GivenSets | None, base: Walk) -> Change:
+def walk_both(machinery: Machinery, rooted: Rooted, given: GivenSets | None, base: AppTree) -> Change:
     head = machinery.walker.walk(rooted.head, machinery.sides.head, base, given)
     return Change(base, paired_with(base, head), machinery.changed_files)
 
@@ -60,22 +64,22 @@ def _differing(change: Change) -> list[AppNode]:
     nodes = []
     for one, other in ((change.base.apps, change.head.apps), (change.head.apps, change.base.apps)):
         for node_id, node in one.items():
-            if isinstance(node.resources, Unopened):
+            if isinstance(node.resources, Skipped):
                 twin = other.get(node_id)
-                if twin is None or not isinstance(twin.resources, Unopened) or not _alike(node, twin):
+                if twin is None or not isinstance(twin.resources, Skipped) or not _alike(node, twin):
                     nodes.append(node)
     return nodes
 
 
-def unopened(*walks: Walk) -> list[AppNode]:
-    return [node for walk in walks for node in walk.apps.values() if isinstance(node.resources, Unopened)]
+def unopened(*walks: AppTree) -> list[AppNode]:
+    return [node for walk in walks for node in walk.apps.values() if isinstance(node.resources, Skipped)]
 
 
-def refreshed(walk: Walk, evaluations: Evaluations) -> Walk:
-    return Walk(walk.roots, {key: evaluations.refreshed(node) for key, node in walk.apps.items()}, walk.sets)
+def refreshed(walk: AppTree, evaluations: Evaluations) -> AppTree:
+    return AppTree(walk.roots, {key: evaluations.refreshed(node) for key, node in walk.apps.items()}, walk.sets)
 
 
-def reshapes_walk(opened: Opened) -> bool:
+def reshapes_walk(opened: RenderResult) -> bool:
     manifests = (item.manifest for item in opened.resources.values()) if isinstance(opened, Rendered) else ()
     return any(is_argo(manifest, *APP_KINDS) or is_setting(manifest) for manifest in manifests)
 
@@ -84,20 +88,37 @@ def _alike(one: AppNode, other: AppNode) -> bool:
     return one.inputs.fingerprint == other.inputs.fingerprint and one.app.is_written_like(other.app)
 
 
-def _a_parent_broke(change: Change, nodes: Sequence[AppNode], opened: Sequence[Opened]) -> bool:
+def _a_parent_broke(change: Change, nodes: Sequence[AppNode], opened: Sequence[RenderResult]) -> bool:
     broken = (node for node, result in zip(nodes, opened, strict=True) if not isinstance(result, Rendered))
     return any(change.base.children(node.place.id) for node in broken)
 
 
-@record
-class HeadEvaluator:
+class HeadEvaluator(Struct, frozen=True):
     """The Evaluator that `plan/` gets."""
 
     machinery: Machinery
     change: Change
 
-    def open(self, nodes: Sequence[AppNode]) -> list[Opened]:
+    def open(self, nodes: Sequence[AppNode]) -> list[RenderResult]:
         return self.machinery.evaluations.open(nodes)
+
+    def answer(self, rule: Callable[[Facts], Risks | Need]) -> Risks:
+        facts, evaluations = Facts(self.change), self.machinery.evaluations
+        while isinstance(need := rule(facts), Need):
+            variants, summaries = dict(facts.variants), dict(facts.summaries)
+            for each in need.variants:
+                if isinstance(each.item, ApplicationSet):
+                    variants[each.key] = self.set_on_head(each.item, each.place, each.clusters)
+                elif isinstance(each.item, Application):
+                    variants[each.key] = self.app_on_head(each.item, each.place)
+            for node in need.summaries:
+                texts = (canonical(node.app.sources).encode(errors="replace"), *self.texts(node))
+                summaries[node.inputs.fingerprint] = Summary(texts, node.inputs.remote)
+            evaluations.open(need.renders)
+            variants = {k: evaluations.refreshed(v) if isinstance(v, AppNode) else v for k, v in variants.items()}
+            base, head = (refreshed(tree, evaluations) for tree in (facts.change.base, facts.change.head))
+            facts = Facts(Change(base, head, self.change.files), variants, summaries)
+        return need
 
     def texts(self, node: AppNode) -> Iterable[bytes]:
         snapshot = self.machinery.sides.head.snapshot

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import Struct
+
 from argoplan.engine.machinery import Machinery, start
 from argoplan.engine.request import Request
 from argoplan.engine.surveying import Depth, evaluate
@@ -9,14 +11,12 @@ from argoplan.errors import Broken, ConfigError, NotEvaluated
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.values import dig_text
 from argoplan.model.shapes import suggestion
-from argoplan.model.walk import AppNode, SetNode, Walk
-from argoplan.records import record
+from argoplan.model.tree import AppNode, AppTree, SetNode
 
 PathState = Literal["file", "folder", "absent"]
 
 
-@record
-class Explanation:
+class Explanation(Struct, frozen=True):
     node: AppNode
     lineage: list[AppNode | SetNode]  # From the root down.
     is_generated: bool
@@ -44,7 +44,7 @@ def explain(request: Request, name: str) -> list[Explanation]:
         return [_explanation(machinery.evaluations.refreshed(node), revision.walk, machinery) for node in nodes]
 
 
-def _explanation(node: AppNode, walk: Walk, machinery: Machinery) -> Explanation:
+def _explanation(node: AppNode, walk: AppTree, machinery: Machinery) -> Explanation:
     side = machinery.sides.head
     maker = walk.node(node.place.parent)
     origins: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ from argoplan.errors import Broken, ConfigError
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.split import iter_manifests, unwrap_lists
 from argoplan.manifests.values import Document
-from argoplan.state.walker import GivenSets
+from argoplan.tree.builder import GivenSets
 
 
 def read_given(files: Sequence[Path]) -> GivenSets | None:

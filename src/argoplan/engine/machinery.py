@@ -10,30 +10,30 @@ from typing import Any
 
 from argoplan import limits
 from argoplan.appset.expander import Expander
+from argoplan.argocd.settings import CustomKind
 from argoplan.config.options import Config
+from argoplan.discovery.settings.build import SettingsFinder
+from argoplan.discovery.survey import survey
 from argoplan.engine.parallel import Workers
 from argoplan.engine.request import Request
 from argoplan.engine.sides import Sides, open_sides
 from argoplan.git import urls
 from argoplan.git.repositories import Access
-from argoplan.model.settings import CustomKind
 from argoplan.remote.credentials import Credentials
 from argoplan.remote.remotes import Remotes
 from argoplan.sources.renderer import Renderer
-from argoplan.state.controller import Controller
-from argoplan.state.evaluations import Evaluations
-from argoplan.state.settings.build import SettingsFinder
-from argoplan.state.settings.survey import survey
-from argoplan.state.walker import Walker
 from argoplan.tools.cache import Cache, default_cache_dir
 from argoplan.tools.toolbox import Toolbox
+from argoplan.tree.builder import TreeBuilder
+from argoplan.tree.controller import Controller
+from argoplan.tree.evaluations import Evaluations
 
 _MakeExpander = Callable[[Mapping[str, Any], Callable[[], None]], Expander]
 
 
 class Machinery:
     evaluations: Evaluations
-    walker: Walker
+    walker: TreeBuilder
 
     def __init__(self, request: Request, sides: Sides) -> None:
         self.request = request
@@ -69,7 +69,7 @@ class Machinery:
         """From here on, apps are evaluated with these parts. All that is known of them is dropped."""
         expander = make_expander(self.sides.loaded.parameters, self.cache.seal)
         self.evaluations = Evaluations(self.renderer, expander, Controller(kinds), self.workers)
-        self.walker = Walker(self.evaluations, finder, config, self.sides.repositories.urls)
+        self.walker = TreeBuilder(self.evaluations, finder, config, self.sides.repositories.urls)
 
     def _equip_from_git(self) -> None:
         base, head = self.sides.base, self.sides.head

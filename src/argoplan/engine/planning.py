@@ -1,8 +1,9 @@
 """`diff`, from a request to its Plan."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from argoplan import __version__
 from argoplan.config.options import Config
@@ -18,12 +19,12 @@ from argoplan.engine.touch import missed_by, touching_files
 from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.revisions import WORK_TREE
 from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
-from argoplan.model.walk import Change
+from argoplan.model.tree import Change
 from argoplan.plan.assemble import assemble
 from argoplan.plan.claims import unclaimed_files, unread_notices
 from argoplan.plan.exclusions import exclusion_notices
 from argoplan.plan.problems import classify
-from argoplan.state.walker import GivenSets
+from argoplan.tree.builder import GivenSets
 
 # They say how this machine runs, or how the plan is published, so they are no help to whoever repeats it elsewhere.
 _LOCAL_FLAGS = ("cache_dir", "cache_size", "jobs", "shard", "comment_id", "commit_status", "no_self_approval")

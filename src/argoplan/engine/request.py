@@ -1,17 +1,15 @@
 """What a command asks of the engine."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import field
 from pathlib import Path
 from typing import Any
 
-from argoplan.records import record
+from msgspec import Struct, field
 
 Progress = Callable[[int, int], None]  # Apps rendered, and apps to render so far.
 
 
-@record
-class Request:
+class Request(Struct, frozen=True):
     directory: Path  # In a work tree, or a bare repository.
     flags: Mapping[str, Any] = field(default_factory=dict)  # The attributes of Config that the user gave.
     base: str | None = None  # None: the target branch.

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
+from argoplan.discovery.find import find_roots, guess_repo_url
+from argoplan.discovery.roots import Root
 from argoplan.engine.machinery import Machinery
 from argoplan.git.side import Side
 from argoplan.model.plan import Problem, Status
-from argoplan.model.walk import Walk
-from argoplan.records import record
-from argoplan.state.discovery.find import find_roots, guess_repo_url
-from argoplan.state.roots import Root
+from argoplan.model.tree import AppTree
 
 NO_APPLICATIONS = (
     "No Application was found. Name where they are defined with --root PATH (a manifest file, a folder, a Kustomize "
@@ -16,11 +17,10 @@ NO_APPLICATIONS = (
 )
 
 
-@record
-class Rooted:
+class Rooted(Struct, frozen=True):
     base: tuple[Root, ...]
     head: tuple[Root, ...]
-    base_walk: Walk
+    base_walk: AppTree
     notes: tuple[Problem, ...]
     inactive: frozenset[str]  # Files and folders that look like roots, but that nothing applies.
 
@@ -40,9 +40,9 @@ def find(machinery: Machinery) -> Rooted:
 
 def _find(machinery: Machinery, notes: tuple[Problem, ...]) -> Rooted:
     sides = machinery.sides
-    walks: dict[tuple[tuple[Root, ...], int], Walk] = {}
+    walks: dict[tuple[tuple[Root, ...], int], AppTree] = {}
 
-    def walk(roots: Sequence[Root], side: Side) -> Walk:
+    def walk(roots: Sequence[Root], side: Side) -> AppTree:
         key = (tuple(roots), id(side))
         if key not in walks:
             walks[key] = machinery.walker.walk(roots, side)

@@ -6,17 +6,17 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import Struct, structs
+
 from argoplan.appset.given import GivenParameters
 from argoplan.config.merge import Loaded, load
 from argoplan.engine.request import Request
 from argoplan.errors import RunError
 from argoplan.git.repositories import GitSide, Repositories, followed_revisions
 from argoplan.git.revisions import History, Revisions
-from argoplan.records import record
 
 
-@record
-class Sides:
+class Sides(Struct, frozen=True):
     """For one revision alone, `base` is `head`."""
 
     base: GitSide
@@ -55,7 +55,7 @@ def _sides(request: Request, repositories: Repositories, scratch: Path, *, compa
     read_base = repositories.snapshot(revisions.tip).read if compare and request.head is not None else read_head
     loaded = load(request.flags, read_base, read_head, on_github=request.on_github, check_parameters=GivenParameters)
     if request.foreign_head:
-        loaded = replace(loaded, config=replace(loaded.config, plugins=False))
+        loaded = structs.replace(loaded, config=replace(loaded.config, plugins=False))
     repositories.claim(loaded.config.repo_urls)
 
     # With no branch to go by, the usual names follow: an app wrongly taken for pinned would hide its changes.
@@ -63,5 +63,5 @@ def _sides(request: Request, repositories: Repositories, scratch: Path, *, compa
     branch = (target or local.current_branch or "main").removeprefix("refs/heads/")
     followed = followed_revisions(branch, default, (*loaded.config.follows, *guesses))
     head_side = GitSide(repositories, head, branch, followed, revisions.tip)
-    base_side = head_side if base is head else replace(head_side, snapshot=base)
+    base_side = head_side if base is head else structs.replace(head_side, snapshot=base)
     return Sides(base_side, head_side, revisions, loaded, repositories, scratch)

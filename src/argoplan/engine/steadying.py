@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from argoplan.argocd.apps import Destination
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.engine.machinery import Machinery
 from argoplan.engine.rooting import Rooted
 from argoplan.manifests.values import Document
-from argoplan.model.apps import Destination
 from argoplan.model.evaluation import Output, Rendered
-from argoplan.model.settings import ArgoSettings
-from argoplan.model.walk import Change
-from argoplan.plan.diffs.delta import differing
-from argoplan.plan.diffs.steady import steadied
+from argoplan.model.tree import Change
+from argoplan.plan.diff.delta import differing
+from argoplan.plan.diff.steady import steadied
 
 
 class _Render(NamedTuple):

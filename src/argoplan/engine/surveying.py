@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from msgspec import Struct
+
 from argoplan.engine import rooting
 from argoplan.engine.comparing import refreshed, reshapes_walk, unopened
 from argoplan.engine.given import read_given
@@ -10,11 +12,10 @@ from argoplan.engine.machinery import Machinery, start
 from argoplan.engine.request import Request
 from argoplan.errors import ArgoplanError
 from argoplan.model.plan import Problem, Status, problem_of
-from argoplan.model.walk import AppNode, SetNode, Walk
+from argoplan.model.tree import AppNode, AppTree, SetNode
 from argoplan.plan.problems import all_problems
 from argoplan.plan.selection import nothing_selected, select
-from argoplan.records import record
-from argoplan.state.pairing import name_of
+from argoplan.tree.pairing import name_of
 
 
 class Depth(Enum):
@@ -22,9 +23,8 @@ class Depth(Enum):
     RESOURCES = auto()
 
 
-@record
-class Revision:
-    walk: Walk
+class Revision(Struct, frozen=True):
+    walk: AppTree
     apps: Sequence[AppNode] = ()  # Those asked for.
     sets: Sequence[SetNode] = ()
     problems: Sequence[Problem] = ()
@@ -42,7 +42,7 @@ def evaluate_revision(request: Request, depth: Depth) -> Revision:
         with start(request, compare=False) as machinery:
             return evaluate(machinery, depth)
     except ArgoplanError as error:
-        return Revision(Walk({}, {}, {}), problems=[problem_of(error)])
+        return Revision(AppTree({}, {}, {}), problems=[problem_of(error)])
 
 
 def evaluate(machinery: Machinery, depth: Depth) -> Revision:
@@ -54,7 +54,7 @@ def evaluate(machinery: Machinery, depth: Depth) -> Revision:
     while True:
         apps = _asked_for(machinery, walk, root)
         everything = config.all or config.strict
-        wanted = unopened(walk if everything else Walk({}, apps if depth is Depth.RESOURCES else {}, {}))
+        wanted = unopened(walk if everything else AppTree({}, apps if depth is Depth.RESOURCES else {}, {}))
         if not wanted:
             break
         if any(map(reshapes_walk, machinery.evaluations.open(wanted))):
@@ -74,7 +74,7 @@ def evaluate(machinery: Machinery, depth: Depth) -> Revision:
     return Revision(walk, list(apps.values()), list(sets.values()), problems, () if given else notes)
 
 
-def _asked_for(machinery: Machinery, walk: Walk, root: str | None) -> dict[str, AppNode]:
+def _asked_for(machinery: Machinery, walk: AppTree, root: str | None) -> dict[str, AppNode]:
     """Of two apps with one name in one tree of one Argo CD, only the first comes to exist."""
     selection = select(machinery.config, walk)
     first: dict[object, AppNode] = {}

@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Iterator
 
 from argoplan.appset.watch import watched_prefixes
+from argoplan.argocd.apps import Application
 from argoplan.git.mirror import is_network_url
 from argoplan.git.side import Side
 from argoplan.manifests.values import dig_text
-from argoplan.model.apps import Application
-from argoplan.model.walk import AppNode, SetNode
+from argoplan.model.tree import AppNode, SetNode
 from argoplan.plan.claims import Miss, is_inert, touching
 from argoplan.sources.literal import literal_paths
 from argoplan.sources.reader import join

@@ -3,12 +3,13 @@
 import os
 import subprocess
 from collections.abc import Mapping
-from dataclasses import field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from argoplan import limits
 from argoplan.errors import RunError
-from argoplan.records import record
 from argoplan.tools.process import supervised
 
 # Set by a hook that calls us; they would send every command to the hook's repository.
@@ -21,8 +22,7 @@ class GitError(RunError):
     """git ended with an error."""
 
 
-@record
-class Git:
+class Git(Struct, frozen=True):
     """`config` goes through the environment, since it may hold a token, and arguments are visible to all."""
 
     directory: Path

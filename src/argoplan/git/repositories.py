@@ -4,9 +4,10 @@ import base64
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.git import refs, urls
@@ -16,11 +17,9 @@ from argoplan.git.mirror import Mirror, is_network_url
 from argoplan.git.objects import Objects
 from argoplan.git.side import Checkout
 from argoplan.git.snapshot import Snapshot
-from argoplan.records import record
 
 
-@record
-class Access:
+class Access(Struct, frozen=True):
     """How other repositories may be reached."""
 
     may_authenticate: Callable[[str], bool] = lambda url: False
@@ -163,8 +162,7 @@ def _submodule_url(git: Git, snapshot: Snapshot, path: str) -> str:
     raise Broken(f".gitmodules has no URL for the submodule {path}", file=".gitmodules")
 
 
-@dataclass(frozen=True, eq=False)
-class GitSide:
+class GitSide(Struct, frozen=True, eq=False):
     """One side of a change: see Side."""
 
     repositories: Repositories

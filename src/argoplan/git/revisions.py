@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec import Struct
+
 from argoplan.errors import ArgoplanError, RunError
 from argoplan.git.command import Git
 from argoplan.git.local import LocalRepository
 from argoplan.git.mirror import Mirror
-from argoplan.records import record
 
 WORK_TREE = "work tree"
 
 
-@record
-class Revisions:
+class Revisions(Struct, frozen=True):
     tip: str  # The target's tip, whose settings judge the change.
     base: str  # The same, unless the change conflicts with it.
     head: str  # A commit or a tree.

@@ -2,12 +2,12 @@
 
 from typing import Protocol
 
+from msgspec import Struct
+
 from argoplan.git.snapshot import Snapshot
-from argoplan.records import record
 
 
-@record
-class Checkout:
+class Checkout(Struct, frozen=True):
     snapshot: Snapshot
     revision: str  # For ARGOCD_APP_REVISION. Both sides of a diff have the same one, so it is no content id.
     private: bool = False  # Credentials may have been needed, so nothing made from it may be kept in the cache.

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
+from msgspec import Struct
+
 from argoplan.git.command import Git
 from argoplan.github.commits import Commits
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Deletion, When
-from argoplan.records import record
 from argoplan.report.text import qualified
 
 MAX_ANNOTATIONS = 50  # What GitHub takes in one request.
@@ -23,8 +24,7 @@ _DELETED = {
 }
 
 
-@record
-class Annotation:
+class Annotation(Struct, frozen=True):
     path: str
     line: int
     level: str  # notice, warning or failure.
@@ -32,8 +32,7 @@ class Annotation:
     message: str
 
 
-@record
-class _Remark:
+class _Remark(Struct, frozen=True):
     level: str
     title: str
     message: str

@@ -1,28 +1,27 @@
 """Approval by label. It covers the blocks that our comment showed when it was added; in doubt, nothing."""
 
-from dataclasses import replace
 from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan.github.api import Api, ApiError
 from argoplan.github.event import PullRequest, number_at, text_at
 from argoplan.github.record import Record, among, hashes_of
 from argoplan.model.plan import Plan
-from argoplan.records import record
 
 LABEL = "argoplan:allow-delete"
 
 _AGAIN = f"To approve what is shown now, remove the label `{LABEL}` and add it again."
 
 
-@record
-class Labelling:
+class Labelling(Struct, frozen=True):
     event: int
     actor: str
     at: str  # ISO 8601 in UTC, as all of GitHub's times are, so that they compare as text.
 
 
-@record
-class Decision:
+class Decision(Struct, frozen=True):
     plan: Plan
     record: Record  # The former one, with the labelling settled.
     note: str = ""  # Markdown: how to approve, or why the label does not.

@@ -1,14 +1,15 @@
 """From an event to the change that it asks about: what to compare, and where the answer goes."""
 
 import re
-from dataclasses import replace
 from enum import Enum, auto
 from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan.errors import RunError
 from argoplan.github.api import Api, ApiError, Refused
 from argoplan.github.event import Event, PullRequest, at, number_at, parse_pull_request, text_at
-from argoplan.records import record
 
 # GitHub names the pull request of a merge group nowhere else.
 _QUEUED = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
@@ -21,8 +22,7 @@ class Kind(Enum):
     REVISIONS = auto()
 
 
-@record
-class Change:
+class Change(Struct, frozen=True):
     kind: Kind
     base: str  # A revision. Empty before a repository's first commit.
     head: str

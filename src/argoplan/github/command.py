@@ -3,10 +3,12 @@
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import field, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from msgspec import Struct, field, structs
 
 from argoplan.config.options import Config
 from argoplan.engine.planning import load_config, plan_change
@@ -21,11 +23,9 @@ from argoplan.github.event import Event, read_event
 from argoplan.github.posting import Posting
 from argoplan.github.runner import Runner
 from argoplan.model.plan import Context, Outcome, Plan, Problem
-from argoplan.records import record
 
 
-@record
-class GitHubRun:
+class GitHubRun(Struct, frozen=True):
     directory: Path
     flags: Mapping[str, Any] = field(default_factory=dict)  # The attributes of Config that the user gave.
     base: str | None = None
@@ -83,7 +83,7 @@ def _prepared(options: GitHubRun, posting: Posting) -> Iterator[tuple[Request, C
     with TemporaryDirectory(prefix="argoplan-") as scratch:
         commits = find_commits(change, event, options.directory, Path(scratch))
         if commits.head == change.test_merge and not is_on_target(commits.base, change, event, posting.api):
-            commits = find_commits(replace(change, test_merge=""), event, options.directory, Path(scratch))
+            commits = find_commits(structs.replace(change, test_merge=""), event, options.directory, Path(scratch))
         posting.commit = posting.commit or commits.own_head
         yield _request(options, event, change, commits), commits
 

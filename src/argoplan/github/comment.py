@@ -1,18 +1,18 @@
 """Our one comment on a pull request."""
 
-from dataclasses import replace
 from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan.github.api import Api, ApiError
 from argoplan.github.event import number_at, text_at
 from argoplan.github.record import Record, from_line, to_line
-from argoplan.records import record
 
 MAX_BYTES = 65_535
 
 
-@record
-class Comment:
+class Comment(Struct, frozen=True):
     id: int
     record: Record  # With its `shown_since` filled in.
 

@@ -4,19 +4,19 @@ import base64
 import re
 from pathlib import Path
 
+from msgspec import Struct
+
 from argoplan.errors import RunError
 from argoplan.git.command import Git, GitError
 from argoplan.github.change import Change
 from argoplan.github.event import Event
-from argoplan.records import record
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _PULL_REF = re.compile(r"(?:refs/)?(pull/\d+/(?:head|merge))")
 _NOBODY = {f"GIT_{role}_{key}": "argoplan" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
 
 
-@record
-class Commits:
+class Commits(Struct, frozen=True):
     git: Git
     base: str  # A commit, or the full name of a branch.
     head: str

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from argoplan.errors import RunError
-from argoplan.records import record
 
 
-@record
+@dataclass(frozen=True)
 class Event:
     name: str
     payload: Mapping[str, Any]
@@ -32,8 +33,7 @@ class Event:
         return f"{self.repository_url}/actions/runs/{self.run_id}"
 
 
-@record
-class PullRequest:
+class PullRequest(Struct, frozen=True):
     number: int
     author: str
     head: str

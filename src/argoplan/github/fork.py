@@ -3,10 +3,12 @@
 The fork's author controls that run, and so the plan file. Only the event and the API say where the comment goes.
 """
 
+import dataclasses
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from argoplan import limits
 from argoplan.config.options import Config
@@ -40,7 +42,9 @@ def publish(plan_file: Path, flags: Mapping[str, Any], environ: Mapping[str, str
     run_id = number_at(run, "id")
     maker = "the fork's run" if pull.from_fork else "the pull request's own run"
     caveat = f"This plan was made by {maker}, which its author controls, and has not been verified."
-    author = Author((run_id, number_at(run, "run_attempt") or 1), replace(event, run_id=run_id).run_url, caveat)
+    author = Author(
+        (run_id, number_at(run, "run_attempt") or 1), dataclasses.replace(event, run_id=run_id).run_url, caveat
+    )
     reviewed = Review(api, shown, pull, config, author).post()
     if reviewed.trouble:
         raise RunError(f"cannot comment on pull request {pull.number}: {reviewed.trouble.message}")
@@ -74,4 +78,6 @@ def _distrusted(plan: Plan, pull: PullRequest, config: Config) -> Plan:
         argocd_url=config.argocd_url,
         names_only=plan.context.names_only or config.names_only,
     )
-    return replace(plan, blocks=tuple(replace(block, approved=False) for block in plan.blocks), context=context)
+    return structs.replace(
+        plan, blocks=tuple(structs.replace(block, approved=False) for block in plan.blocks), context=context
+    )

@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Collection
 
-from argoplan.records import record
+from msgspec import Struct
 
 MAX_DIGESTS = 1500  # Two such lists take half of a comment. Past it, one hash stands for exactly that set.
 _HASH_BYTES = 8
@@ -18,8 +18,7 @@ Hashes = frozenset[bytes]
 Run = tuple[int, int]  # Its id and attempt, which both grow with time.
 
 
-@record
-class Record:
+class Record(Struct, frozen=True):
     run: Run = (0, 0)
     shown: Hashes = frozenset()
     shown_since: str = ""  # When `shown` last gained a block, by GitHub's clock. Empty: with this very edit.

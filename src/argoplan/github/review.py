@@ -1,6 +1,7 @@
 """A plan meets its pull request: the label's approval is applied, and the comment is brought up to date."""
 
-from dataclasses import replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan.config.options import Config
 from argoplan.github import approval
@@ -9,7 +10,6 @@ from argoplan.github.comment import MAX_BYTES, Comment, find_comment, hidden_par
 from argoplan.github.event import PullRequest
 from argoplan.github.record import Record, Run
 from argoplan.model.plan import Plan
-from argoplan.records import record
 from argoplan.report.markdown import render_markdown
 
 NOT_APPROVABLE = (
@@ -18,8 +18,7 @@ NOT_APPROVABLE = (
 )
 
 
-@record
-class Author:
+class Author(Struct, frozen=True):
     """The run that made the plan."""
 
     run: Run
@@ -27,8 +26,7 @@ class Author:
     caveat: str = ""  # Markdown. A plan that has one is not trusted: no label can approve what it shows.
 
 
-@record
-class Reviewed:
+class Reviewed(Struct, frozen=True):
     plan: Plan
     note: str = ""
     stale: str = ""  # Why the plan is out of date.

@@ -3,8 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.records import record
 
 ARGO_GROUP = "argoproj.io"
 # What Kubernetes takes as the name of most kinds.
@@ -20,8 +21,7 @@ class ResourceKey(NamedTuple):
     name: str
 
 
-@record
-class Resource:
+class Resource(Struct, frozen=True):
     """A manifest as it was rendered: its own `metadata.namespace` may be absent, so ask `key`. Never mutate it."""
 
     key: ResourceKey

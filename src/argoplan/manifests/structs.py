@@ -6,8 +6,9 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import msgspec
+
 from argoplan.errors import Broken
-from argoplan.records import record
 
 
 class Leaf(Enum):
@@ -24,13 +25,11 @@ class Leaf(Enum):
         self.word, self.types, self.called = word, types, called
 
 
-@record
-class ListOf:
+class ListOf(msgspec.Struct, frozen=True):
     item: "Type"
 
 
-@record
-class MapOf:
+class MapOf(msgspec.Struct, frozen=True):
     item: "Type"
 
 

@@ -62,3 +62,12 @@ def canonical(value: Any) -> str:
 
 def digest(value: Any) -> str:
     return hashlib.sha256(_encode(value).encode()).hexdigest()
+
+
+def texts(entries: Manifest) -> dict[str, str]:
+    """As a ConfigMap holds them. What is no string is written as JSON, which is YAML too."""
+    return {
+        key: value if isinstance(value, str) else canonical(value)
+        for key, value in entries.items()
+        if value is not None
+    }

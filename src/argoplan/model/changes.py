@@ -1,9 +1,8 @@
 """The part of the Plan that says what differs."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
-from argoplan.records import record
+from msgspec import Struct
 
 
 class Action(StrEnum):
@@ -23,14 +22,12 @@ class Noise(StrEnum):
     RULE = "rule"
 
 
-@record
-class Fold:
+class Fold(Struct, frozen=True):
     hunk: int  # Its place in the diff, from 0.
     reason: Noise
 
 
-@record
-class Counterpart:
+class Counterpart(Struct, frozen=True):
     """The other half of a rename or a move."""
 
     application: str
@@ -38,8 +35,7 @@ class Counterpart:
     name: str
 
 
-@record
-class ResourceChange:
+class ResourceChange(Struct, frozen=True):
     """`diff` is a unified diff with a hunk for each field, whose path is the hunk's heading.
 
     A rename is a removed resource with a `successor` and no diff, and an added one with a diff against its `previous`.
@@ -59,16 +55,14 @@ class ResourceChange:
     removed_versions: tuple[str, ...] = ()  # Of a CustomResourceDefinition: those that it no longer serves.
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class VersionChange:
+class VersionChange(Struct, frozen=True, order=True):
     kind: str  # "chart", "image" or "revision".
     name: str
     old: str
     new: str
 
 
-@record
-class AppChange:
+class AppChange(Struct, frozen=True):
     id: str  # Tells same-named apps apart.
     name: str
     namespace: str
@@ -97,13 +91,11 @@ class AppChange:
         return f"{self.name} ({self.qualifier})" if self.qualifier else self.name
 
 
-@record
-class RootChange:
+class RootChange(Struct, frozen=True):
     path: str
     resources: tuple[ResourceChange, ...] = ()
 
 
-@record
-class Changes:
+class Changes(Struct, frozen=True):
     applications: tuple[AppChange, ...] = ()
     roots: tuple[RootChange, ...] = ()

@@ -45,5 +45,5 @@ def plan_schema() -> dict[str, Any]:
 
 
 def _plain(value: Any) -> dict[str, Any]:
-    names = getattr(value, "__dataclass_fields__", None)
+    names = getattr(value, "__struct_fields__", None)
     return dict(value) if names is None else {name: getattr(value, name) for name in names}

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Struct
+
+from argoplan.argocd.apps import Application
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Document
-from argoplan.model.apps import Application
-from argoplan.records import record
 
 
-@record
-class Inputs:
+class Inputs(Struct, frozen=True):
     """What an app reads, found with no tool and no network. Two apps with one fingerprint render alike.
 
     Paths are those of the side being planned; what is read from anywhere else counts by its URL and revision.
@@ -24,48 +24,45 @@ class Inputs:
     )
 
 
-@record
-class Output:
+class Output(Struct, frozen=True):
     """What an app's sources make, in order, before the controller drops duplicates and excluded kinds."""
 
     documents: tuple[Document, ...]
     volatile: bool = False  # A template reads the clock or draws random values, so two renders may differ.
     unread: tuple[tuple[str, str], ...] = ()  # Encrypted inputs that were rendered around: path and content id.
+    assumed_absent: tuple[str, ...] = ()  # The APIs that a chart asks about, and that nothing says the cluster has.
 
 
-@record
-class Rendered:
+class Rendered(Struct, frozen=True):
     """Resources with only a `generateName` are keyed by it, with `#2`, `#3`, ... after the first."""
 
     resources: Mapping[ResourceKey, Resource]
     excluded: tuple[Resource, ...] = ()  # Rendered, but of kinds that Argo CD is set to ignore.
     volatile: bool = False
     unread: tuple[tuple[str, str], ...] = ()
+    assumed_absent: tuple[str, ...] = ()
 
 
-@record
-class Unopened:
+class Skipped(Struct, frozen=True):
     """Its inputs are the same on both sides, so nothing has asked for it."""
 
 
-@record
-class Failed:
+class Failed(Struct, frozen=True):
     message: str
     file: str | None = None
     line: int | None = None
 
 
-@record
-class Unevaluated:
+class Unevaluated(Struct, frozen=True):
     message: str  # Says what would let us evaluate it.
+    setting: str = ""  # The one that would, as in NotEvaluated.
 
 
-Opened = Rendered | Failed | Unevaluated
-Resources = Opened | Unopened
+RenderResult = Rendered | Failed | Unevaluated
+Resources = RenderResult | Skipped
 
 
-@record
-class Expansion:
+class Expansion(Struct, frozen=True):
     """What an ApplicationSet generates."""
 
     applications: tuple[Application, ...] = ()

@@ -1,13 +1,13 @@
 """The Plan: all that a report needs, as plain data that survives a round trip through JSON."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from enum import StrEnum
+
+from msgspec import Struct, field
 
 from argoplan.errors import ArgoplanError, ConfigError
 from argoplan.model.changes import AppChange, RootChange
 from argoplan.model.risks import Block, Deletion, Finding, UnknownDeletions
-from argoplan.records import record
 
 
 class Outcome(StrEnum):
@@ -24,8 +24,7 @@ class Status(StrEnum):
     NOTICE = "notice"
 
 
-@record
-class Problem:
+class Problem(Struct, frozen=True):
     kind: str  # Application, ApplicationSet, Root, Config or Run.
     name: str
     message: str
@@ -50,8 +49,7 @@ def problem_of(error: ArgoplanError) -> Problem:
     return Problem(kind, error.file or "argoplan", error.message, error.file, error.line)
 
 
-@record
-class Stats:
+class Stats(Struct, frozen=True):
     """Counts of Applications, on either side. `changed` is the length of the Plan's `applications`."""
 
     applications: int = 0
@@ -64,8 +62,7 @@ class Stats:
     random_fields: int = 0  # Left out, because they differ between two renders of the same inputs.
 
 
-@record
-class Context:
+class Context(Struct, frozen=True):
     """How the plan was made, and how the user wants it shown."""
 
     base: str = ""  # A commit, or "live".
@@ -83,8 +80,7 @@ class Context:
         return self.base == "live"
 
 
-@record
-class Plan:
+class Plan(Struct, frozen=True):
     applications: tuple[AppChange, ...] = ()
     roots: tuple[RootChange, ...] = ()
     deletions: tuple[Deletion, ...] = ()

@@ -2,8 +2,9 @@
 
 from enum import StrEnum
 
+from msgspec import Struct
+
 from argoplan.manifests.identity import ARGO_GROUP
-from argoplan.records import record
 
 
 class When(StrEnum):
@@ -27,8 +28,7 @@ class Rule(StrEnum):
     API_NOT_SERVED = "api-not-served"
 
 
-@record
-class Deletion:
+class Deletion(Struct, frozen=True):
     kind: str
     namespace: str
     name: str
@@ -55,8 +55,7 @@ class Deletion:
         return (self.group, self.kind) == (ARGO_GROUP, "ApplicationSet")
 
 
-@record
-class UnknownDeletions:
+class UnknownDeletions(Struct, frozen=True):
     """An app or set whose base could not be evaluated, so that we cannot say what of it goes."""
 
     kind: str
@@ -66,8 +65,7 @@ class UnknownDeletions:
     root: str = ""
 
 
-@record
-class Finding:
+class Finding(Struct, frozen=True):
     rule: str
     application: str
     message: str
@@ -75,8 +73,7 @@ class Finding:
     line: int | None = None
 
 
-@record
-class Block:
+class Block(Struct, frozen=True):
     """One thing that the guard stops."""
 
     digest: str  # Short, and the same in every plan that stops the same thing: an approval names it.
@@ -86,8 +83,7 @@ class Block:
     approved: bool = False
 
 
-@record
-class Risks:
+class Risks(Struct, frozen=True):
     deletions: tuple[Deletion, ...] = ()
     unknown_deletions: tuple[UnknownDeletions, ...] = ()
     findings: tuple[Finding, ...] = ()

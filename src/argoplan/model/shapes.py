@@ -1,13 +1,12 @@
 """JSON to dataclasses and to JSON Schema, by their type annotations: one definition serves all three."""
 
-import dataclasses
 import types
 from collections.abc import Mapping
 from enum import Enum
 from functools import cache
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from argoplan.records import record
+from msgspec import Struct, structs
 
 _SCALARS: dict[Any, tuple[str, str]] = {
     str: ("string", "text"),
@@ -21,8 +20,7 @@ class ShapeError(ValueError):
     """The message starts with the path of the value at fault."""
 
 
-@record
-class Dialect:
+class Dialect(Struct, frozen=True):
     """People write keys with hyphens, and their unknown keys are typos. A program's may come from a later release."""
 
     handwritten: bool
@@ -104,8 +102,7 @@ GENERATED = Dialect(handwritten=False)
 
 @cache
 def fields_of(shape: Any) -> dict[str, Any]:
-    hints = get_type_hints(shape)
-    return {item.name: hints[item.name] for item in dataclasses.fields(shape)}
+    return get_type_hints(shape)
 
 
 def suggestion(word: str, choices: list[str]) -> str:
@@ -117,10 +114,7 @@ def suggestion(word: str, choices: list[str]) -> str:
 
 @cache
 def _required(shape: Any) -> list[str]:
-    absent = dataclasses.MISSING
-    return [
-        item.name for item in dataclasses.fields(shape) if item.default is absent and item.default_factory is absent
-    ]
+    return [item.name for item in structs.fields(shape) if item.required]
 
 
 def _scalar(shape: Any, value: Any, where: str) -> Any:

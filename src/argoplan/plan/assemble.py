@@ -1,30 +1,32 @@
 """Puts the Plan together: diffs, risks and problems, filtered, counted and masked."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from typing import Any
+
+from msgspec.structs import replace
 
 from argoplan.config.options import Config
 from argoplan.model.plan import Plan, Problem, Stats, Status
 from argoplan.model.risks import Risks
-from argoplan.model.walk import AppNode, Change, Evaluator
-from argoplan.plan.diffs.compare import compare, teach
-from argoplan.plan.diffs.holders import unopened_holders
+from argoplan.model.tree import AppNode, Change
+from argoplan.plan.diff.compare import compare, teach
+from argoplan.plan.diff.holders import unopened_holders
 from argoplan.plan.problems import Problems
 from argoplan.plan.risks import assess
-from argoplan.plan.secrets import Masker
+from argoplan.plan.secrets import Redactor
 from argoplan.plan.selection import Selection, nothing_selected, select
 
 
 def assemble(
-    change: Change, evaluator: Evaluator, config: Config, problems: Problems, is_open: Callable[[AppNode], bool]
+    change: Change, evaluator: Any, config: Config, problems: Problems, is_open: Callable[[AppNode], bool]
 ) -> Plan:
-    masker = Masker()
-    changes = compare(change, config, masker)
+    redactor = Redactor()
+    changes = compare(change, config, redactor)
     if holders := unopened_holders(change, changes, (problem for _, problem in (*problems.errors, *problems.warnings))):
         for node, opened in zip(holders, evaluator.open(holders), strict=True):
-            teach(masker, replace(node, resources=opened))
-        changes = compare(change, config, masker)
-    risks = assess(change, evaluator, config)
+            teach(redactor, replace(node, resources=opened))
+        changes = compare(change, config, redactor)
+    risks = evaluator.answer(lambda facts: assess(facts, config))
     applications, roots = changes.applications, changes.roots
     ids = change.base.apps.keys() | change.head.apps.keys()
     shown = ids
@@ -55,12 +57,12 @@ def assemble(
         applications=applications,
         roots=roots,
         deletions=risks.deletions,
-        unknown_deletions=tuple(replace(item, reason=masker.mask(item.reason)) for item in risks.unknown_deletions),
-        findings=tuple(replace(item, message=masker.mask(item.message)) for item in risks.findings),
-        blocks=tuple(replace(item, subject=masker.mask(item.subject)) for item in risks.blocks),
+        unknown_deletions=tuple(replace(item, reason=redactor.mask(item.reason)) for item in risks.unknown_deletions),
+        findings=tuple(replace(item, message=redactor.mask(item.message)) for item in risks.findings),
+        blocks=tuple(replace(item, subject=redactor.mask(item.subject)) for item in risks.blocks),
         assumptions=risks.assumptions,
-        errors=_masked([problem for _, problem in errors], masker),
-        warnings=_masked([problem for _, problem in warnings], masker),
+        errors=_masked([problem for _, problem in errors], redactor),
+        warnings=_masked([problem for _, problem in warnings], redactor),
         stats=stats,
     )
 
@@ -76,5 +78,5 @@ def _narrowed(risks: Risks, selection: Selection) -> Risks:
     )
 
 
-def _masked(problems: Sequence[Problem], masker: Masker) -> tuple[Problem, ...]:
-    return tuple(replace(item, message=masker.mask_error(item.message)) for item in problems)
+def _masked(problems: Sequence[Problem], redactor: Redactor) -> tuple[Problem, ...]:
+    return tuple(replace(item, message=redactor.mask_error(item.message)) for item in problems)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from argoplan.model.evaluation import Rendered
 from argoplan.model.paths import with_folders, within
 from argoplan.model.plan import Problem, Status
-from argoplan.model.walk import AppNode, Change
+from argoplan.model.tree import AppNode, Change
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json", ".jsonnet", ".libsonnet", ".tpl", ".gotmpl")
 _GENERATOR_SUFFIXES = (".env", ".properties", ".ini", ".conf")  # What Kustomize makes ConfigMaps of.

@@ -3,7 +3,7 @@
 from argoplan.manifests.values import canonical
 from argoplan.model.evaluation import Rendered
 from argoplan.model.plan import Problem, Status
-from argoplan.model.walk import AppNode, Change
+from argoplan.model.tree import AppNode, Change
 
 
 def exclusion_notices(change: Change) -> list[Problem]:

@@ -1,8 +1,9 @@
 """The guard: which deletions and findings stop the merge, and how an approval lets them through."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
 
 from argoplan.config.options import Config, Guard
 from argoplan.manifests.values import digest

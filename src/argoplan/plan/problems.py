@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from argoplan.model.evaluation import Failed, Unevaluated
 from argoplan.model.paths import within
 from argoplan.model.plan import Problem, Status
-from argoplan.model.walk import AppNode, Change, RootNode, SetNode, Walk, object_of
+from argoplan.model.tree import AppNode, AppTree, Change, RootNode, SetNode, object_of
 from argoplan.plan.claims import touching, unclaimed_files
 
 # Lines shift when a file is edited above the fault, and a set names whichever parameters it met first.
@@ -44,7 +46,7 @@ def classify(change: Change, touching_files: TouchingFiles, *, strict: bool) -> 
     return problems
 
 
-def all_problems(walk: Walk) -> Iterator[tuple[str | None, Problem]]:
+def all_problems(walk: AppTree) -> Iterator[tuple[str | None, Problem]]:
     """Of one side alone."""
     nodes: list[Node] = [*walk.roots.values(), *walk.nodes()]
     for node in nodes:
@@ -100,7 +102,7 @@ def _touched_by(node: Node, change: Change, trouble: Trouble, touching_files: To
     return within(change.files, paths | {path for path in (node.place.file, trouble.file) if path})
 
 
-def _only_installs(root: RootNode, walk: Walk) -> bool:
+def _only_installs(root: RootNode, walk: AppTree) -> bool:
     """What could be read of it has apps, all from elsewhere, as in a folder that installs an operator."""
     apps = [node for node in walk.apps.values() if node.place.root == root.path]
     has_sets = any(node.place.root == root.path for node in walk.sets.values())

@@ -1,19 +1,19 @@
 """What a change deletes or breaks, and what the guard makes of it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from argoplan.config.options import Config
+from argoplan.model.facts import Facts, Need
 from argoplan.model.risks import Risks
-from argoplan.model.walk import Change, Evaluator
 from argoplan.plan import guard
-from argoplan.plan.deletions.listing import list_deletions
-from argoplan.plan.deletions.merged import merge
-from argoplan.plan.deletions.world import World
 from argoplan.plan.findings import find
+from argoplan.plan.index import PlanIndex
+from argoplan.plan.sync.listing import list_deletions
+from argoplan.plan.sync.merged import merge
 
 
-def assess(change: Change, evaluator: Evaluator, config: Config) -> Risks:
-    world = World(change, evaluator, config.stateful_kinds)
+def assess(facts: Facts, config: Config) -> Risks | Need:
+    world = PlanIndex(facts, config.stateful_kinds)
     merged = merge(world)
     risks = Risks(
         deletions=list_deletions(merged, world),
@@ -21,4 +21,4 @@ def assess(change: Change, evaluator: Evaluator, config: Config) -> Risks:
         findings=find(merged, world),
         assumptions=tuple(sorted(world.assumptions)),
     )
-    return replace(risks, blocks=guard.blocks(risks, config))
+    return world.need() or replace(risks, blocks=guard.blocks(risks, config))

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
+from argoplan.argocd.metadata import SECRET_TYPE
 from argoplan.manifests.values import Manifest, canonical, dig, dig_text
-from argoplan.model.metadata import SECRET_TYPE
 
 HIDDEN = "(hidden)"
 
@@ -79,7 +79,7 @@ def decode_base64(text: str) -> str | None:
     return data.decode(errors="surrogateescape")
 
 
-class Masker:
+class Redactor:
     """Learns the strings that Secrets hold, and replaces them wherever else they turn up."""
 
     def __init__(self) -> None:

@@ -2,28 +2,28 @@
 
 from fnmatch import fnmatchcase
 
+from msgspec import Struct
+
 from argoplan.config.options import Config
 from argoplan.errors import ConfigError
 from argoplan.manifests.selectors import matches, parse_selector
 from argoplan.model.shapes import suggestion
-from argoplan.model.walk import AppNode, Walk
-from argoplan.records import record
+from argoplan.model.tree import AppNode, AppTree
 
 
-@record
-class Selection:
+class Selection(Struct, frozen=True):
     ids: frozenset[str]
     names: frozenset[str]
     ancestors: frozenset[str]  # Of the selected apps: where one is broken, so is what we know of them.
 
-    def concerns(self, node_id: str | None, walk: Walk) -> bool:
+    def concerns(self, node_id: str | None, walk: AppTree) -> bool:
         """A broken root, set or parent may hide apps that would match, so its problem always counts."""
         if node_id is None or node_id not in walk.apps:
             return True
         return node_id in self.ids or node_id in self.ancestors or bool(walk.children(node_id))
 
 
-def select(config: Config, *walks: Walk) -> Selection | None:
+def select(config: Config, *walks: AppTree) -> Selection | None:
     """None without a filter. An app that matches on either side is selected."""
     if not config.apps and not config.selector:
         return None
@@ -42,7 +42,7 @@ def select(config: Config, *walks: Walk) -> Selection | None:
     )
 
 
-def nothing_selected(config: Config, *walks: Walk) -> ConfigError:
+def nothing_selected(config: Config, *walks: AppTree) -> ConfigError:
     words = [f"--app {glob}" for glob in config.apps] + ([f"--selector {config.selector}"] if config.selector else [])
     names = sorted({node.app.name for walk in walks for node in walk.apps.values()})
     hint = suggestion(config.apps[0], names) if config.apps else ""

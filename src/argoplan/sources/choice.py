@@ -1,7 +1,7 @@
 """Which tool renders a source."""
 
+from argoplan.argocd.apps import TOOL_SECTIONS
 from argoplan.errors import Broken
-from argoplan.model.apps import TOOL_SECTIONS
 from argoplan.sources.kustomize.fields import FILE_NAMES
 from argoplan.sources.plugins import matching
 from argoplan.sources.plugins.definition import HELMFILE, Plugin

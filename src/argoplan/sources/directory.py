@@ -10,8 +10,8 @@ from argoplan.manifests.values import Document
 from argoplan.sources.globs import flat_glob
 from argoplan.sources.printed import Made
 from argoplan.sources.reader import Reader, child
+from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Source
-from argoplan.sources.workshop import Workshop
 
 if TYPE_CHECKING:
     from argoplan.sources.jsonnet import Program
@@ -26,7 +26,7 @@ def list_inputs(source: Source) -> None:
             _program(source, path).list_inputs()
 
 
-def render(source: Source, workshop: Workshop) -> Made:
+def render(source: Source, runner: ToolRunner) -> Made:
     reader = source.files
     files = manifest_files(source)
     documents: list[Document] = []
@@ -35,7 +35,7 @@ def render(source: Source, workshop: Workshop) -> Made:
         if _SKIP in text:
             continue
         if path.endswith(".jsonnet"):
-            documents += _program(source, path).evaluate(workshop)
+            documents += _program(source, path).evaluate(runner)
             continue
         try:
             documents += (_json if path.endswith(".json") else _yaml)(text, reader.shown(real))

@@ -12,8 +12,8 @@ from argoplan.errors import Broken
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, dig_list
 from argoplan.sources.reader import is_outside, join
+from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Source
-from argoplan.sources.workshop import Workshop
 from argoplan.tools.process import run
 
 _STRING = r""" "(?:\\.|[^"\\])*+"? | '(?:\\.|[^'\\])*+'? | @"(?:""|[^"])*+"? | @'(?:''|[^'])*+'? """
@@ -53,7 +53,7 @@ class Program:
                         pending.append((posixpath.dirname(path), self._reader.parsed(real, _imports)))
         return files
 
-    def evaluate(self, workshop: Workshop) -> list[Document]:
+    def evaluate(self, runner: ToolRunner) -> list[Document]:
         files = self.list_inputs()
         contents = self._reader.snapshot.read_many(list(files.values()))
         request = {
@@ -70,7 +70,7 @@ class Program:
             "tla_codes": self.variables("tlas", code=True),
         }
         try:
-            return self._manifests(self._run(json.dumps(request).encode(), workshop))
+            return self._manifests(self._run(json.dumps(request).encode(), runner))
         except Broken as error:
             raise self._fault(error.message) from None
 
@@ -95,11 +95,11 @@ class Program:
                 yield path, real
                 return
 
-    def _run(self, request: bytes, workshop: Workshop) -> bytes:
+    def _run(self, request: bytes, runner: ToolRunner) -> bytes:
         """In a process of its own, which is the only way to stop a program that never ends."""
         argv = [sys.executable, "-I", str(Path(__file__).with_name("jsonnet_worker.py")), *sys.path]
         try:
-            done = run(argv, cwd=Path("/"), env=workshop.environment(), stdin=request)
+            done = run(argv, cwd=Path("/"), env=runner.environment(), stdin=request)
         except Broken as error:
             raise Broken(error.message.replace(Path(sys.executable).name, "Jsonnet", 1)) from None
         if done.code:

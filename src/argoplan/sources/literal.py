@@ -1,9 +1,8 @@
 """The paths that an app's own words name. For an app that we cannot evaluate, a change to one of them touches it."""
 
+from argoplan.argocd.apps import Application, helm_files
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.model.apps import Application
-from argoplan.model.value_files import helm_files
 from argoplan.sources.globs import literal_start
 from argoplan.sources.reader import is_outside, join
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from argoplan.argocd.apps import TOOL_SECTIONS
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, dig_map
-from argoplan.model.apps import TOOL_SECTIONS
 from argoplan.sources.reader import Reader, child
 
 PATCH_TARGET_FIELDS = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")

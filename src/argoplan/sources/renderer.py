@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from argoplan.argocd.apps import APP_KINDS, Application
+from argoplan.argocd.metadata import SECRET_TYPE
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.git.side import Side
 from argoplan.manifests.split import unwrap_lists
 from argoplan.manifests.values import Document, Manifest, dig, dig_text
-from argoplan.model.apps import APP_KINDS, Application
 from argoplan.model.evaluation import Inputs, Output
-from argoplan.model.metadata import SECRET_TYPE
-from argoplan.model.settings import ArgoSettings
 from argoplan.sources import directory
 from argoplan.sources.choice import choose
 from argoplan.sources.helm import template as helm
@@ -19,9 +19,9 @@ from argoplan.sources.plugins import running
 from argoplan.sources.plugins.definition import Plugin
 from argoplan.sources.printed import Made
 from argoplan.sources.reader import Memo
+from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Scope, Source
 from argoplan.sources.tracking import tracked
-from argoplan.sources.workshop import Workshop
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Remotes
@@ -35,7 +35,7 @@ class Renderer:
     def __init__(self, *, toolbox: "Toolbox", remotes: "Remotes", cache: "Cache", scratch: Path, plugins: bool) -> None:
         self._remotes = remotes
         self._cache = cache
-        self._workshop = Workshop(toolbox, cache, scratch, plugins=plugins)
+        self._runner = ToolRunner(toolbox, cache, scratch, plugins=plugins)
         self._memo = Memo()
 
     def inputs(self, app: Application, side: Side, settings: ArgoSettings) -> Inputs:
@@ -71,13 +71,13 @@ class Renderer:
         tool = self._tool(source)
         if isinstance(tool, Plugin):
             source.scope.private = True  # Nothing from a plugin is kept in the cache.
-            return running.render(source, tool, self._workshop, fresh=fresh)
+            return running.render(source, tool, self._runner, fresh=fresh)
         if tool == "directory":
-            return directory.render(source, self._workshop)
-        return (helm.render if tool == "helm" else kustomize.render)(source, self._workshop, fresh=fresh)
+            return directory.render(source, self._runner)
+        return (helm.render if tool == "helm" else kustomize.render)(source, self._runner, fresh=fresh)
 
     def _tool(self, source: Source) -> str | Plugin:
-        return choose(source, lambda plugin: running.discover(source, plugin, self._workshop))
+        return choose(source, lambda plugin: running.discover(source, plugin, self._runner))
 
 
 def _feeds_apps(manifest: Manifest) -> bool:

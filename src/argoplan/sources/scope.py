@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from argoplan.argocd.apps import Application, instance_name
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.side import Checkout, Side
 from argoplan.git.snapshot import Mode
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.model.apps import Application, instance_name
-from argoplan.model.settings import ArgoSettings
 from argoplan.sources.overrides import with_override_files, without_empty_sections
 from argoplan.sources.reader import Memo, Reader, child, join
 from argoplan.sources.variables import expand

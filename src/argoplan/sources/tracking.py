@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken
 from argoplan.manifests.values import Document, Manifest, dig, dig_map, dig_text
-from argoplan.model.settings import ArgoSettings
 from argoplan.sources.scope import Scope
 
 _LONGEST_LABEL = 63

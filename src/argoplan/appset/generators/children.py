@@ -1,8 +1,8 @@
 """The generators inside a matrix or a merge."""
 
+from argoplan.argocd.schema import NESTED
 from argoplan.manifests.structs import unmarshal
 from argoplan.manifests.values import Manifest
-from argoplan.model.argo_types import NESTED
 
 
 def children_of(spec: Manifest, where: str) -> list[tuple[Manifest, str]]:

@@ -3,10 +3,10 @@
 from argoplan.appset.generators.context import Context
 from argoplan.appset.generators.values import as_parameters
 from argoplan.appset.parameters import Row, row_of
+from argoplan.argocd.apps import Destination
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.gotemplate import format_value
 from argoplan.manifests.values import Manifest
-from argoplan.model.apps import Destination
 
 
 def generate(spec: Manifest, where: str, context: Context) -> list[Row]:

@@ -7,12 +7,12 @@ from argoplan.appset.generators.context import Context
 from argoplan.appset.generators.values import Values
 from argoplan.appset.inventory import NO_INVENTORY, SECRET_LABEL
 from argoplan.appset.parameters import Parameters, Row, row_of
+from argoplan.argocd.settings import IN_CLUSTER, Cluster
 from argoplan.errors import Broken
 from argoplan.gotemplate import StringMap
 from argoplan.gotemplate.values import NilList
 from argoplan.manifests.selectors import compile_selector
 from argoplan.manifests.values import Manifest
-from argoplan.model.settings import IN_CLUSTER, Cluster
 
 _READS_METADATA = re.compile(r"\.metadata\b|metadata\.(?:labels|annotations)")
 

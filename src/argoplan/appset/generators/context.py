@@ -1,26 +1,25 @@
 """What a generator may ask about the set, the side and the installation."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from argoplan import limits
 from argoplan.appset.given import GivenParameters
 from argoplan.appset.parameters import Row
 from argoplan.appset.syntax import Syntax
-from argoplan.appset.validation import World
+from argoplan.appset.validation import Targets
+from argoplan.argocd.apps import ApplicationSet
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest
-from argoplan.model.apps import ApplicationSet
-from argoplan.model.settings import ArgoSettings
-from argoplan.records import record
 
 _ROWS_PER_APP = 10  # Children and selectors may make and drop rows that no app comes of, but not without end.
 
 
-@record
-class GitMemo:
+class GitMemo(Struct, frozen=True):
     """Shared by every set and side of a run."""
 
     on_private: Callable[[], None]  # Told when a generator reads what may be private.
@@ -29,15 +28,14 @@ class GitMemo:
     parsed: dict[str, list[Any]] = field(default_factory=dict)  # By content id.
 
 
-@dataclass(slots=True)
-class Context:
+class Context(Struct):
     """Lasts for one expansion of one set."""
 
     appset: ApplicationSet
     syntax: Syntax
     side: Side
     settings: ArgoSettings
-    world: World
+    world: Targets
     given: GivenParameters
     git: GitMemo
     generate_child: "Callable[[Manifest, str, Context], list[Row]]"

@@ -4,10 +4,10 @@ from argoplan.appset.generators.children import children_of
 from argoplan.appset.generators.context import Context
 from argoplan.appset.parameters import Parameters, Row, check_count, copy_maps, merge_into
 from argoplan.appset.renderer import Renderer
+from argoplan.argocd.schema import GENERATOR
 from argoplan.errors import Broken
 from argoplan.gotemplate import format_value
 from argoplan.manifests.values import Manifest
-from argoplan.model.argo_types import GENERATOR
 
 
 def generate(spec: Manifest, where: str, context: Context) -> list[Row]:

@@ -1,7 +1,8 @@
 """Makes the base's walk from the cluster, and says of each app of the head what it can be compared with."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from argoplan.cluster.ignoring import Path, differing_values
 from argoplan.cluster.projection import as_stored
@@ -13,9 +14,9 @@ from argoplan.engine.live.site import Site
 from argoplan.engine.machinery import Machinery
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import dig
-from argoplan.model.evaluation import Failed, Rendered, Unevaluated, Unopened
-from argoplan.model.walk import AppNode, Change, Node, RootNode, SetNode, Walk
-from argoplan.plan.deletions.world import child_key, key_of, known
+from argoplan.model.evaluation import Failed, Rendered, Skipped, Unevaluated
+from argoplan.model.tree import AppNode, AppTree, Change, Node, RootNode, SetNode
+from argoplan.plan.index import child_key, key_of, known
 
 _ELSEWHERE = Unevaluated("it belongs to the Argo CD of another cluster")
 _ENCRYPTED = Unevaluated("it reads encrypted files, so what it holds cannot be compared with the cluster")
@@ -51,14 +52,16 @@ class BaseReader:
         self._add_foreign()
         base_roots = {path: self._root(root, root_holdings[path], live) for path, root in roots.items()}
         head_roots = {path: self._with_own_sets(root, self._head) for path, root in roots.items()}
-        return Change(Walk.of(base_roots, self._base.values()), Walk.of(head_roots, self._head.values()), frozenset())
+        return Change(
+            AppTree.of(base_roots, self._base.values()), AppTree.of(head_roots, self._head.values()), frozenset()
+        )
 
     def _holding(self, base: AppNode, is_skipped: Callable[[AppNode], bool]) -> Holding | None:
         """None if there is nothing to read; then both sides already say why."""
         name, key = base.place.id, key_of(base)
         head = self._head.get(name)
         assert not isinstance(head, SetNode)
-        if head and isinstance(head.resources, Unopened) and is_skipped(head):
+        if head and isinstance(head.resources, Skipped) and is_skipped(head):
             self._base[name] = replace(base, inputs=head.inputs)
             return None
         server = self._site.server_of(base.app.destination, base.settings)
@@ -92,7 +95,7 @@ class BaseReader:
             self._head[name] = replace(head, resources=why)
         else:
             # An Application that has drifted is a difference and no failure, though what follows from it is unknown.
-            self._head[name] = replace(head, resources=why if self._machinery.config.strict else Unopened())
+            self._head[name] = replace(head, resources=why if self._machinery.config.strict else Skipped())
 
     def _fill(self, holdings: Mapping[str, Holding], live: LiveResources) -> None:
         found = {name: live.of(holding) for name, holding in holdings.items()}

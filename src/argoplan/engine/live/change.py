@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from argoplan.argocd.apps import Application
 from argoplan.config.options import Guard
 from argoplan.engine.comparing import unopened
 from argoplan.engine.live import inventory
@@ -18,15 +21,13 @@ from argoplan.engine.rooting import Rooted
 from argoplan.errors import RunError
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import dig, dig_text
-from argoplan.model.apps import Application
 from argoplan.model.plan import Problem, Status
-from argoplan.model.walk import AppNode, Change, Node, Walk
-from argoplan.plan.deletions.world import key_of
+from argoplan.model.tree import AppNode, AppTree, Change, Node
+from argoplan.plan.index import key_of
 from argoplan.plan.selection import select
-from argoplan.records import record
 from argoplan.report.text import count, listed
-from argoplan.state.traversal import deploys_to_own_cluster
-from argoplan.state.walker import GivenSets
+from argoplan.tree.builder import GivenSets
+from argoplan.tree.traversal import deploys_to_own_cluster
 
 _NAMES_SHOWN = 5
 
@@ -64,8 +65,7 @@ def live_change(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -
     return LiveChange(change, problems)
 
 
-@record
-class _Scope:
+class _Scope(Struct, frozen=True):
     """Which apps are rendered and read."""
 
     machinery: Machinery
@@ -78,13 +78,13 @@ class _Scope:
     def asks_for_names(self) -> bool:
         return bool(self.given) and self.machinery.config.names_only
 
-    def pairing(self, head: Walk) -> Pairing:
+    def pairing(self, head: AppTree) -> Pairing:
         whole = self.machinery.config.diff_strategy == "all"
         return Pairing(
             self.family, self.finder.live, head, whole=whole, replacing=self.given.path if self.given else ""
         )
 
-    def to_open(self, head: Walk) -> list[AppNode]:
+    def to_open(self, head: AppTree) -> list[AppNode]:
         is_skipped = self.skipped(head, cache(lambda: self.pairing(head)))
         return [
             node
@@ -92,7 +92,7 @@ class _Scope:
             if self.family.is_local(node, head) and self._is_in_reach(node) and not is_skipped(node)
         ]
 
-    def skipped(self, head: Walk, pairing: Callable[[], Pairing]) -> Callable[[AppNode], bool]:
+    def skipped(self, head: AppTree, pairing: Callable[[], Pairing]) -> Callable[[AppNode], bool]:
         """The apps that nobody asks about, and whose Application is as git has it. A guard asks about all."""
         config = self.machinery.config
         is_guarded = config.guard is not Guard.NONE or config.max_deleted_apps is not None or config.blocking_rules
@@ -126,7 +126,7 @@ class _Scope:
         return any(self.machinery.sides.head.is_ours(dig_text(source, "repoURL")) for source in sources)
 
 
-def _at_home(walk: Walk) -> list[Node]:
+def _at_home(walk: AppTree) -> list[Node]:
     """Before the cluster is read, they say in which namespaces to look."""
     return [
         node

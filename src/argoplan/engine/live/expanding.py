@@ -1,18 +1,19 @@
 """Expands sets as their controller does over apps that exist: those keep the fields that a set leaves to others."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
+from msgspec.structs import replace
+
 from argoplan.appset.expander import Expander
+from argoplan.argocd.apps import Application, ApplicationSet
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.cluster.ignoring import Ignored
 from argoplan.engine.live.family import Family
 from argoplan.git.side import Side
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
 from argoplan.manifests.values import dig_list, dig_text
-from argoplan.model.apps import Application, ApplicationSet
 from argoplan.model.evaluation import Expansion
-from argoplan.model.settings import ArgoSettings
 
 
 class LiveExpander(Expander):

@@ -1,8 +1,11 @@
 """The live Applications and sets, who owns each, and which of them belong to the repository's plan."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
+from msgspec.structs import replace
+
+from argoplan.argocd.apps import Application, ApplicationSet
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.cluster.projection import as_written
 from argoplan.cluster.schema import UNKNOWN
 from argoplan.cluster.tracking import Tracker
@@ -10,12 +13,10 @@ from argoplan.engine.live.site import Site
 from argoplan.errors import ConfigError
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
 from argoplan.manifests.values import Manifest, dig_list, dig_text
-from argoplan.model.apps import Application, ApplicationSet
-from argoplan.model.evaluation import Expansion, Inputs, Unopened
-from argoplan.model.settings import ArgoSettings
-from argoplan.model.walk import AppNode, Node, Place, SetNode, Walk
-from argoplan.plan.deletions.world import key_of
-from argoplan.state.traversal import deploys_to_own_cluster
+from argoplan.model.evaluation import Expansion, Inputs, Skipped
+from argoplan.model.tree import AppNode, AppTree, Node, Place, SetNode
+from argoplan.plan.index import key_of
+from argoplan.tree.traversal import deploys_to_own_cluster
 
 
 class Family:
@@ -37,7 +38,7 @@ class Family:
             self._written[key] = manifest | {"metadata": manifest["metadata"] | {"namespace": key.namespace}}
         return self._written[key]
 
-    def is_local(self, node: Node, walk: Walk) -> bool:
+    def is_local(self, node: Node, walk: AppTree) -> bool:
         """Whether it is meant for this Argo CD, and not for one on a cluster that an app of ours deploys to."""
         return all(
             deploys_to_own_cluster(parent)
@@ -46,7 +47,7 @@ class Family:
             if isinstance(parent, AppNode)
         )
 
-    def walk(self, head: Walk) -> Walk:
+    def walk(self, head: AppTree) -> AppTree:
         """The head's apps and sets that are live, under the head's ids, and all that those own. None is opened."""
         places = {key: node.place for key, node in self._counterparts(head).items()}
         pending = list(places)
@@ -59,15 +60,15 @@ class Family:
         for key, place in places.items():
             parent = places.get(self.owners[key]) if key in self.owners else None
             nodes.append(self._node(key, replace(place, parent=parent.id if parent else None, carried=False)))
-        unordered = Walk.of({}, nodes)
-        return Walk.of({}, sorted(nodes, key=lambda node: len(unordered.lineage(node))))
+        unordered = AppTree.of({}, nodes)
+        return AppTree.of({}, sorted(nodes, key=lambda node: len(unordered.lineage(node))))
 
-    def outsiders(self, base: Walk) -> Iterator[ResourceKey]:
+    def outsiders(self, base: AppTree) -> Iterator[ResourceKey]:
         """Those that the plan leaves out, and that nothing owns."""
         planned = set(map(key_of, base.nodes()))
         return (key for key in self.objects if key not in planned and self.owners.get(key, key) == key)
 
-    def _counterparts(self, head: Walk) -> dict[ResourceKey, Node]:
+    def _counterparts(self, head: AppTree) -> dict[ResourceKey, Node]:
         found: dict[ResourceKey, Node] = {}
         for node in head.nodes():
             key = key_of(node)
@@ -93,11 +94,11 @@ class Family:
     def _node(self, key: ResourceKey, place: Place) -> Node:
         if key.kind == "Application":
             app = Application(self.written(key), key.namespace)
-            return AppNode(place, app, self._settings, Inputs(f"live {place.id}"), Unopened())
+            return AppNode(place, app, self._settings, Inputs(f"live {place.id}"), Skipped())
         apps = (Application(self.written(child), child.namespace) for child in self._children.get(key, ()))
         return SetNode(place, ApplicationSet(self.written(key), key.namespace), self._settings, Expansion((*apps,)))
 
 
-def _place_below(parent: Place, key: ResourceKey, head: Walk) -> Place:
+def _place_below(parent: Place, key: ResourceKey, head: AppTree) -> Place:
     node_id = "/".join(key[1:])
     return Place(f"{node_id}#live" if head.node(node_id) else node_id, parent.id, parent.root, parent.installation)

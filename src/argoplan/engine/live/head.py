@@ -4,20 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from argoplan.argocd.apps import Application
+from argoplan.argocd.settings import CustomKind
 from argoplan.cluster.tracking import live_key
+from argoplan.discovery.roots import Root
 from argoplan.engine.live.expanding import LiveExpander
 from argoplan.engine.live.family import Family
 from argoplan.engine.live.settings import LiveFinder
 from argoplan.engine.live.site import Site
 from argoplan.engine.machinery import Machinery
 from argoplan.manifests.values import Document, dig_text
-from argoplan.model.apps import Application
 from argoplan.model.evaluation import Rendered
-from argoplan.model.settings import CustomKind
-from argoplan.model.walk import AppNode, Walk
-from argoplan.plan.deletions.world import key_of
-from argoplan.state.roots import Root
-from argoplan.state.walker import GivenSets
+from argoplan.model.tree import AppNode, AppTree
+from argoplan.plan.index import key_of
+from argoplan.tree.builder import GivenSets
 
 IN_THE_CLUSTER = "(in the cluster)"  # In place of a root's path.
 
@@ -31,7 +31,7 @@ def equip(machinery: Machinery, site: Site, finder: LiveFinder, family: Family) 
     machinery.equip(finder, config, kinds, partial(LiveExpander, family))
 
 
-def bootstrap_apps(machinery: Machinery, family: Family, head: Walk) -> GivenSets | None:
+def bootstrap_apps(machinery: Machinery, family: Family, head: AppTree) -> GivenSets | None:
     """The apps that apply this repository's roots and that git lacks, as when Terraform makes the first one."""
     declared = set(map(key_of, head.nodes()))
     holders = {family.owners.get(key_of(node)) for node in head.nodes() if node.place.is_root}
@@ -50,8 +50,8 @@ def settled_head(
     site: Site,
     finder: LiveFinder,
     family: Family,
-    to_open: Callable[[Walk], list[AppNode]],
-) -> Walk:
+    to_open: Callable[[AppTree], list[AppNode]],
+) -> AppTree:
     """An app that is opened may turn out to have children or settings, so this goes on until none is left to open."""
     head = machinery.walker.walk(roots, machinery.sides.head, None, given)
     while True:
@@ -64,7 +64,7 @@ def settled_head(
             return head
 
 
-def _pruned_clusters(head: Walk, site: Site, family: Family) -> set[str]:
+def _pruned_clusters(head: AppTree, site: Site, family: Family) -> set[str]:
     """The cluster Secrets that an app tracks, and that no app wants any more."""
     rendered = {
         key_of(node): node.resources.resources

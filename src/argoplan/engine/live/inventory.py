@@ -5,15 +5,16 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
+from argoplan.argocd.metadata import SECRET_TYPE
+from argoplan.argocd.settings import IN_CLUSTER, Cluster
 from argoplan.engine.live.site import Site
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
-from argoplan.model.metadata import SECRET_TYPE
 from argoplan.model.plan import Problem, Status
-from argoplan.model.settings import IN_CLUSTER, Cluster
 from argoplan.plan.secrets import is_credential_key, secret_data
 from argoplan.report.text import listed
 

@@ -1,8 +1,12 @@
 """Pairs the head's apps and sets with the live ones, and gives each side its manifest."""
 
-from dataclasses import replace
 from typing import Any
 
+from msgspec.structs import replace
+
+from argoplan.argocd.apps import Application, ApplicationSet
+from argoplan.argocd.ignore_differences import rules_for, settings_rules
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.cluster import ownership
 from argoplan.cluster.ignoring import Ignored
 from argoplan.cluster.projection import project
@@ -10,12 +14,9 @@ from argoplan.cluster.schema import UNKNOWN
 from argoplan.engine.live.family import Family
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, same
-from argoplan.model.apps import Application, ApplicationSet
-from argoplan.model.customizations import rules_for, settings_rules
 from argoplan.model.evaluation import Unevaluated
-from argoplan.model.settings import ArgoSettings
-from argoplan.model.walk import AppNode, Node, SetNode, Walk, object_of
-from argoplan.plan.deletions.world import key_of
+from argoplan.model.tree import AppNode, AppTree, Node, SetNode, object_of
+from argoplan.plan.index import key_of
 
 _POLICIES = (("metadata", "finalizers"), ("spec", "syncPolicy"))
 
@@ -23,7 +24,7 @@ _POLICIES = (("metadata", "finalizers"), ("spec", "syncPolicy"))
 class Pairing:
     """The head, and the live apps and sets that go with it, before any resource is read."""
 
-    def __init__(self, family: Family, settings: ArgoSettings, head: Walk, *, whole: bool, replacing: str) -> None:
+    def __init__(self, family: Family, settings: ArgoSettings, head: AppTree, *, whole: bool, replacing: str) -> None:
         """The sets of the root `replacing` take the place of the live ones, where others are applied over them."""
         self._family = family
         self._rules = settings_rules(settings.config)

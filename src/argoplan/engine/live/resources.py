@@ -1,9 +1,13 @@
 """Reads what apps and roots hold in their clusters, and puts it in the terms of what git wants."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from argoplan.argocd.ignore_differences import rules_for
+from argoplan.argocd.metadata import COMPARE_OPTIONS, HOOK
 from argoplan.cluster import ownership
 from argoplan.cluster.ignoring import Ignored, Path
 from argoplan.cluster.projection import as_written, project
@@ -11,9 +15,7 @@ from argoplan.cluster.server import Api, Server, in_parallel
 from argoplan.cluster.tracking import Tracker, live_key
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.model.customizations import rules_for
-from argoplan.model.metadata import COMPARE_OPTIONS, HOOK
-from argoplan.plan.deletions import options
+from argoplan.plan.sync import options
 
 Resources = Mapping[ResourceKey, Resource]
 

@@ -1,18 +1,18 @@
 """Argo CD's settings as the cluster has them, and as it will once git's are applied."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from msgspec.structs import replace
+
+from argoplan.argocd.secrets import cluster_of, secret_type
+from argoplan.argocd.settings import ArgoSettings, Cluster
 from argoplan.cluster import ownership
 from argoplan.config.options import Config
+from argoplan.discovery.settings.build import SettingsFinder
+from argoplan.discovery.settings.declared import CONFIG, PARAMS
 from argoplan.engine.live.site import Site
 from argoplan.git.snapshot import Snapshot
-from argoplan.manifests.values import Document, Manifest, dig_map, dig_text
-from argoplan.model.secrets import secret_type
-from argoplan.model.settings import ArgoSettings, Cluster
-from argoplan.state.settings.build import SettingsFinder
-from argoplan.state.settings.declared import CONFIG, PARAMS, texts
-from argoplan.state.settings.secrets import cluster_of
+from argoplan.manifests.values import Document, Manifest, dig_map, dig_text, texts
 
 
 class LiveFinder(SettingsFinder):

@@ -1,21 +1,21 @@
 """One live Argo CD, with the clusters that it knows and the servers that we reach."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from argoplan.argocd.apps import Destination
+from argoplan.argocd.secrets import cluster_of
+from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings, Cluster
 from argoplan.cluster.destinations import Destinations
 from argoplan.cluster.installation import Installation
 from argoplan.cluster.server import Server
 from argoplan.config.options import Config
 from argoplan.manifests.values import Manifest
-from argoplan.model.apps import Destination
-from argoplan.model.settings import IN_CLUSTER, ArgoSettings, Cluster
-from argoplan.records import record
-from argoplan.state.settings.secrets import cluster_of
 
 
-@record
-class Site:
+class Site(Struct, frozen=True):
     destinations: Destinations
     installation: Installation
     declared: Sequence[tuple[Cluster, Manifest]]  # Each cluster that has a Secret, with that Secret.

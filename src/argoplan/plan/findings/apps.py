@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from argoplan.model.apps import Application
-from argoplan.model.evaluation import Unopened
+from argoplan.argocd.apps import Application
+from argoplan.model.evaluation import Skipped
 from argoplan.model.risks import Finding, Rule
-from argoplan.model.walk import AppNode, Node, SetNode
-from argoplan.plan.deletions.world import World, key_of
+from argoplan.model.tree import AppNode, Node, SetNode
 from argoplan.plan.findings.located import finding
+from argoplan.plan.index import PlanIndex, key_of
 
 _NO_VALUE = "<no value>"
 _PLACEHOLDER = re.compile(r"\{\{[^{}]{1,200}\}\}")
@@ -19,9 +19,9 @@ _TEMPLATED_LATER = frozenset(
 )
 
 
-def find(world: World) -> Iterator[Finding]:
+def find(world: PlanIndex) -> Iterator[Finding]:
     for name, node in world.head.apps.items():
-        if not isinstance(node.resources, Unopened):
+        if not isinstance(node.resources, Skipped):
             yield from _placeholders(world.base.apps.get(name), node)
     for name, head in world.head.sets.items():
         yield from _set_findings(world.base.sets.get(name), head)
@@ -71,7 +71,7 @@ def _set_findings(base: SetNode | None, head: SetNode) -> Iterator[Finding]:
             yield finding(Rule.PLACEHOLDER, head, f"ApplicationSet {name} generates the name {app}")
 
 
-def _duplicates(world: World) -> Iterator[Finding]:
+def _duplicates(world: PlanIndex) -> Iterator[Finding]:
     """One Argo CD holds one object of each name, so their makers overwrite each other's."""
     head, base = world.head, world.base
     added: list[Node] = [head.apps[name] for name in head.apps.keys() - base.apps.keys()]

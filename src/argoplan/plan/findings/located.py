@@ -2,7 +2,7 @@
 
 from argoplan.manifests.identity import Resource
 from argoplan.model.risks import Finding, Rule
-from argoplan.model.walk import Node, object_of
+from argoplan.model.tree import Node, object_of
 
 
 def finding(rule: Rule, node: Node, message: str, resource: Resource | None = None) -> Finding:

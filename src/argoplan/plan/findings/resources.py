@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from argoplan.model.risks import Finding, Rule, When
-from argoplan.plan.deletions import options
-from argoplan.plan.deletions.merged import Merged
-from argoplan.plan.deletions.owners import Owners
-from argoplan.plan.deletions.presence import served_versions
-from argoplan.plan.deletions.sync import Sync
-from argoplan.plan.deletions.world import World, child_key, key_of
 from argoplan.plan.findings.located import finding
+from argoplan.plan.index import PlanIndex, child_key, key_of
+from argoplan.plan.sync import options
+from argoplan.plan.sync.merged import Merged
+from argoplan.plan.sync.owners import Owners
+from argoplan.plan.sync.presence import served_versions
+from argoplan.plan.sync.sync import Sync
 
 
-def find(merged: Merged, world: World) -> Iterator[Finding]:
+def find(merged: Merged, world: PlanIndex) -> Iterator[Finding]:
     for sync in merged.syncs:
         if sync.node is world.head.apps.get(sync.node.place.id):
             yield from _shared(sync, merged.owners, world)
@@ -23,7 +23,7 @@ def find(merged: Merged, world: World) -> Iterator[Finding]:
                 yield finding(Rule.API_NOT_SERVED, sync.node, message, resource)
 
 
-def _shared(sync: Sync, owners: Owners, world: World) -> Iterator[Finding]:
+def _shared(sync: Sync, owners: Owners, world: PlanIndex) -> Iterator[Finding]:
     node, site = sync.node, world.site(sync.node)
     # An app or set of its own in the walk is compared with its namesakes there.
     children = world.head.children(node.place.id) if sync.state.gained else ()

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from argoplan.model.risks import Finding, Rule, When
-from argoplan.plan.deletions import options
-from argoplan.plan.deletions.merged import Merged
-from argoplan.plan.deletions.sync import Sync
-from argoplan.plan.deletions.world import World
 from argoplan.plan.findings.located import finding
+from argoplan.plan.index import PlanIndex
+from argoplan.plan.sync import options
+from argoplan.plan.sync.merged import Merged
+from argoplan.plan.sync.sync import Sync
 
 
-def find(merged: Merged, world: World) -> Iterator[Finding]:
+def find(merged: Merged, world: PlanIndex) -> Iterator[Finding]:
     for sync in merged.syncs:
         if sync.delay is None or sync.delay.due:
             yield from _failures(sync)
@@ -36,7 +36,7 @@ def _recreations(sync: Sync) -> Iterator[Finding]:
             yield finding(Rule.RECREATED, sync.node, message, resource)
 
 
-def _homeless(merged: Merged, world: World) -> Iterator[Finding]:
+def _homeless(merged: Merged, world: PlanIndex) -> Iterator[Finding]:
     """Apps that go on wanting resources in a Namespace that is deleted."""
     if not merged.emptied:
         return

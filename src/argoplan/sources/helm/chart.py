@@ -14,8 +14,8 @@ from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_te
 from argoplan.sources.gojson import go_json
 from argoplan.sources.helm.traits import Trait, of_files, unpacked
 from argoplan.sources.reader import Reader, child, is_outside, join
+from argoplan.sources.runner import ToolRunner, write_inside
 from argoplan.sources.scope import Scope
-from argoplan.sources.workshop import Workshop, write_inside
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Chart as RemoteChart
@@ -45,25 +45,25 @@ class Chart:
     def repositories(self, scope: Scope) -> list[str]:
         return [_unaliased(dependency["repository"], scope) for dependency in self.pulled]
 
-    def export(self, into: Path, archives: "list[RemoteChart]", workshop: Workshop) -> None:
+    def export(self, into: Path, archives: "list[RemoteChart]", runner: ToolRunner) -> None:
         self.reader.snapshot.export(self.reader.found, into / "repo")
         if not self.linked and not archives:
             return
         charts = into / "repo" / self.folder / "charts"
         for outdated in charts.glob("*.tgz"):
             outdated.unlink()
-        packaged = self._package_linked(into, workshop) if self.linked else []
+        packaged = self._package_linked(into, runner) if self.linked else []
         for number, archive in enumerate(dict.fromkeys([*packaged, *(chart.archive for chart in archives)])):
             write_inside(charts, f"dependency-{number}.tgz", archive)
 
-    def _package_linked(self, into: Path, workshop: Workshop) -> list[bytes]:
+    def _package_linked(self, into: Path, runner: ToolRunner) -> list[bytes]:
         """By helm itself, for a chart that has only these, so that it asks no repository for anything."""
         linked = [item | {"repository": f"file://../repo/{item['repository']}"} for item in self.linked]
         metadata = {"apiVersion": "v2", "name": "linked", "version": "0.0.0", "dependencies": linked}
         write_inside(into, "linked/Chart.yaml", dump_yaml(metadata).encode())
-        done = workshop.run_tool("helm", ["dependency", "build", "--skip-refresh"], into / "linked")
+        done = runner.run_tool("helm", ["dependency", "build", "--skip-refresh"], into / "linked")
         if done.code:
-            message = workshop.without_scratch(done.stderr).replace("file://../repo/", "").removeprefix("Error: ")
+            message = runner.without_scratch(done.stderr).replace("file://../repo/", "").removeprefix("Error: ")
             raise self.reader.fault(child(self.folder, "Chart.yaml"), message)
         return [path.read_bytes() for path in sorted((into / "linked/charts").glob("*.tgz"))]
 

@@ -16,8 +16,8 @@ from argoplan.sources.helm.traits import Trait
 from argoplan.sources.helm.values import file_parameters, value_files
 from argoplan.sources.printed import Made, error_in
 from argoplan.sources.reader import child
+from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Source
-from argoplan.sources.workshop import Workshop
 
 _SOURCE_COMMENT = re.compile(rb"^---\n# Source: (.*)", re.MULTILINE)
 _FLAGS = {"skipSchemaValidation": "--skip-schema-validation", "skipTests": "--skip-tests"}
@@ -50,7 +50,7 @@ def list_inputs(source: Source) -> None:
         scope.facts.append(cluster.added_digest)
 
 
-def render(source: Source, workshop: Workshop, *, fresh: bool) -> Made:
+def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
     scope = source.scope
     chart = find_chart(source.files, source.folder, scope)
     if chart.problem:
@@ -70,18 +70,18 @@ def render(source: Source, workshop: Workshop, *, fresh: bool) -> Made:
     layout = (chart.digest, chart.folder, [each.digest for each in pulled])
 
     def template() -> list[Document]:
-        root = workshop.shared_folder(layout, lambda into: chart.export(into, pulled, workshop))
-        paths = [file.flag + str(workshop.shared_file(file.content)) for file in files]
-        done = workshop.run_tool("helm", ["template", ".", *arguments, *paths], root / "repo" / chart.folder)
+        root = runner.shared_folder(layout, lambda into: chart.export(into, pulled, runner))
+        paths = [file.flag + str(runner.shared_file(file.content)) for file in files]
+        done = runner.run_tool("helm", ["template", ".", *arguments, *paths], root / "repo" / chart.folder)
         if done.code:
-            raise _fault(done.stderr, chart, files, workshop)
+            raise _fault(done.stderr, chart, files, runner)
         return _documents(done.stdout, chart)
 
     volatile = Trait.VOLATILE in found
     scope.private |= chart.reader.private or source.files.private or any(each.private for each in pulled)
     contents = [(file.flag, hashlib.sha256(file.content).hexdigest()) for file in files]
-    key = ("helm", workshop.toolbox.version("helm"), layout, chart.reader.ours, arguments, contents)
-    return Made(workshop.cached(key, template, keep=not (fresh or volatile or scope.private)), volatile)
+    key = ("helm", runner.toolbox.version("helm"), layout, chart.reader.ours, arguments, contents)
+    return Made(runner.cached(key, template, keep=not (fresh or volatile or scope.private)), volatile)
 
 
 def plain_arguments(source: Source) -> list[str]:
@@ -162,12 +162,12 @@ def _file_of(template: str, chart: Chart) -> str | None:
     return next((each for each in candidates if chart.reader.snapshot.entry(each)), None)
 
 
-def _fault(stderr: str, chart: Chart, files: list[_FileArgument], workshop: Workshop) -> Broken:
+def _fault(stderr: str, chart: Chart, files: list[_FileArgument], runner: ToolRunner) -> Broken:
     message = error_in(stderr).replace("Use --debug flag to render out invalid YAML", "")
     yaml_line = re.search(r"yaml: line (\d+)", message)
     file, line = None, int(yaml_line[1]) if yaml_line else None
     for each in files:
-        if (path := str(workshop.shared_file(each.content))) in message:
+        if (path := str(runner.shared_file(each.content))) in message:
             message = message.replace(path, each.label)
             file = each.label if each.is_ours else None
     if loaded := re.search(r"cannot load (\S+\.yaml)", message):
@@ -176,4 +176,4 @@ def _fault(stderr: str, chart: Chart, files: list[_FileArgument], workshop: Work
     for place in re.finditer(r"([^\s(\"]+/templates/[^\s:\"]+)(?::(\d+))?", message):
         if (found := _file_of(place[1], chart)) and (place[2] or not file):
             file, line = found, int(place[2]) if place[2] else None
-    return Broken(f"helm: {workshop.without_scratch(message)}", file=file, line=line if file else None)
+    return Broken(f"helm: {runner.without_scratch(message)}", file=file, line=line if file else None)

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
+from argoplan.argocd.apps import split_secrets_url
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.model.value_files import split_secrets_url
 from argoplan.sources.encrypted import STAND_IN, documents_with_stand_ins
 from argoplan.sources.globs import has_wildcard, matches
 from argoplan.sources.reader import Reader, is_outside, join

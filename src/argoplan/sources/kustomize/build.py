@@ -18,8 +18,8 @@ from argoplan.sources.kustomize.layer import Layer, tree_name
 from argoplan.sources.kustomize.options import BuildOptions, configured_options, is_registered, parse_options
 from argoplan.sources.printed import Made, manifests_in
 from argoplan.sources.reader import Reader, is_outside, join
+from argoplan.sources.runner import ToolRunner, write_inside
 from argoplan.sources.scope import Scope, Source
-from argoplan.sources.workshop import Workshop, write_inside
 
 Placed = tuple[str, Layer]  # With the name of the tree that it is laid in.
 
@@ -49,9 +49,9 @@ def list_layers(source: Source, folder: str, additions: Manifest) -> Trait | Non
     return Trait.UNKNOWN if ours.opaque else found
 
 
-def render(source: Source, workshop: Workshop, *, fresh: bool) -> Made:
+def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
     edits = edit_commands(source)
-    return build(source, source.folder, options_of(source), workshop, appended(source), edits, fresh=fresh)
+    return build(source, source.folder, options_of(source), runner, appended(source), edits, fresh=fresh)
 
 
 def options_of(source: Source) -> BuildOptions:
@@ -68,7 +68,7 @@ def build(
     source: Source,
     folder: str,
     options: BuildOptions,
-    workshop: Workshop,
+    runner: ToolRunner,
     additions: Manifest,
     edits: list[list[str]],
     *,
@@ -81,7 +81,7 @@ def build(
         found |= _traits(layer) if layer.inflates else Trait.NONE
         scope.unread += layer.unread
     code = next((layer.code for _, layer in layers if layer.code), None)
-    if code and not workshop.plugins:
+    if code and not runner.plugins:
         raise NotEvaluated(f"{code}, which can run code or read any file; allow that with --plugins")
     arguments = [*options.safe, *(options.code if code else ())]
     inflates = options.enables_helm and bool(code or any(layer.inflates for _, layer in layers))
@@ -94,26 +94,26 @@ def build(
     for_helm = {"HELM_NAMESPACE": scope.settings.namespace} if inflates else {}  # Its default is where it runs.
 
     def run_in(root: Path) -> bytes:
-        env = workshop.environment() | _variables(source, runs_code=bool(code)) | for_helm
-        helm = [f"--helm-command={_helm(workshop, found)}"] if inflates else []
+        env = runner.environment() | _variables(source, runs_code=bool(code)) | for_helm
+        helm = [f"--helm-command={_helm(runner, found)}"] if inflates else []
         for command in (*edits, ["build", ".", *arguments, *helm]):
-            done = workshop.run_tool("kustomize", command, root / _OWN_TREE / top.folder, env)
+            done = runner.run_tool("kustomize", command, root / _OWN_TREE / top.folder, env)
             if done.code and code and re.search(_NOT_INSTALLED, done.stderr):
                 raise NotEvaluated(f"{code}, which is not installed here, on PATH or in KUSTOMIZE_PLUGIN_HOME")
             if done.code:
-                raise fault(workshop.without_scratch(done.stderr), [layer for _, layer in layers])
+                raise fault(runner.without_scratch(done.stderr), [layer for _, layer in layers])
         return done.stdout
 
     def produce() -> bytes:
-        with workshop.own_folder(lambda into: _lay_out(layers, into)) as root:
+        with runner.own_folder(lambda into: _lay_out(layers, into)) as root:
             return run_in(root)
 
     volatile = Trait.VOLATILE in found or bool(code)
     scope.private |= bool(code) or any(_is_private(layer) for _, layer in layers)
     keep = not (fresh or volatile or scope.private)
-    versions = [workshop.toolbox.version(tool) for tool in ("kustomize", "helm")[: 1 + inflates]]
+    versions = [runner.toolbox.version(tool) for tool in ("kustomize", "helm")[: 1 + inflates]]
     key = ("kustomize", versions, layout, edits, arguments, for_helm)
-    return Made(workshop.cached(key, lambda: manifests_in(produce(), "kustomize"), keep=keep), volatile)
+    return Made(runner.cached(key, lambda: manifests_in(produce(), "kustomize"), keep=keep), volatile)
 
 
 def layers_of(source: Source, folder: str, additions: Manifest) -> Iterator[Placed]:
@@ -187,9 +187,9 @@ def _variables(source: Source, *, runs_code: bool) -> dict[str, str]:
     return source.variables() | ({"KUSTOMIZE_PLUGIN_HOME": home} if home else {})
 
 
-def _helm(workshop: Workshop, found: Trait) -> Path:
-    helm = workshop.toolbox.path("helm")
+def _helm(runner: ToolRunner, found: Trait) -> Path:
+    helm = runner.toolbox.path("helm")
     if Trait.OUTSIDE_SCHEMA not in found:
         return helm
     script = f'[ "$1" != template ] || set -- "$@" --skip-schema-validation\nexec {shlex.quote(str(helm))} "$@"'
-    return workshop.scripts({"helm": script}) / "helm"
+    return runner.scripts({"helm": script}) / "helm"

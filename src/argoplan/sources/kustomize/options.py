@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import NotEvaluated
-from argoplan.model.settings import ArgoSettings
 
 _SWITCHES = ("--enable-helm", "--enable-managedby-label", "--helm-debug")
 _WITH_VALUE = ("--load-restrictor", "--reorder", "--helm-kube-version", "--helm-api-versions")

@@ -18,8 +18,8 @@ from argoplan.sources.plugins.environment import plugin_variables
 from argoplan.sources.plugins.stand_ins import stand_in_variables, unread_files
 from argoplan.sources.printed import Made, manifests_in
 from argoplan.sources.reader import Reader, join
+from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Source
-from argoplan.sources.workshop import Workshop
 from argoplan.tools.process import Finished, run
 
 _NOT_FOUND = re.compile(r"([^\s:]+): (?:command )?not found$", re.MULTILINE)
@@ -62,35 +62,35 @@ def _list_likely(source: Source) -> None:
         source.scope.ours.absorb(find_chart(source.files, source.folder, source.scope).reader)
 
 
-def discover(source: Source, plugin: Plugin, workshop: Workshop) -> bool:
-    if not workshop.plugins:
+def discover(source: Source, plugin: Plugin, runner: ToolRunner) -> bool:
+    if not runner.plugins:
         raise NotEvaluated(
             f"the plugin {plugin.name} has a discovery command that might claim this app; run it with --plugins"
         )
     reader = _whole_tree(source)
     key = ("discovery", reader.digest(), plugin.preserves_file_mode)
-    root = workshop.shared_folder(key, lambda into: _copy(reader, plugin, into))
+    root = runner.shared_folder(key, lambda into: _copy(reader, plugin, into))
     variables = source.variables() if source.spec.get("plugin") is None else plugin_variables(source)
     try:
-        done = _run(plugin.discovery_command, source, plugin, workshop, root, variables)
+        done = _run(plugin.discovery_command, source, plugin, runner, root, variables)
     except Broken:
         return False
     return bool(done.stdout.removesuffix(b"\n"))
 
 
-def render(source: Source, plugin: Plugin, workshop: Workshop, *, fresh: bool) -> Made:
+def render(source: Source, plugin: Plugin, runner: ToolRunner, *, fresh: bool) -> Made:
     options = plugin.kustomize_build
-    if not workshop.plugins and (options is None or options.code):
+    if not runner.plugins and (options is None or options.code):
         raise NotEvaluated(f"the plugin {plugin.name} runs code from the repository; allow that with --plugins")
     if options:
         folder = join(source.folder, "".join(options.folders))
-        return kustomize.build(source, folder, options, workshop, {}, [], fresh=fresh)
+        return kustomize.build(source, folder, options, runner, {}, [], fresh=fresh)
     if not plugin.command("generate"):
         raise Broken(f"the plugin {plugin.name} has no generate command")
     reader, variables = _whole_tree(source), plugin_variables(source)
-    with workshop.own_folder(lambda into: _copy(reader, plugin, into)) as root:
+    with runner.own_folder(lambda into: _copy(reader, plugin, into)) as root:
         for command in filter(None, (plugin.command("init"), plugin.command("generate"))):
-            done = _run(command, source, plugin, workshop, root, variables)
+            done = _run(command, source, plugin, runner, root, variables)
         paths = [path for path in unread_files(root) if reader.is_file(path)]
     source.scope.unread += [(path, reader.content_id(path)) for path in paths]
     return Made(manifests_in(done.stdout, f"the plugin {plugin.name}"), volatile=True)
@@ -112,25 +112,25 @@ def _copy(reader: Reader, plugin: Plugin, into: Path) -> None:
 
 
 def _run(
-    command: list[str], source: Source, plugin: Plugin, workshop: Workshop, root: Path, variables: dict[str, str]
+    command: list[str], source: Source, plugin: Plugin, runner: ToolRunner, root: Path, variables: dict[str, str]
 ) -> Finished:
-    env = workshop.environment() | variables | {"HOME": str(root / "home")}
+    env = runner.environment() | variables | {"HOME": str(root / "home")}
     env["HELM_NAMESPACE"] = source.scope.settings.namespace  # Helm's default is the namespace that it runs in.
-    env["PATH"] = os.pathsep.join((str(_tools(plugin, workshop)), env["PATH"]))
-    env |= stand_in_variables(workshop, root, env["PATH"])
+    env["PATH"] = os.pathsep.join((str(_tools(plugin, runner)), env["PATH"]))
+    env |= stand_in_variables(runner, root, env["PATH"])
     advice = "install it, or redefine the plugin under plugin-definitions in .argoplan.yaml"
     try:
         done = run(command, cwd=root / "repo" / source.folder, env=env)
     except NotEvaluated as error:
         if _is_in_repository(command[0]):
             raise Broken(f"the plugin {plugin.name}: {error.message}") from None
-        raise NotEvaluated(f"the plugin {plugin.name}: {workshop.without_scratch(error.message)}; {advice}") from None
+        raise NotEvaluated(f"the plugin {plugin.name}: {runner.without_scratch(error.message)}; {advice}") from None
     # In a pipeline, a program that only Argo CD's sidecar has would otherwise look like an app with no resources.
     missing = _NOT_FOUND.search(done.stderr)
     if missing and not _is_in_repository(missing[1]) and (done.code == 127 or not (done.code or done.stdout.strip())):
         raise NotEvaluated(f"the plugin {plugin.name} needs {missing[1]}, which is not on PATH; {advice}")
     if done.code:
-        detail = workshop.without_scratch(done.stderr)[-4000:]
+        detail = runner.without_scratch(done.stderr)[-4000:]
         raise Broken(f"the plugin {plugin.name} ended with code {done.code}{': ' * bool(detail)}{detail}")
     return done
 
@@ -139,13 +139,13 @@ def _is_in_repository(program: str) -> bool:
     return "/" in program and not program.startswith("/")
 
 
-def _tools(plugin: Plugin, workshop: Workshop) -> Path:
+def _tools(plugin: Plugin, runner: ToolRunner) -> Path:
     """Our helm and kustomize, and helmfile if the plugin names it: that one is a large download."""
     wants_helmfile = "helmfile" in repr(plugin.manifest)
 
     def fill(folder: Path) -> None:
         for name in ("helm", "kustomize", "helmfile")[: 2 + wants_helmfile]:
             with suppress(RunError):  # The plugin may not need it; if it does, that is reported.
-                (folder / name).symlink_to(workshop.toolbox.path(name))
+                (folder / name).symlink_to(runner.toolbox.path(name))
 
-    return workshop.shared_folder(("tools", wants_helmfile), fill)
+    return runner.shared_folder(("tools", wants_helmfile), fill)

@@ -8,9 +8,9 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
+from argoplan.argocd.apps import split_secrets_url
 from argoplan.errors import ArgoplanError
 from argoplan.manifests.dump import dump_yaml
-from argoplan.model.value_files import split_secrets_url
 from argoplan.sources.encrypted import STAND_IN, documents_with_stand_ins
 
 _ENCRYPTED = b"ENC[AES256_GCM,"

@@ -6,17 +6,17 @@ import sys
 from pathlib import Path
 
 from argoplan.manifests.dump import dump_yaml
-from argoplan.sources.workshop import Workshop, write_inside
+from argoplan.sources.runner import ToolRunner, write_inside
 
 _LOG = "unread"
 _SCHEMES = ["secrets", *(f"secrets+{kind}-import{place}" for kind in ("gpg", "age") for place in ("", "-kubernetes"))]
 
 
-def stand_in_variables(workshop: Workshop, root: Path, path: str) -> dict[str, str]:
+def stand_in_variables(runner: ToolRunner, root: Path, path: str) -> dict[str, str]:
     """What puts them in force for a plugin that runs in `root`."""
     search = shlex.quote(os.pathsep.join(filter(os.path.isabs, sys.path)))
     python = f"PYTHONPATH={search} exec {shlex.quote(sys.executable)} -P -m argoplan.sources.plugins.stand_in_worker"
-    scripts = workshop.scripts({name: f'{python} {name} "$@"' for name in ("sops", "argocd-vault-plugin", "secrets")})
+    scripts = runner.scripts({name: f'{python} {name} "$@"' for name in ("sops", "argocd-vault-plugin", "secrets")})
     helm_plugin = {
         "name": "secrets",
         "version": "4.6.0",  # Helmfile picks its commands by this.
@@ -30,7 +30,7 @@ def stand_in_variables(workshop: Workshop, root: Path, path: str) -> dict[str, s
 
     return {
         "PATH": os.pathsep.join((str(scripts), path)),
-        "HELM_PLUGINS": str(workshop.shared_folder("helm plugins", fill)),
+        "HELM_PLUGINS": str(runner.shared_folder("helm plugins", fill)),
         "ARGOPLAN_UNREAD": str(root / _LOG),
     }
 

@@ -1,0 +1,131 @@
+"""Applications and ApplicationSets: their manifests, read through names that say what the fields mean."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
+
+APP_KINDS = ("Application", "ApplicationSet")
+RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+TOOL_SECTIONS = ("helm", "kustomize", "directory", "plugin")  # Of a source.
+
+
+def instance_name(name: str, namespace: str, argocd_namespace: str) -> str:
+    """What an app is called in its tracking marks and in its tools' environment."""
+    return name if namespace in ("", argocd_namespace) else f"{namespace}_{name}"
+
+
+class Destination(NamedTuple):
+    server: str
+    name: str
+    namespace: str
+
+
+@dataclass(frozen=True, eq=False)
+class ArgoObject:
+    """`namespace` is the effective one: the manifest may leave it out. Never mutate `manifest`."""
+
+    manifest: Manifest
+    namespace: str
+
+    @cached_property
+    def name(self) -> str:
+        return dig_text(self.manifest, "metadata", "name")
+
+    @cached_property
+    def spec(self) -> Manifest:
+        return dig_map(self.manifest, "spec")
+
+    @cached_property
+    def content(self) -> str:
+        """Equal for two objects exactly when they are written alike, so it serves as a memo's key."""
+        return f"{self.namespace} {canonical(self.manifest)}"
+
+    def is_written_like(self, other: "ArgoObject") -> bool:
+        return self is other or self.content == other.content
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return dig_map(self.manifest, "metadata", "labels")
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        return dig_map(self.manifest, "metadata", "annotations")
+
+    @property
+    def finalizers(self) -> list[Any]:
+        return dig_list(self.manifest, "metadata", "finalizers")
+
+
+class Application(ArgoObject):
+    @property
+    def project(self) -> str:
+        return dig_text(self.spec, "project") or "default"
+
+    @cached_property
+    def destination(self) -> Destination:
+        return Destination(*(dig_text(self.spec, "destination", key) for key in Destination._fields))
+
+    @cached_property
+    def sources(self) -> list[Manifest]:
+        """`sources` hides `source`; of a hydrator, the dry source is the one that a pull request edits."""
+        if several := dig_list(self.spec, "sources"):
+            return [source for source in several if isinstance(source, dict)]
+        single = dig_map(self.spec, "sourceHydrator", "drySource") or dig_map(self.spec, "source")
+        return [single] if single else []
+
+    @property
+    def automated(self) -> bool:
+        policy = dig(self.spec, "syncPolicy", "automated")
+        return isinstance(policy, dict) and policy.get("enabled") is not False
+
+    @property
+    def sync_options(self) -> list[Any]:
+        return dig_list(self.spec, "syncPolicy", "syncOptions")
+
+
+class ApplicationSet(ArgoObject):
+    @property
+    def generators(self) -> list[Any]:
+        return dig_list(self.spec, "generators")
+
+    @property
+    def template(self) -> Manifest:
+        return dig_map(self.spec, "template")
+
+
+def split_secrets_url(text: str) -> tuple[str, bool] | None:
+    """The path in a helm-secrets URL, as in `secrets+age-import:///key?values.yaml`, and whether it is optional."""
+    scheme, separator, rest = text.partition("://")
+    if not separator or scheme.partition("+")[0] != "secrets":
+        return None
+    if scheme != "secrets":
+        rest = rest.partition("?")[2]
+    return rest.removeprefix("?").rpartition("!")[2], rest.startswith("?")
+
+
+def helm_files(source: Manifest) -> list[str]:
+    """Its value files and file parameters as they are written, less any helm-secrets scheme."""
+    texts = [text for text in dig_list(source, "helm", "valueFiles") if isinstance(text, str)]
+    texts += [dig_text(parameter, "path") for parameter in dig_list(source, "helm", "fileParameters")]
+    return [secret[0] if (secret := split_secrets_url(text)) else text for text in texts]
+
+
+class Nested(NamedTuple):
+    kind: str
+    spec: Manifest
+    parents: tuple[str, ...]  # Their kinds.
+
+
+def generators_in(entry: Any, parents: tuple[str, ...] = ()) -> Iterator[Nested]:
+    for kind, spec in entry.items() if isinstance(entry, dict) else ():
+        if isinstance(spec, dict):
+            yield Nested(kind, spec, parents)
+            for child in dig_list(spec, "generators"):
+                yield from generators_in(child, (*parents, kind))
+
+
+def generators_of_kind(appset: ApplicationSet, kind: str) -> list[Manifest]:
+    return [each.spec for entry in appset.generators for each in generators_in(entry) if each.kind == kind]

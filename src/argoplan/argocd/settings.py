@@ -1,0 +1,72 @@
+"""What one Argo CD installation knows besides its apps: its settings, clusters, projects and plugins."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cached_property
+
+from msgspec import Struct, field
+
+from argoplan.argocd.apps import Destination
+from argoplan.manifests.values import Manifest
+
+
+class Cluster(Struct, frozen=True):
+    name: str
+    server: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    project: str = ""
+    kube_version: str | None = None
+    api_versions: tuple[str, ...] = ()  # Served besides the built-in ones, as GROUP/VERSION or GROUP/VERSION/KIND.
+    has_secret: bool = True  # False for Argo CD's own cluster while no Secret declares it: no selector sees it.
+
+
+IN_CLUSTER = Cluster("in-cluster", "https://kubernetes.default.svc")
+
+
+class CustomKind(Struct, frozen=True):
+    """What a CustomResourceDefinition defines. `versions` are the served ones."""
+
+    group: str
+    kind: str
+    namespaced: bool
+    versions: tuple[str, ...]
+
+
+class ArgoSettings(Struct, frozen=True, dict=True):
+    namespace: str = "argocd"
+    config: Mapping[str, str] = field(default_factory=dict)  # The data of argocd-cm.
+    params: Mapping[str, str] = field(default_factory=dict)  # The data of argocd-cmd-params-cm.
+    clusters: tuple[Cluster, ...] = ()  # Those declared, by Secret or inventory; IN_CLUSTER exists without that.
+    clusters_complete: bool = False  # There is an inventory, or the world is closed.
+    closed_world: bool = False
+    projects: Mapping[str, Manifest] = field(default_factory=dict)  # AppProjects; `default` exists without one.
+    plugins: tuple[Manifest, ...] = ()  # ConfigManagementPlugins.
+    repositories: tuple[Mapping[str, str], ...] = ()  # The data of repository Secrets, less their credentials.
+    custom_kinds: tuple[CustomKind, ...] = ()
+    kube_version: str | None = None  # For clusters that state none. None: the newest whose API list we ship.
+
+    def cluster_of(self, destination: Destination) -> Cluster | None:
+        """None for a cluster that nothing declares."""
+        if destination.server:
+            return self._by_server.get(destination.server.rstrip("/"))
+        return self._by_name.get(destination.name)
+
+    def cluster_name(self, destination: Destination) -> str:
+        """One name for each cluster, however a destination spells it."""
+        cluster = self.cluster_of(destination)
+        return cluster.name if cluster else destination.name or destination.server.rstrip("/")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two settings exactly when they are alike, so it serves as a memo's key."""
+        return hashlib.sha256(ascii(self).encode()).hexdigest()
+
+    @cached_property
+    def _by_server(self) -> dict[str, Cluster]:
+        return {cluster.server.rstrip("/"): cluster for cluster in (IN_CLUSTER, *self.clusters)}
+
+    @cached_property
+    def _by_name(self) -> dict[str, Cluster]:
+        local = self._by_server[IN_CLUSTER.server]
+        return {IN_CLUSTER.name: local} | {cluster.name: cluster for cluster in self.clusters}

@@ -1,0 +1,120 @@
+"""One side of a change, as the tree from the roots through sets and apps."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Struct
+
+from argoplan.argocd.apps import Application, ApplicationSet, ArgoObject
+from argoplan.argocd.settings import ArgoSettings
+from argoplan.model.evaluation import Expansion, Inputs, RenderResult, Resources
+
+
+class Place(Struct, frozen=True):
+    """Where an app or a set stands in its walk."""
+
+    id: str  # Unique in the walk, and the same for its counterpart on the other side. Never parse it.
+    parent: str | None  # The id of the app that manages it, or of the set that generates it.
+    root: str  # The path of the RootNode that it descends from.
+    installation: str  # Equal for objects that we take to live in one Argo CD.
+    is_root: bool = False  # A root declares it. It may have a parent as well, even itself.
+    file: str | None = None  # Where it is written; for a generated app, where its set is.
+    line: int | None = None
+    carried: bool = False  # At head only: whatever makes it is broken there, so it keeps its spec from the base.
+
+
+class AppNode(Struct, frozen=True):
+    place: Place
+    app: Application
+    settings: ArgoSettings
+    inputs: Inputs
+    resources: Resources
+
+    @property
+    def cluster(self) -> str:
+        return self.settings.cluster_name(self.app.destination)
+
+
+class SetNode(Struct, frozen=True):
+    place: Place
+    appset: ApplicationSet
+    settings: ArgoSettings
+    expansion: Expansion
+
+
+Node = AppNode | SetNode
+
+
+class RootNode(Struct, frozen=True):
+    """One manifest file, Kustomize folder or chart with its values, which someone applies to Argo CD's cluster."""
+
+    path: str
+    group: str  # Roots of one group share their settings.
+    resources: RenderResult  # All that it holds, Applications and sets too.
+    paths: frozenset[str] = frozenset()  # What it reads, as in Inputs.
+
+
+@dataclass(frozen=True)
+class AppTree:
+    """Parents come before their children in `apps` and in `sets`."""
+
+    roots: Mapping[str, RootNode]
+    apps: Mapping[str, AppNode]
+    sets: Mapping[str, SetNode]
+
+    @classmethod
+    def of(cls, roots: Mapping[str, RootNode], nodes: Collection[Node]) -> "AppTree":
+        apps = {node.place.id: node for node in nodes if isinstance(node, AppNode)}
+        return cls(roots, apps, {node.place.id: node for node in nodes if isinstance(node, SetNode)})
+
+    def nodes(self) -> list[Node]:
+        return [*self.sets.values(), *self.apps.values()]
+
+    def node(self, node_id: str | None) -> Node | None:
+        return None if node_id is None else self.apps.get(node_id) or self.sets.get(node_id)
+
+    def children(self, node_id: str) -> Sequence[Node]:
+        return self._children.get(node_id, ())
+
+    def lineage(self, node: Node) -> list[Node]:
+        """Its ancestors, the nearest first. Apps may manage each other, so each is named once."""
+        seen: dict[str, Node] = {node.place.id: node}
+        parent = self.node(node.place.parent)
+        while parent and parent.place.id not in seen:
+            seen[parent.place.id] = parent
+            parent = self.node(parent.place.parent)
+        return list(seen.values())[1:]
+
+    def is_top(self, node: Node) -> bool:
+        """Whether nothing manages it, or it is a root object that only it or its own descendants manage."""
+        place = node.place
+        return place.parent is None or (place.is_root and [node, *self.lineage(node)][-1].place.parent == place.id)
+
+    def owner(self, node: Node) -> str | None:
+        parent = self.node(node.place.parent)
+        return label(parent) if parent else None
+
+    @cached_property
+    def _children(self) -> dict[str, list[Node]]:
+        children: dict[str, list[Node]] = {}
+        for node in self.nodes():
+            if node.place.parent is not None:
+                children.setdefault(node.place.parent, []).append(node)
+        return children
+
+
+def object_of(node: Node) -> ArgoObject:
+    return node.app if isinstance(node, AppNode) else node.appset
+
+
+def label(node: Node) -> str:
+    return f"Application/{node.app.name}" if isinstance(node, AppNode) else f"ApplicationSet/{node.appset.name}"
+
+
+class Change(Struct, frozen=True):
+    """Both sides, paired by id. An app is opened on both sides if its manifest or its fingerprint differs."""
+
+    base: AppTree
+    head: AppTree
+    files: frozenset[str]  # The files that differ between the two.

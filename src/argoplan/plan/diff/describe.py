@@ -1,0 +1,173 @@
+"""Puts what differs into the Plan's terms."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from argoplan.argocd.metadata import HELM_HOOK, HELM_PHASES, HOOK
+from argoplan.config.options import Config
+from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
+from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
+from argoplan.model.changes import Action, AppChange, Counterpart, Fold, ResourceChange, VersionChange
+from argoplan.model.tree import AppNode, Change, label
+from argoplan.plan.diff import versions
+from argoplan.plan.diff.causes import Causes
+from argoplan.plan.diff.conceal import Screen
+from argoplan.plan.diff.delta import Delta, rendered
+from argoplan.plan.diff.edits import Edit, edits_between, unified
+from argoplan.plan.diff.folds import folds_of
+from argoplan.plan.diff.namesakes import qualifiers
+from argoplan.plan.diff.normal import in_namespace, normalised
+
+_MOST_CAUSES = 20
+
+Side = tuple[ResourceKey, Manifest] | None
+
+
+class Describer:
+    def __init__(self, change: Change, config: Config, screen: Screen) -> None:
+        self._change = change
+        self._config = config
+        self._screen = screen
+        self._causes = Causes(change)
+        self._qualifiers = qualifiers(change)
+
+    def app(self, delta: Delta) -> AppChange | None:
+        """None if nothing about it differs after all."""
+        node, base, head = delta.node, delta.base, delta.head
+        before = delta.previous.base if delta.previous else base
+        edits, diff, folds = self._spec(before, head) if not delta.successor else ([], "", ())
+        unread = _unread(delta)
+        base_known, head_known = not base or bool(rendered(base)), not head or bool(rendered(head))
+        if base and head and not (edits or delta.old or delta.new or unread or (head_known and not base_known)):
+            return None
+        moves = set(versions.in_sources(before.app, head.app, self._screen)) if before and head and edits else set()
+        resources = tuple(
+            self._held(delta, key, moves) for key in sorted(delta.old.keys() | delta.new.keys(), key=order)
+        )
+        walk = self._change.head if head else self._change.base
+        causes = self._causes.of_app(node.place.id)
+        return AppChange(
+            id=node.place.id,
+            name=node.app.name,
+            namespace=node.app.namespace,
+            owner=walk.owner(node),
+            action=_action(base, head),
+            resources=resources,
+            diff=diff,
+            folds=folds,
+            cluster=node.cluster,
+            destination_namespace=node.app.destination.namespace,
+            root=node.place.root,
+            lineage=tuple(map(label, reversed(walk.lineage(node)))),
+            automated=node.app.automated,
+            caused_by=tuple(causes[:_MOST_CAUSES]),
+            more_causes=len(causes[_MOST_CAUSES:]),
+            versions=_distinct(moves),
+            previous=_app_counterpart(delta.previous),
+            successor=_app_counterpart(delta.successor),
+            base_known=base_known,
+            head_known=head_known,
+            unread=unread,
+            qualifier=self._qualifiers.get(node.place.id, ""),
+        )
+
+    def resource(
+        self, old: Side, new: Side, node: AppNode | None = None, renamed: Mapping[str, str] | None = None
+    ) -> tuple[ResourceChange, list[Edit]]:
+        edits, diff, folds = self._diff(old, new, node, renamed or {})
+        either = new or old
+        assert either
+        key, manifest = either
+        gone = (
+            sorted(_served(old[1]) - _served(new[1])) if old and new and key.kind == "CustomResourceDefinition" else []
+        )
+        described = ResourceChange(
+            *key, _action(old, new), diff, folds, _hook(key, manifest), removed_versions=(*gone,)
+        )
+        return described, edits
+
+    def _held(self, delta: Delta, key: ResourceKey, moves: set[VersionChange]) -> ResourceChange:
+        if key in delta.went_to:
+            owner, new_key = delta.went_to[key]
+            successor, generated = _counterpart(owner, new_key), key in owner.generated
+            hook = _hook(key, delta.old[key])
+            return ResourceChange(*key, Action.REMOVED, hook=hook, successor=successor, generated=generated)
+        source, old_key = delta.came_from.get(key, (delta, key))
+        old = (old_key, source.old[old_key]) if old_key in source.old else None
+        new = (key, delta.new[key]) if key in delta.new else None
+        renamed = {before.name: after.name for before, after in delta.generated.items()}
+        described, edits = self.resource(old, new, delta.node, renamed)
+        moves.update(versions.in_resource(edits))
+        if key not in delta.came_from:
+            return described
+        previous = _counterpart(source, old_key)
+        return replace(described, action=Action.ADDED, previous=previous, generated=old_key in delta.generated)
+
+    def _spec(self, base: AppNode | None, head: AppNode | None) -> tuple[list[Edit], str, tuple[Fold, ...]]:
+        if base and head and base.app.is_written_like(head.app):
+            return [], "", ()
+        old, new = (
+            (ResourceKey(ARGO_GROUP, "Application", node.app.namespace, node.app.name), normalised(node.app.manifest))
+            if node
+            else None
+            for node in (base, head)
+        )
+        return self._diff(old, new, head, {})
+
+    def _diff(
+        self, old: Side, new: Side, node: AppNode | None, renamed: Mapping[str, str]
+    ) -> tuple[list[Edit], str, tuple[Fold, ...]]:
+        before, after = (side[1] if side else None for side in (old, new))
+        if old and new and old[0].namespace != new[0].namespace:
+            before, after = in_namespace(old[1], old[0].namespace), in_namespace(new[1], new[0].namespace)
+        edits = edits_between(before, after, self._screen)
+        if self._config.names_only:
+            return edits, "", ()
+        folds = folds_of(edits, *new, node, self._config, renamed) if new else ()
+        return edits, unified(edits, _file_name(old), _file_name(new), self._screen), folds
+
+
+def order(key: ResourceKey) -> tuple[str, ...]:
+    return key.kind, key.namespace, key.name, key.group
+
+
+def _file_name(side: Side) -> str:
+    name = "/".join(filter(None, side[0][1:])) if side else ""
+    return name if name.isprintable() else ascii(name)[1:-1]
+
+
+def _action(old: object, new: object) -> Action:
+    return Action.CHANGED if old and new else Action.ADDED if new else Action.REMOVED
+
+
+def _counterpart(owner: Delta, key: ResourceKey) -> Counterpart:
+    return Counterpart(owner.node.app.name, key.namespace, key.name)
+
+
+def _app_counterpart(other: Delta | None) -> Counterpart | None:
+    return Counterpart(other.node.app.name, other.node.app.namespace, other.node.app.name) if other else None
+
+
+def _unread(delta: Delta) -> tuple[str, ...]:
+    base, head = rendered(delta.base), rendered(delta.head)
+    return tuple(sorted({path for path, _ in {*base.unread} ^ {*head.unread}})) if base and head else ()
+
+
+def _distinct(moves: set[VersionChange]) -> tuple[VersionChange, ...]:
+    """A chart's label repeats what its source says, with or without a `v`."""
+    plain = {(move.kind, move.name, move.old.lstrip("v"), move.new.lstrip("v")): move for move in sorted(moves)}
+    return tuple(plain.values())
+
+
+def _hook(key: ResourceKey, manifest: Manifest) -> str:
+    resource = Resource(key, manifest)
+    if not resource.is_hook:
+        return ""
+    given = resource.annotations.get(HOOK) or resource.annotations.get(HELM_HOOK)
+    phases = (phase.strip() for phase in str(given).split(","))
+    return ", ".join(dict.fromkeys(HELM_PHASES.get(phase, phase) for phase in phases))
+
+
+def _served(definition: Manifest) -> set[str]:
+    return {dig_text(item, "name") for item in dig_list(definition, "spec", "versions") if dig(item, "served")}

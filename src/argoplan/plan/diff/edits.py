@@ -1,0 +1,150 @@
+"""Two values in, the fields that differ out, each with the lines that show how."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from argoplan.manifests.dump import dump_yaml
+from argoplan.manifests.values import Manifest, canonical, same
+from argoplan.plan.diff.align import gaps
+from argoplan.plan.diff.conceal import Hidden, Screen, hide_secret, is_secret, takes_inputs
+from argoplan.plan.diff.embedded import Lines, line_hunks, text_hunks
+from argoplan.plan.diff.paths import Item, Path, path_text
+from argoplan.plan.secrets import HIDDEN
+
+ABSENT: Any = object()
+
+_CHANGED = "(hidden, changed)"
+# What tells the reader which item of a list is meant, where the items have no unique names.
+_HINTS = ("name", "mountPath", "containerPort", "port", "host", "path", "key", "alert", "record", "resources", "chart")
+
+
+class Edit(NamedTuple):
+    """One hunk. A whole field's lines start with its key or dash; lines from inside a field are indented."""
+
+    path: Path
+    lines: Lines
+    old: Any = ABSENT
+    new: Any = ABSENT
+
+
+def edits_between(old: Manifest | None, new: Manifest | None, screen: Screen) -> list[Edit]:
+    guarded = takes_inputs(old) or takes_inputs(new)
+    if guarded:
+        old, new = screen.guard(old), screen.guard(new)
+    if old is None or new is None:
+        sign, whole = ("+", new) if old is None else ("-", old)
+        return [Edit((), Lines.of(_signed(sign, screen.shown(whole))))]
+    return list(_Differ(screen, context=0 if guarded else 1).compare((), old, new))
+
+
+def unified(edits: list[Edit], old_name: str, new_name: str, screen: Screen) -> str:
+    """Line numbers count within the field that heads the hunk. An empty name stands for a side that has nothing."""
+    if not edits:
+        return ""
+    parts = [f"--- {old_name or '/dev/null'}", f"+++ {new_name or '/dev/null'}"]
+    for edit in edits:
+        parts.append(f"{edit.lines.header()} {screen.mask(path_text(edit.path))}".rstrip())
+        parts += edit.lines.body
+    return "\n".join(parts) + "\n"
+
+
+def _signed(sign: str, value: Any) -> list[str]:
+    return [sign + line for line in dump_yaml(value)[:-1].split("\n")]
+
+
+class _Differ:
+    def __init__(self, screen: Screen, context: int) -> None:
+        self._screen = screen
+        self._context = context  # Neighbours that are shown in a list of plain values.
+
+    def compare(self, path: Path, old: Any, new: Any) -> Iterator[Edit]:
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from self._maps(path, old, new)
+        elif isinstance(old, list) and isinstance(new, list) and old and new:
+            yield from self._lists(path, old, new)
+        elif _is_text(old) and _is_text(new) and (hunks := text_hunks(old, new, self._screen)):
+            yield from (Edit(path, lines) for lines in hunks)
+        else:
+            yield self._whole(path, old, new)
+
+    def _maps(self, path: Path, old: Manifest, new: Manifest) -> Iterator[Edit]:
+        if is_secret(old) or is_secret(new):
+            old, new = hide_secret(old), hide_secret(new)
+        for key in sorted(old.keys() | new.keys()):
+            before, after = old.get(key, ABSENT), new.get(key, ABSENT)
+            if not same(before, after):
+                yield from self.compare((*path, key), before, after)
+
+    def _lists(self, path: Path, old: list[Any], new: list[Any]) -> Iterator[Edit]:
+        old_names, new_names = names_of(old), names_of(new)
+        if old_names and new_names:
+            yield from self._named(path, dict(zip(old_names, old, strict=True)), dict(zip(new_names, new, strict=True)))
+        elif all(not isinstance(item, dict | list) and "\n" not in str(item) for item in (*old, *new)):
+            yield from self._plain(path, old, new, self._context)
+        else:
+            yield from self._unnamed(path, old, new)
+
+    def _named(self, path: Path, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Edit]:
+        old_order, new_order = [name for name in old if name in new], [name for name in new if name in old]
+        if old_order != new_order:
+            yield from self._plain(path, [{"name": name} for name in old_order], [{"name": n} for n in new_order], 2)
+        for index, name in enumerate(old):
+            if name not in new:
+                yield self._whole((*path, Item(index, self._label(name))), old[name], ABSENT)
+        for index, (name, item) in enumerate(new.items()):
+            if not same(old.get(name), item):
+                yield from self.compare((*path, Item(index, self._label(name))), old.get(name, ABSENT), item)
+
+    def _plain(self, path: Path, old: list[Any], new: list[Any], context: int) -> Iterator[Edit]:
+        found = gaps([canonical(item) for item in old], [canonical(item) for item in new])
+        shown = [[line[1:] for line in _signed(" ", self._screen.shown(side))] for side in (old, new)]
+        return (Edit(path, lines) for lines in line_hunks(shown[0], shown[1], found, context))
+
+    def _unnamed(self, path: Path, old: list[Any], new: list[Any]) -> Iterator[Edit]:
+        for gap in gaps([canonical(item) for item in old], [canonical(item) for item in new]):
+            paired = min(len(gap.old), len(gap.new))
+            for left, right in zip(gap.old, gap.new, strict=False):
+                if not same(old[left], new[right]):
+                    item = Item(right, self._hint(old[left], new[right]) or str(right))
+                    yield from self.compare((*path, item), old[left], new[right])
+            yield from (self._whole((*path, Item(at, str(at))), old[at], ABSENT) for at in gap.old[paired:])
+            yield from (self._whole((*path, Item(at, str(at))), ABSENT, new[at]) for at in gap.new[paired:])
+
+    def _whole(self, path: Path, old: Any, new: Any) -> Edit:
+        before, after = (value if value is ABSENT else self._screen.shown(value) for value in (old, new))
+        if HIDDEN in (before, after) and _is_scalar(old) and _is_scalar(new):
+            # What replaces a secret is one too, even where no render shows it.
+            before, after = HIDDEN, _CHANGED
+        step = path[-1]
+        body = []
+        for sign, value in (("-", before), ("+", after)):
+            if value is not ABSENT:
+                body += _signed(sign, [value] if isinstance(step, Item) else {self._screen.mask(step): value})
+        return Edit(path, Lines.of(body), before, after)
+
+    def _label(self, name: str) -> str:
+        return str(self._screen.shown(name))
+
+    def _hint(self, old: Any, new: Any) -> str:
+        if not (isinstance(old, dict) and isinstance(new, dict)):
+            return ""
+        for key in _HINTS:
+            if old.get(key) and old[key] == new.get(key):
+                values = self._screen.shown(old[key] if isinstance(old[key], list) else [old[key]])
+                if all(map(_is_scalar, values)) and len(text := ",".join(map(str, values))) <= 60:
+                    return f"{key}={text}"
+        return ""
+
+
+def names_of(items: list[Any]) -> list[str]:
+    """The items' names, if each has one of its own."""
+    names = [item["name"] for item in items if isinstance(item, dict) and isinstance(item.get("name"), str)]
+    return names if len(set(names)) == len(items) else []
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and not isinstance(value, Hidden)
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str | int | float)

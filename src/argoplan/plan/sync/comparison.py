@@ -1,0 +1,102 @@
+"""One app's live resources against those that it now wants, as the application controller compares them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import dig_text
+from argoplan.model.tree import AppNode
+from argoplan.plan.index import Resources
+from argoplan.plan.sync import ignored, options
+from argoplan.plan.sync.projects import Permits, rules_of
+
+
+@dataclass(frozen=True)
+class Comparison:
+    node: AppNode
+    before: Resources  # What the base renders for this cluster.
+    target: Resources
+    permits: Permits
+    base_permits: Permits | None  # None for a new app.
+
+    def live(self, key: ResourceKey) -> Resource | None:
+        found = self.before.get(key)
+        return found if found and options.is_live(found) else None
+
+    def has_kind_of(self, resource: Resource) -> bool:
+        """The base is taken to be synced, so the cluster serves whatever the base uses."""
+        return (dig_text(resource.manifest, "apiVersion"), resource.key.kind) in self._kinds
+
+    @cached_property
+    def gone(self) -> list[Resource]:
+        return [item for item in self.before.values() if self._is_unwanted(item) and options.is_live(item)]
+
+    @cached_property
+    def edited(self) -> list[Resource]:
+        """What is new or written differently, hooks included."""
+        before = self.before
+        return [
+            item
+            for key, item in self.target.items()
+            if (
+                (old := before.get(key)) is None
+                or (old.manifest is not item.manifest and old.manifest != item.manifest)
+            )
+            and options.is_applied(item)
+        ]
+
+    @cached_property
+    def gained(self) -> list[Resource]:
+        return [item for item in self.edited if item.key not in self.before]
+
+    @cached_property
+    def changed(self) -> set[ResourceKey]:
+        """What is out of sync, besides what is to be pruned. A hook never is."""
+        differing = [item for item in self.edited if self._differs(item)]
+        return {item.key for item in (*differing, *(item for item, _ in self.forbidden)) if not item.is_hook}
+
+    @cached_property
+    def turned_into_hooks(self) -> list[Resource]:
+        """Argo CD sees these live objects as no longer wanted."""
+        return [old for item in self.edited if item.is_hook and (old := self.live(item.key)) and not old.is_hook]
+
+    @cached_property
+    def short_lived(self) -> list[Resource]:
+        """Hooks that a sync deletes once they succeed, where the base left an object in the cluster."""
+        return [item for item in self.edited if item.is_hook and self.live(item.key) and not options.is_live(item)]
+
+    @cached_property
+    def forbidden(self) -> list[tuple[Resource, str]]:
+        old, new = self.base_permits, self.permits
+        if new.project is None:
+            return []
+        alike = old is not None and rules_of(old.project) == rules_of(new.project) and old.cluster == new.cluster
+        return [
+            (item, why)
+            for item in (self.gained if alike else filter(options.is_applied, self.target.values()))
+            if (why := new.forbids(item.key)) and not (old and item.key in self.before and old.forbids(item.key))
+        ]
+
+    @cached_property
+    def _kinds(self) -> set[tuple[str, str]]:
+        return {(dig_text(item.manifest, "apiVersion"), key.kind) for key, item in self.before.items()}
+
+    def _is_unwanted(self, old: Resource) -> bool:
+        """A sync does not see a hook that it never runs, such as a Helm test."""
+        new = self.target.get(old.key)
+        return new is None or (new is not old and new.is_hook and not old.is_hook and not options.is_applied(new))
+
+    def _differs(self, target: Resource) -> bool:
+        live = self.live(target.key)
+        if live is None:
+            return True
+        wanted = ignored.compared(self.node, live, target)
+        return _effective(live.manifest) != _effective(wanted)
+
+
+def _effective(manifest: dict[str, object]) -> dict[str, object]:
+    """Neither spelling out the namespace nor an empty map changes the live object."""
+    metadata = manifest.get("metadata")
+    if not isinstance(metadata, dict):
+        return manifest
+    return manifest | {"metadata": {name: value for name, value in metadata.items() if value and name != "namespace"}}

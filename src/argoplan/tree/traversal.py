@@ -1,0 +1,232 @@
+"""One pass from the roots down, level by level, under settings that are fixed for the pass."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from argoplan import limits
+from argoplan.appset.inventory import NO_INVENTORY, advice_for
+from argoplan.argocd.apps import Application, ApplicationSet, ArgoObject
+from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
+from argoplan.errors import RunError
+from argoplan.git.side import Side
+from argoplan.manifests.identity import ARGO_GROUP, Resource
+from argoplan.manifests.values import same
+from argoplan.model.evaluation import Failed, Rendered, Unevaluated
+from argoplan.model.tree import AppNode, AppTree, Node, Place, RootNode, SetNode, object_of
+from argoplan.tree.evaluations import Evaluations
+from argoplan.tree.last_known import LastKnownChildren
+from argoplan.tree.pairing import Name, name_of
+
+_TYPES: dict[str, type[ArgoObject]] = {"Application": Application, "ApplicationSet": ApplicationSet}
+
+
+class Declared(NamedTuple):
+    """A root, and what could be read of it: a root that fails may still give some of its objects."""
+
+    node: RootNode
+    resources: Sequence[Resource]
+
+
+class WalkContext(Struct, frozen=True):
+    """What stays the same from one pass of a walk to the next."""
+
+    evaluations: Evaluations
+    side: Side
+    roots: Sequence[Declared]
+    may_have_children: Callable[[AppNode], bool]
+    last_known: LastKnownChildren
+    objects: dict[str, ArgoObject]  # By content, for the whole run: equal manifests are one object.
+    superseding: str | None = None  # The root whose sets take the place of all others of their names.
+
+
+class _Context(NamedTuple):
+    """What an object inherits from whatever makes it."""
+
+    root: RootNode
+    installation: str
+    parent: str | None = None
+    depth: int = 0
+
+
+class _Found(NamedTuple):
+    item: ArgoObject
+    context: _Context
+    file: str | None
+    line: int | None
+    generated: bool = False
+    carried: bool = False
+
+
+@dataclass
+class Traversal:
+    ground: WalkContext
+    settings: Mapping[str, ArgoSettings]  # By group.
+    # A root object that an app manages with another spec runs with that spec. This pass adds those that it meets.
+    managed_specs: dict[str, ArgoObject]
+    _nodes: dict[str, Node] = field(default_factory=dict)
+    _contexts: dict[str, _Context] = field(default_factory=dict)
+    _by_name: dict[Name, list[str]] = field(default_factory=dict)
+    _managers: dict[str, str] = field(default_factory=dict)
+
+    def run(self) -> AppTree:
+        level = list(self._root_objects()) or list(self._carried())
+        while level:
+            while level:
+                level = self._descend(level)
+            level = list(self._carried())
+        self._advise_on_inventory()
+        return self._walk()
+
+    def _root_objects(self) -> Iterator[_Found]:
+        found = [(root.node, list(self._argo_objects(root.resources))) for root in self.ground.roots]
+        names = Counter((root.group, name_of(item)) for root, items in found for item, _ in items)
+        for root, items in found:
+            # One Argo CD cannot hold two objects of one name, so files that share a name are for different ones.
+            apart = any(names[root.group, name_of(item)] > 1 for item, _ in items)
+            context = _Context(root, f"{root.group} {root.path}" if apart else root.group)
+            for item, resource in items:
+                if not self._is_superseded(item, root):
+                    yield _Found(item, context, resource.file, resource.line)
+
+    def _descend(self, level: list[_Found]) -> list[_Found]:
+        """Place one level's objects, open those that may have children, and return the children."""
+        placed = [node for found in level if (node := self._place(found))]
+        wanted = [node for node in placed if isinstance(node, AppNode) and self.ground.may_have_children(node)]
+        self.ground.evaluations.open(wanted)
+        for node in wanted:
+            self._nodes[node.place.id] = self.ground.evaluations.refreshed(node)
+        return [child for node in placed for child in self._children(self._nodes[node.place.id])]
+
+    def _place(self, found: _Found) -> Node | None:
+        item, context = found.item, found.context
+        name = name_of(item)
+        namesakes = self._by_name.setdefault(name, [])
+        if namesakes and context.parent is not None and not found.generated and self._is_known(found, namesakes):
+            return None
+        if len(self._nodes) >= limits.GENERATED_APPS:
+            raise RunError(f"the roots make more Applications than the limit of {limits.GENERATED_APPS:,}")
+        node_id = "/".join(name) + (f"#{len(namesakes) + 1}" if namesakes else "")
+        namesakes.append(node_id)
+        is_root = context.parent is None
+        place = Place(
+            node_id,
+            context.parent,
+            context.root.path,
+            context.installation,
+            is_root,
+            found.file,
+            found.line,
+            found.carried,
+        )
+        item = self.managed_specs.get(node_id, item) if is_root else item
+        evaluations, side, settings = self.ground.evaluations, self.ground.side, self.settings[context.root.group]
+        node: Node
+        if isinstance(item, Application):
+            if not found.generated:
+                evaluations.refuse_if_invalid(item, side, settings)
+            node = evaluations.app_node(item, place, side, settings)
+            if context.depth > limits.APP_DEPTH:
+                node = replace(node, resources=Failed(f"apps are nested deeper than the limit of {limits.APP_DEPTH}"))
+        else:
+            assert isinstance(item, ApplicationSet)
+            node = evaluations.set_node(item, place, side, settings)
+        self._nodes[node_id], self._contexts[node_id] = node, context
+        return node
+
+    def _is_known(self, found: _Found, namesakes: list[str]) -> bool:
+        """Whether this child is an object that the walk already has. If that is a root object, note who manages it."""
+        assert found.context.parent is not None
+        for node_id in namesakes:
+            node, context = self._nodes[node_id], self._contexts[node_id]
+            item = object_of(node)
+            alike = item is found.item or same(item.spec, found.item.spec)
+            same_tree = context.root is found.context.root and context.installation == found.context.installation
+            if not node.place.is_root:
+                if same_tree and alike:
+                    return True
+            elif (
+                same_tree
+                or (found.file is not None and found.file == node.place.file)
+                or (
+                    alike and (context.root is found.context.root or context.installation == found.context.installation)
+                )
+            ):
+                if self._managers.get(node_id, node_id) == node_id:
+                    self._managers[node_id] = found.context.parent
+                    if not same(_without_namespace(item), _without_namespace(found.item)):
+                        self.managed_specs[node_id] = found.item
+                return True
+        return False
+
+    def _children(self, node: Node) -> Iterator[_Found]:
+        if isinstance(node, SetNode):
+            context = self._below(node)
+            for app in node.expansion.applications:
+                yield _Found(app, context, node.place.file, node.place.line, generated=True)
+        elif isinstance(node.resources, Rendered):
+            for item, resource in self._argo_objects(node.resources.resources.values()):
+                context = self._below(node)
+                if not self._is_superseded(item, context.root):
+                    yield _Found(item, context, resource.file, resource.line)
+
+    def _below(self, node: Node) -> _Context:
+        own = self._contexts[node.place.id]
+        installation = own.installation
+        if isinstance(node, AppNode) and not deploys_to_own_cluster(node):
+            installation = f"{installation} on {node.cluster}"
+        return _Context(own.root, installation, node.place.id, own.depth + 1)
+
+    def _carried(self) -> Iterator[_Found]:
+        """The base's children of whatever is broken here, unless something else now makes them."""
+        for maker, child in self.ground.last_known.orphans(
+            [root.node for root in self.ground.roots], self._nodes.values()
+        ):
+            context = _Context(maker, child.place.installation) if isinstance(maker, RootNode) else self._below(maker)
+            item = object_of(child)
+            namesakes = (self._contexts[node_id] for node_id in self._by_name.get(name_of(item), ()))
+            if not any(other.installation == context.installation for other in namesakes):
+                yield _Found(item, context, child.place.file, child.place.line, generated=True, carried=True)
+
+    def _argo_objects(self, resources: Iterable[Resource]) -> Iterator[tuple[ArgoObject, Resource]]:
+        for resource in resources:
+            if resource.key.group == ARGO_GROUP and resource.key.kind in _TYPES:
+                item = _TYPES[resource.key.kind](resource.manifest, resource.key.namespace or "argocd")
+                yield self.ground.objects.setdefault(item.content, item), resource
+
+    def _is_superseded(self, item: ArgoObject, root: RootNode) -> bool:
+        if self.ground.superseding in (None, root.path) or not isinstance(item, ApplicationSet):
+            return False
+        given = next(root.resources for root in self.ground.roots if root.node.path == self.ground.superseding)
+        return any(resource.key.kind == "ApplicationSet" and resource.key.name == item.name for resource in given)
+
+    def _advise_on_inventory(self) -> None:
+        """The sets that lack one all get the same advice, so that it is shown once."""
+        sets = (node for node in self._nodes.values() if isinstance(node, SetNode))
+        lacking = [node for node in sets if node.expansion.problem == Unevaluated(NO_INVENTORY)]
+        problem = Unevaluated(advice_for(node.appset for node in lacking))
+        for node in lacking:
+            self._nodes[node.place.id] = replace(node, expansion=replace(node.expansion, problem=problem))
+
+    def _walk(self) -> AppTree:
+        for node_id, manager in self._managers.items():
+            node = self._nodes[node_id]
+            self._nodes[node_id] = replace(node, place=replace(node.place, parent=manager))
+        roots = {root.node.path: root.node for root in self.ground.roots}
+        walk = AppTree.of(roots, self._nodes.values())
+        if self._managers:
+            walk = AppTree.of(roots, sorted(self._nodes.values(), key=lambda node: len(walk.lineage(node))))
+        return walk
+
+
+def deploys_to_own_cluster(node: AppNode) -> bool:
+    cluster = node.settings.cluster_of(node.app.destination)
+    return cluster is not None and cluster.server.rstrip("/") == IN_CLUSTER.server
+
+
+def _without_namespace(item: ArgoObject) -> list[object]:
+    return [item.spec, item.labels, item.annotations, item.finalizers]
