@@ -10,7 +10,7 @@ from support import repos
 
 from argoplan.cli.parser import build_parser
 from argoplan.config.file import parse_inventory, parse_settings
-from argoplan.model.codec import plan_from_json, plan_to_json
+from argoplan.report.plan_file import plan_from_json, plan_to_json
 
 HERE = Path(__file__).parent
 RELEASES = sorted(folder for folder in HERE.iterdir() if folder.name[0].isdigit())

@@ -5,7 +5,8 @@ from support.github.project import BREAK, DELETE_ONE, DOCS, EDIT
 from support.repos import config_map
 
 from argoplan.github import command
-from argoplan.model.plan import Plan, Problem
+from argoplan.model.gaps import Cause, Gap, Unknown
+from argoplan.model.plan import Plan
 from argoplan.model.risks import Finding
 
 LINES = [f"line {number}\n" for number in range(1, 41)]
@@ -78,7 +79,22 @@ def test_annotation_counts_lines_as_the_head_does_not_as_the_merge(project, gith
 
 
 def test_error_in_an_untouched_file_goes_to_the_file_that_caused_it(project, github, plan, planned):
-    planned(errors=(Problem("Application", "db", "words", "db/one.yaml", 9, caused_by=("README.md",)),))
+    planned(
+        gaps=(
+            Gap(
+                Unknown.RESOURCES,
+                Cause.BROKEN,
+                "Application",
+                "db",
+                "words",
+                True,
+                "",
+                "db/one.yaml",
+                9,
+                ("README.md",),
+            ),
+        )
+    )
     plan(project.open(DOCS))
     assert places(github) == [("README.md", 1, "failure")]
 

@@ -8,7 +8,7 @@ import yaml
 from support.inprocess import plan_of
 from support.repos import REPO_URL, application, build, config_map
 
-from argoplan.model.codec import plan_from_json
+from argoplan.report.plan_file import plan_from_json
 
 WAYS = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),

@@ -10,9 +10,9 @@ import yaml
 from support.inprocess import messages, plan_of
 from support.repos import build
 
-from argoplan.model.codec import plan_from_json
 from argoplan.report.html import render_html
 from argoplan.report.markdown import render_markdown
+from argoplan.report.plan_file import plan_from_json
 from argoplan.report.terminal import render_terminal
 
 ABSENT = object()

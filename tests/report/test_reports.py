@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from support.sides import app, plan_of, thing
 
 from argoplan.model.changes import Action, AppChange, ResourceChange, VersionChange
+from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.plan import Context, Plan, Problem, Status
-from argoplan.model.risks import Block, Deletion, Finding, UnknownDeletions, When
+from argoplan.model.risks import Block, Deletion, Finding, When
 from argoplan.report.html import render_html
 from argoplan.report.markdown import render_markdown
 from argoplan.report.terminal import render_terminal
@@ -25,6 +26,7 @@ hostile = st.lists(st.sampled_from(BITS), max_size=5).map("".join)
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=HealthCheck)
 
 CHANGED = Plan((AppChange("a", "a", "argocd", None, Action.CHANGED),))
+BROKEN = Gap(Unknown.RESOURCES, Cause.BROKEN, "Application", "b", touched=True)
 VOLUME = Deletion("PersistentVolumeClaim", "db", "data", "eu", "db", True, True, "it is pruned", When.MERGE)
 
 
@@ -39,11 +41,16 @@ def made_of(a, b, copies):
     return Plan(
         tuple(replace(item, cluster=b, caused_by=(a, b), versions=(VersionChange(a, b, a, b),)) for item in apps),
         deletions=(Deletion(a, b, a, b, a, True, False, b, When.MERGE, remedy=a),) * copies,
-        unknown_deletions=(UnknownDeletions(a, b, a),),
+        gaps=tuple(
+            Gap(unknown, cause, a, b, a, touched, file=a, caused_by=(b,))
+            for unknown, cause, touched in zip(
+                [*Unknown, Unknown.RESOURCES], [*Cause, Cause.NOT_EVALUATED], [1, 1, 1, 0], strict=True
+            )
+        ),
         findings=(Finding(a, b, a, b),),
         blocks=(Block(a, b, a, b),),
         assumptions=(a, b),
-        errors=(Problem("Application", a, b, a),),
+        errors=(Problem("Run", a, b, a),),
         warnings=(Problem(a, b, a), Problem(b, a, b, status=Status.NOTICE)),
         context=Context(a, b, a, {a: b}, (a, b), a, f"javascript:{b}"),
     )
@@ -87,7 +94,7 @@ def test_hostile_text_does_nothing_in_a_terminal(a, b):
 
 def test_a_huge_plan_fills_the_comment_and_keeps_what_matters():
     base, head = ([app(f"app{n}", thing(spec={"a": f"{side}-{n * 7}"})) for n in range(800)] for side in "xy")
-    plan = replace(plan_of(base, head), deletions=(VOLUME,), errors=(Problem("Application", "pay", "nil pointer"),))
+    plan = replace(plan_of(base, head), deletions=(VOLUME,), gaps=(replace(BROKEN, name="pay", detail="nil pointer"),))
     comment = render_markdown(plan, full_plan_url="https://example.com/plan")
     assert 60_000 < len(comment.encode()) <= 65_535
     assert all(text in comment for text in ("db/data", "nil pointer", "Cut to fit", "(https://example.com/plan)"))
@@ -107,15 +114,15 @@ def test_a_shared_change_is_shown_once_after_the_odd_one():
     ("plan", "text"),
     [
         (Plan(), "No changes"),
-        (Plan(warnings=(Problem("Application", "a", "", status=Status.NOT_EVALUATED),)), "No changes; 1 not evaluated"),
+        (Plan(gaps=(replace(BROKEN, cause=Cause.NOT_EVALUATED, touched=False),)), "No changes; 1 not evaluated"),
         (CHANGED, "1 app changes, nothing is deleted"),
-        (replace(CHANGED, unknown_deletions=(UnknownDeletions("", "", ""),)), "1 app changes, deletions are unknown"),
+        (replace(CHANGED, gaps=(replace(BROKEN, unknown=Unknown.DELETIONS),)), "1 app changes, deletions are unknown"),
         (
             Plan(deletions=(VOLUME,), blocks=(Block("", "", "", ""),)),
             "Blocked: merging deletes 1 resource (1 with data)",
         ),
         (
-            replace(CHANGED, errors=(Problem("Application", "b", ""),)),
+            replace(CHANGED, gaps=(BROKEN,)),
             "Incomplete: 1 app fails to render, 1 app changes",
         ),
     ],

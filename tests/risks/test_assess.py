@@ -169,7 +169,7 @@ def test_a_removed_app_that_is_broken_at_the_base_has_unknown_deletions(tmp_path
         PARENT | CHILD | {"db/a.yaml": "apiVersion: v1\nkind: Secret\nmetadata: [oops"},
         {"apps/db.yaml": None},
     )
-    assert [(item.name, item.cascades) for item in found.unknown_deletions] == [("db", True)]
+    assert [(item.name, item.cascades) for item in found.gaps if item.blocks] == [("db", True)]
 
 
 def test_a_dropped_app_points_at_its_set_and_says_what_would_keep_the_data(tmp_path):

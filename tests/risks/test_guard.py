@@ -4,8 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from argoplan.config.options import Config, Guard, Match
+from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.plan import Outcome, Plan
-from argoplan.model.risks import Deletion, Finding, Risks, UnknownDeletions, When
+from argoplan.model.risks import Deletion, Finding, Risks, When
 from argoplan.plan.guard import approve, blocks
 
 
@@ -50,17 +51,23 @@ def test_deletions(settings, stopped):
 
 
 @pytest.mark.parametrize(
-    ("cascades", "settings", "count"),
+    ("marks", "settings", "count"),
     [
-        pytest.param(True, {"guard": Guard.STATEFUL}, 1, id="a cascade blocks"),
-        pytest.param(False, {"guard": Guard.ANY}, 0, id="a repaired app does not"),
-        pytest.param(True, {}, 0, id="no guard"),
-        pytest.param(True, {"guard": Guard.ANY, "guard_exceptions": (Match(app="db"),)}, 0, id="excepted app"),
-        pytest.param(True, {"guard": Guard.ANY, "guard_exceptions": (Match(kind="Job"),)}, 1, id="excepted kind"),
+        pytest.param({"cascades": True}, {"guard": Guard.STATEFUL}, 1, id="a cascade blocks"),
+        pytest.param({}, {"guard": Guard.STATEFUL}, 1, id="so does a fixed app with no baseline"),
+        pytest.param({"unplanned": True}, {"guard": Guard.ANY}, 0, id="an unplanned app that stays does not"),
+        pytest.param({"unplanned": True, "cascades": True}, {"guard": Guard.ANY}, 1, id="but its cascade does"),
+        pytest.param({"cascades": True}, {}, 0, id="no guard"),
+        pytest.param(
+            {"cascades": True}, {"guard": Guard.ANY, "guard_exceptions": (Match(app="db"),)}, 0, id="excepted app"
+        ),
+        pytest.param(
+            {"cascades": True}, {"guard": Guard.ANY, "guard_exceptions": (Match(kind="Job"),)}, 1, id="excepted kind"
+        ),
     ],
 )
-def test_unknown_deletions(cascades, settings, count):
-    risks = Risks(unknown_deletions=(UnknownDeletions("Application", "db", "why", cascades),))
+def test_unknown_deletions(marks, settings, count):
+    risks = Risks(gaps=(Gap(Unknown.DELETIONS, Cause.ALREADY_BROKEN, "Application", "db", touched=True, **marks),))
     assert len(blocks(risks, Config(**settings))) == count
 
 

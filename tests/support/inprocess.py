@@ -5,7 +5,7 @@ import json
 from argoplan.config.words import read_flags
 from argoplan.engine.planning import plan_change
 from argoplan.engine.request import Request
-from argoplan.model.codec import plan_to_json
+from argoplan.report.plan_file import plan_to_json
 
 
 def plan_of(repo, base="main", head="pr", *, request=None, **flags):

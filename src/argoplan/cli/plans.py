@@ -9,8 +9,8 @@ from argoplan.cli.console import progress_bar, wants_color
 from argoplan.cli.exits import exit_codes
 from argoplan.engine.request import Request
 from argoplan.errors import ConfigError
-from argoplan.model.codec import plan_from_json, plan_to_json
 from argoplan.model.plan import Plan, Problem
+from argoplan.report.plan_file import plan_from_json, plan_to_json
 
 
 def run_diff(arguments: Namespace) -> int:

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 
 from argoplan.config.file import settings_schema
-from argoplan.model.codec import plan_schema
+from argoplan.report.plan_file import plan_schema
 
 
 def run_schema(arguments: Namespace) -> int:

@@ -81,6 +81,9 @@ class Config:
         False, "the repository lists every cluster, project, namespace and CRD", "closed-world"
     )
 
+    unplanned_apps: tuple[str, ...] = _option(
+        (), "globs on the apps, sets and roots that are known not to render here; an edit to one is no failure"
+    )
     # What git does not show.
     clusters: tuple[Cluster, ...] | None = _option(None, "the cluster inventory")
     clusters_file: str = _option(

@@ -17,9 +17,9 @@ from argoplan.manifests.identity import is_argo
 from argoplan.manifests.values import canonical
 from argoplan.model.evaluation import Rendered, RenderResult, Skipped
 from argoplan.model.facts import Facts, Need, Summary
-from argoplan.model.risks import Risks
+from argoplan.model.plan import Plan
 from argoplan.model.tree import AppNode, AppTree, Change, Place, SetNode
-from argoplan.plan.claims import unclaimed_files
+from argoplan.plan.unread import unclaimed_files
 from argoplan.tree.builder import GivenSets
 from argoplan.tree.evaluations import Evaluations
 from argoplan.tree.pairing import paired_with
@@ -102,7 +102,7 @@ class HeadEvaluator(Struct, frozen=True):
     def open(self, nodes: Sequence[AppNode]) -> list[RenderResult]:
         return self.machinery.evaluations.open(nodes)
 
-    def answer(self, rule: Callable[[Facts], Risks | Need]) -> Risks:
+    def answer(self, rule: Callable[[Facts], Plan | Need]) -> Plan:
         facts, evaluations = Facts(self.change), self.machinery.evaluations
         while isinstance(need := rule(facts), Need):
             variants, summaries = dict(facts.variants), dict(facts.summaries)
@@ -117,7 +117,7 @@ class HeadEvaluator(Struct, frozen=True):
             evaluations.open(need.renders)
             variants = {k: evaluations.refreshed(v) if isinstance(v, AppNode) else v for k, v in variants.items()}
             base, head = (refreshed(tree, evaluations) for tree in (facts.change.base, facts.change.head))
-            facts = Facts(Change(base, head, self.change.files), variants, summaries)
+            facts = Facts(replace(self.change, base=base, head=head), variants, summaries)
         return need
 
     def texts(self, node: AppNode) -> Iterable[bytes]:

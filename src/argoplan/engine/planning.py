@@ -19,11 +19,10 @@ from argoplan.engine.touch import missed_by, touching_files
 from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.revisions import WORK_TREE
 from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
-from argoplan.model.tree import Change
-from argoplan.plan.assemble import assemble
-from argoplan.plan.claims import unclaimed_files, unread_notices
+from argoplan.model.tree import AppNode, Change, Impact, RootNode, SetNode, object_of, trouble_of
+from argoplan.plan.assemble import make_plan
 from argoplan.plan.exclusions import exclusion_notices
-from argoplan.plan.problems import classify
+from argoplan.plan.unread import unclaimed_files, unread_notices
 from argoplan.tree.builder import GivenSets
 
 # They say how this machine runs, or how the plan is published, so they are no help to whoever repeats it elsewhere.
@@ -56,15 +55,21 @@ def _plan(machinery: Machinery) -> Plan:
     given = read_given(machinery.request.files)
     rooted = rooting.find(machinery)
     change, remarks, random_fields = (_against_cluster if live else _against_base)(machinery, rooted, given)
-    problems = classify(change, lambda node: touching_files(node, sides.head, change.files), strict=config.strict)
-    if not change.base.apps and not change.head.apps:
-        # Whatever kept the apps from us is then the failure, and its message has the advice.
-        causes, problems.warnings = problems.errors + problems.warnings, []
-        problems.errors = causes or [(None, Problem("Run", "roots", rooting.NO_APPLICATIONS))]
-    for problem in (*sides.loaded.problems, *rooted.notes, *remarks):
-        (problems.errors if problem.status is Status.FAILED else problems.warnings).append((None, problem))
-    plan = assemble(change, HeadEvaluator(machinery, change), config, problems, machinery.evaluations.is_open)
-    return replace(plan, stats=replace(plan.stats, random_fields=random_fields))
+    impact = {}
+    for before, after in change.pairs():
+        if after and trouble_of(after):
+            files = () if isinstance(after, RootNode) else touching_files(after, sides.head, change.files)
+            spec = (
+                isinstance(before, AppNode | SetNode)
+                and isinstance(after, AppNode | SetNode)
+                and not live
+                and not object_of(before).is_written_like(object_of(after))
+            )
+            if files or spec:
+                impact[after.id] = Impact(files, spec)
+    problems = (*sides.loaded.problems, *rooted.notes, *remarks)
+    change = replace(change, impact=impact, problems=problems, random_fields=random_fields)
+    return HeadEvaluator(machinery, change).answer(lambda facts: make_plan(facts, config))
 
 
 def _against_base(machinery: Machinery, rooted: Rooted, given: GivenSets | None) -> _Compared:

@@ -13,8 +13,9 @@ from argoplan.engine.request import Request
 from argoplan.errors import ArgoplanError
 from argoplan.model.plan import Problem, Status, problem_of
 from argoplan.model.tree import AppNode, AppTree, SetNode
-from argoplan.plan.problems import all_problems
+from argoplan.plan.gaps import gaps_in
 from argoplan.plan.selection import nothing_selected, select
+from argoplan.report.problems import as_problem
 from argoplan.tree.pairing import name_of
 
 
@@ -64,8 +65,8 @@ def evaluate(machinery: Machinery, depth: Depth) -> Revision:
 
     sets = {key: node for key, node in walk.sets.items() if root in (None, node.place.root)}
     ancestors = {parent.place.id for node in apps.values() for parent in walk.lineage(node)}
-    concerned = {*apps, *sets, *ancestors, *([] if given else [None])}
-    problems = [problem for node_id, problem in all_problems(walk) if node_id in concerned]
+    concerned = {*apps, *sets, *ancestors, *([] if given else (root.id for root in walk.roots.values()))}
+    problems = [as_problem(gap) for gap in gaps_in(walk) if gap.id in concerned]
     if not walk.apps and not walk.sets and not problems:
         problems.append(Problem("Run", "roots", rooting.NO_APPLICATIONS))
     elif not apps and (config.apps or config.selector):

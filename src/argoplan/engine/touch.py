@@ -9,7 +9,7 @@ from argoplan.git.mirror import is_network_url
 from argoplan.git.side import Side
 from argoplan.manifests.values import dig_text
 from argoplan.model.tree import AppNode, SetNode
-from argoplan.plan.claims import Miss, is_inert, touching
+from argoplan.plan.unread import Miss, is_inert, touching
 from argoplan.sources.literal import literal_paths
 from argoplan.sources.reader import join
 from argoplan.sources.renderer import Renderer

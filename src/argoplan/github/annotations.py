@@ -10,6 +10,7 @@ from argoplan.git.command import Git
 from argoplan.github.commits import Commits
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Deletion, When
+from argoplan.report.problems import failures
 from argoplan.report.text import qualified
 
 MAX_ANNOTATIONS = 50  # What GitHub takes in one request.
@@ -59,7 +60,7 @@ def annotate(plan: Plan, commits: Commits) -> list[Annotation]:
 
 def _remarks(plan: Plan) -> Iterator[_Remark]:
     causes = {app.name: app.caused_by for app in plan.applications}
-    for error in plan.errors:
+    for error in failures(plan):
         message = f"{error.kind} {error.name}: {error.message}" if error.name else error.message
         yield _Remark("failure", "Cannot be planned", message, error.file, error.line, error.caused_by)
     for found in plan.findings:

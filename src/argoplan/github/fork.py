@@ -18,8 +18,8 @@ from argoplan.github.change import pull_request_of_run
 from argoplan.github.event import PullRequest, number_at, read_event, text_at
 from argoplan.github.review import Author, Review
 from argoplan.github.runner import Runner
-from argoplan.model.codec import plan_from_json
 from argoplan.model.plan import Context, Plan, Problem
+from argoplan.report.plan_file import plan_from_json
 
 _NO_PLAN = "the pull request's run left no plan that can be read"
 

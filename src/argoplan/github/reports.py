@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from argoplan.github.comment import slug
 from argoplan.github.runner import MAX_SUMMARY_BYTES, Runner
 from argoplan.model.changes import Action
-from argoplan.model.codec import plan_to_json
 from argoplan.model.plan import Plan
 from argoplan.model.risks import When
 from argoplan.report.html import render_html
 from argoplan.report.markdown import render_markdown
+from argoplan.report.plan_file import plan_to_json
+from argoplan.report.problems import failures
 from argoplan.report.terminal import render_terminal
 
 
@@ -38,6 +39,6 @@ def _counts(plan: Plan) -> dict[str, int]:
         **{f"{action.value}-apps": actions[action] for action in Action},
         "deletions": sum(item.when is not When.NEVER for item in plan.deletions),
         "findings": len(plan.findings),
-        "errors": len(plan.errors),
-        "not-evaluated": plan.stats.not_evaluated,
+        "errors": len(failures(plan)),
+        "not-evaluated": plan.not_evaluated,
     }

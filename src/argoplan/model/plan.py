@@ -7,7 +7,8 @@ from msgspec import Struct, field
 
 from argoplan.errors import ArgoplanError, ConfigError
 from argoplan.model.changes import AppChange, RootChange
-from argoplan.model.risks import Block, Deletion, Finding, UnknownDeletions
+from argoplan.model.gaps import Cause, Gap, Unknown
+from argoplan.model.risks import Block, Deletion, Finding
 
 
 class Outcome(StrEnum):
@@ -38,9 +39,13 @@ class Problem(Struct, frozen=True):
         """Whether it is of one app, set or root, which `name` names."""
         return self.kind not in ("Run", "Config")
 
-    @property
-    def is_touched_failure(self) -> bool:
-        return self.status is Status.FAILED and bool(self.caused_by)
+
+NO_APPLICATIONS = Problem(
+    "Run",
+    "roots",
+    "No Application was found. Name where they are defined with --root PATH (a manifest file, a folder, a Kustomize "
+    "folder, or CHART:VALUES), or under `roots` in .argoplan.yaml.",
+)
 
 
 def problem_of(error: ArgoplanError) -> Problem:
@@ -84,25 +89,32 @@ class Plan(Struct, frozen=True):
     applications: tuple[AppChange, ...] = ()
     roots: tuple[RootChange, ...] = ()
     deletions: tuple[Deletion, ...] = ()
-    unknown_deletions: tuple[UnknownDeletions, ...] = ()
+    gaps: tuple[Gap, ...] = ()
     findings: tuple[Finding, ...] = ()
     blocks: tuple[Block, ...] = ()
     assumptions: tuple[str, ...] = ()
-    errors: tuple[Problem, ...] = ()
+    errors: tuple[Problem, ...] = ()  # Of the run or of its settings. What does not render is among the gaps.
     warnings: tuple[Problem, ...] = ()
     stats: Stats = Stats()
     context: Context = Context()
 
+    def gaps_of(self, unknown: Unknown) -> list[Gap]:
+        return [gap for gap in self.gaps if gap.unknown is unknown]
+
     @property
     def already_broken(self) -> int:
-        return sum(problem.status is Status.FAILED for problem in self.warnings)
+        return sum(gap.cause is not Cause.NOT_EVALUATED and not gap.fails for gap in self.gaps_of(Unknown.RESOURCES))
+
+    @property
+    def not_evaluated(self) -> int:
+        return sum(gap.cause is Cause.NOT_EVALUATED for gap in self.gaps_of(Unknown.RESOURCES))
 
     @property
     def outcome(self) -> Outcome:
-        if self.errors:
+        if self.errors or any(gap.fails for gap in self.gaps):
             return Outcome.FAILURE
         if any(not block.approved for block in self.blocks):
             return Outcome.BLOCKED
-        if self.applications or self.roots or self.deletions or self.unknown_deletions:
+        if self.applications or self.roots or self.deletions or self.gaps_of(Unknown.DELETIONS):
             return Outcome.CHANGES
         return Outcome.UNCHANGED

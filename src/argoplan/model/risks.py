@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from argoplan.manifests.identity import ARGO_GROUP
+from argoplan.model.gaps import Gap
 
 
 class When(StrEnum):
@@ -55,16 +56,6 @@ class Deletion(Struct, frozen=True):
         return (self.group, self.kind) == (ARGO_GROUP, "ApplicationSet")
 
 
-class UnknownDeletions(Struct, frozen=True):
-    """An app or set whose base could not be evaluated, so that we cannot say what of it goes."""
-
-    kind: str
-    name: str
-    reason: str
-    cascades: bool = False  # It is deleted and takes along whatever it has, so any guard stops it.
-    root: str = ""
-
-
 class Finding(Struct, frozen=True):
     rule: str
     application: str
@@ -85,7 +76,6 @@ class Block(Struct, frozen=True):
 
 class Risks(Struct, frozen=True):
     deletions: tuple[Deletion, ...] = ()
-    unknown_deletions: tuple[UnknownDeletions, ...] = ()
+    gaps: tuple[Gap, ...] = ()
     findings: tuple[Finding, ...] = ()
-    blocks: tuple[Block, ...] = ()
     assumptions: tuple[str, ...] = ()  # About controller settings that git does not show, where they matter here.

@@ -1,6 +1,6 @@
 """One side of a change, as the tree from the roots through sets and apps."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from argoplan.argocd.apps import Application, ApplicationSet, ArgoObject
 from argoplan.argocd.settings import ArgoSettings
-from argoplan.model.evaluation import Expansion, Inputs, RenderResult, Resources
+from argoplan.model.evaluation import Expansion, Failed, Inputs, RenderResult, Resources, Unevaluated
+from argoplan.model.plan import Problem
 
 
 class Place(Struct, frozen=True):
@@ -35,12 +36,24 @@ class AppNode(Struct, frozen=True):
     def cluster(self) -> str:
         return self.settings.cluster_name(self.app.destination)
 
+    @property
+    def id(self) -> str:
+        return self.place.id
+
+    def is_like(self, other: "AppNode") -> bool:
+        """Whether the two are written alike and render alike, which needs no render."""
+        return self.inputs.fingerprint == other.inputs.fingerprint and self.app.is_written_like(other.app)
+
 
 class SetNode(Struct, frozen=True):
     place: Place
     appset: ApplicationSet
     settings: ArgoSettings
     expansion: Expansion
+
+    @property
+    def id(self) -> str:
+        return self.place.id
 
 
 Node = AppNode | SetNode
@@ -53,6 +66,14 @@ class RootNode(Struct, frozen=True):
     group: str  # Roots of one group share their settings.
     resources: RenderResult  # All that it holds, Applications and sets too.
     paths: frozenset[str] = frozenset()  # What it reads, as in Inputs.
+    fingerprint: str = ""  # Of its render; a plain file has none.
+
+    @property
+    def id(self) -> str:
+        return f"Root/{self.path}"
+
+
+Holder = Node | RootNode  # Whatever makes resources or apps.
 
 
 @dataclass(frozen=True)
@@ -70,6 +91,9 @@ class AppTree:
 
     def nodes(self) -> list[Node]:
         return [*self.sets.values(), *self.apps.values()]
+
+    def holders(self) -> list[Holder]:
+        return [*self.roots.values(), *self.nodes()]
 
     def node(self, node_id: str | None) -> Node | None:
         return None if node_id is None else self.apps.get(node_id) or self.sets.get(node_id)
@@ -112,9 +136,39 @@ def label(node: Node) -> str:
     return f"Application/{node.app.name}" if isinstance(node, AppNode) else f"ApplicationSet/{node.appset.name}"
 
 
+def trouble_of(holder: Holder) -> Failed | Unevaluated | None:
+    found = holder.expansion.problem if isinstance(holder, SetNode) else holder.resources
+    return found if isinstance(found, Failed | Unevaluated) else None
+
+
+class Impact(Struct, frozen=True):
+    """How a change touches an app, a set or a root that could not be rendered."""
+
+    files: tuple[str, ...] = ()
+    spec: bool = False  # Its own manifest differs.
+
+
+class Baseline(Struct, frozen=True):
+    """For what fails at the base: the base's tree has what it made at `commit`, since that is what still runs."""
+
+    commit: str
+    failure: Failed
+
+
 class Change(Struct, frozen=True):
-    """Both sides, paired by id. An app is opened on both sides if its manifest or its fingerprint differs."""
+    """Both sides, paired by id. An app is rendered on both sides if its manifest or its fingerprint differs."""
 
     base: AppTree
     head: AppTree
-    files: frozenset[str]  # The files that differ between the two.
+    files: frozenset[str] = frozenset()  # The files that differ between the two.
+    impact: Mapping[str, Impact] = {}  # By id, for those that the change touches among what does not render at head.
+    baselines: Mapping[str, Baseline] = {}  # By id.
+    problems: tuple[Problem, ...] = ()  # Of the run as a whole.
+    random_fields: int = 0  # Left out of the head, because they differ between two renders of the same inputs.
+
+    def pairs(self) -> Iterator[tuple[Holder | None, Holder | None]]:
+        """Each root, set and app, at the base and at the head."""
+        before = {holder.id: holder for holder in self.base.holders()}
+        for after in self.head.holders():
+            yield before.pop(after.id, None), after
+        yield from ((holder, None) for holder in before.values())

@@ -1,82 +1,112 @@
-"""Puts the Plan together: diffs, risks and problems, filtered, counted and masked."""
+"""Facts to Plan: diffs, risks and gaps, filtered, counted and redacted."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from argoplan.config.options import Config
-from argoplan.model.plan import Plan, Problem, Stats, Status
-from argoplan.model.risks import Risks
-from argoplan.model.tree import AppNode, Change
-from argoplan.plan.diff.compare import compare, teach
-from argoplan.plan.diff.holders import unopened_holders
-from argoplan.plan.problems import Problems
+from argoplan.model.evaluation import Skipped
+from argoplan.model.facts import Facts, Need
+from argoplan.model.gaps import Cause, Gap, Unknown
+from argoplan.model.plan import NO_APPLICATIONS, Plan, Problem, Stats, Status
+from argoplan.model.tree import Change
+from argoplan.plan import guard
+from argoplan.plan.diff.compare import compare
+from argoplan.plan.diff.holders import skipped_holders
+from argoplan.plan.gaps import find_gaps, fixed, tolerated
 from argoplan.plan.risks import assess
 from argoplan.plan.secrets import Redactor
 from argoplan.plan.selection import Selection, nothing_selected, select
 
 
-def assemble(
-    change: Change, evaluator: Any, config: Config, problems: Problems, is_open: Callable[[AppNode], bool]
-) -> Plan:
+def make_plan(facts: Facts, config: Config) -> Plan | Need:
+    change = facts.change
+    risks = assess(facts, config)
+    if isinstance(risks, Need):
+        return risks
     redactor = Redactor()
     changes = compare(change, config, redactor)
-    if holders := unopened_holders(change, changes, (problem for _, problem in (*problems.errors, *problems.warnings))):
-        for node, opened in zip(holders, evaluator.open(holders), strict=True):
-            teach(redactor, replace(node, resources=opened))
-        changes = compare(change, config, redactor)
-    risks = evaluator.answer(lambda facts: assess(facts, config))
-    applications, roots = changes.applications, changes.roots
-    ids = change.base.apps.keys() | change.head.apps.keys()
-    shown = ids
-    errors, warnings = problems.errors, problems.warnings
-    if (selection := select(config, change.base, change.head)) is not None:
-        shown = set(selection.ids)
-        applications, roots = tuple(app for app in applications if app.id in shown), ()
-        risks = _narrowed(risks, selection)
-        errors = [item for item in errors if selection.concerns(item[0], change.head)]
-        warnings = [item for item in warnings if selection.concerns(item[0], change.head)]
-        if ids and not shown:
-            errors.append(
-                (None, Problem("Config", "filter", nothing_selected(config, change.base, change.head).message))
-            )
-
-    troubled = [item for item in (*errors, *warnings) if item[1].status is not Status.FIXED]
-    affected = {app.id for app in applications} | {node_id for node_id, _ in troubled}
-    stats = Stats(
-        applications=len(ids),
-        rendered=len({key for walk in (change.base, change.head) for key, node in walk.apps.items() if is_open(node)}),
-        changed=len(applications),
-        unaffected=len(shown - affected),
-        failed=len({node_id for node_id, problem in errors if node_id in ids and problem.status is Status.FAILED}),
-        not_evaluated=sum(problem.status is Status.NOT_EVALUATED for _, problem in troubled),
-        filtered_out=len(ids) - len(shown),
-    )
-    return Plan(
-        applications=applications,
-        roots=roots,
+    gaps = tuple(tolerated(_all_gaps(change, risks.gaps, config), config))
+    if holders := skipped_holders(change, changes, gaps):
+        return Need("which printed values are secret", renders=tuple(holders))
+    problems = [*fixed(change), *change.problems]
+    if not change.base.apps and not change.head.apps:
+        # Whatever kept the apps from us is then the failure, and it has the advice.
+        gaps = tuple(replace(gap, touched=True, unplanned=False) for gap in gaps)
+        if not any(gap.fails for gap in gaps):
+            problems.insert(0, NO_APPLICATIONS)
+    plan = Plan(
+        applications=changes.applications,
+        roots=changes.roots,
         deletions=risks.deletions,
-        unknown_deletions=tuple(replace(item, reason=redactor.mask(item.reason)) for item in risks.unknown_deletions),
-        findings=tuple(replace(item, message=redactor.mask(item.message)) for item in risks.findings),
-        blocks=tuple(replace(item, subject=redactor.mask(item.subject)) for item in risks.blocks),
+        findings=risks.findings,
         assumptions=risks.assumptions,
-        errors=_masked([problem for _, problem in errors], redactor),
-        warnings=_masked([problem for _, problem in warnings], redactor),
-        stats=stats,
+        gaps=gaps,
+        blocks=guard.blocks(replace(risks, gaps=gaps), config),
+        errors=tuple(item for item in problems if item.status is Status.FAILED),
+        warnings=tuple(item for item in problems if item.status is not Status.FAILED),
     )
+    if (selection := select(config, change.base, change.head)) is not None:
+        plan = _narrowed(plan, selection, change, config)
+    return _redacted(replace(plan, stats=_stats(plan, change, selection)), redactor)
 
 
-def _narrowed(risks: Risks, selection: Selection) -> Risks:
+def _all_gaps(change: Change, of_deletions: Iterable[Gap], config: Config) -> list[Gap]:
+    """What is not evaluated on either side, and that the change does not touch, loses nothing by it."""
+    gaps = list(find_gaps(change, config))
+    idle = {gap.id for gap in gaps if gap.cause is Cause.NOT_EVALUATED and not gap.touched} & {
+        *change.head.apps,
+        *change.head.sets,
+    }
+    return [*gaps, *(gap for gap in of_deletions if gap.cascades or gap.id not in idle)]
+
+
+def _narrowed(plan: Plan, selection: Selection, change: Change, config: Config) -> Plan:
     """All that the guard stops stays, with the deletions and findings that explain it."""
-    names = selection.names | {block.application for block in risks.blocks}
+    names = selection.names | {block.application for block in plan.blocks}
+    errors = plan.errors
+    if not selection.ids and (change.base.apps or change.head.apps):
+        errors += (Problem("Config", "filter", nothing_selected(config, change.base, change.head).message),)
     return replace(
-        risks,
-        deletions=tuple(item for item in risks.deletions if item.application in names),
-        unknown_deletions=tuple(item for item in risks.unknown_deletions if item.name in names),
-        findings=tuple(item for item in risks.findings if item.application in names),
+        plan,
+        applications=tuple(app for app in plan.applications if app.id in selection.ids),
+        roots=(),
+        deletions=tuple(item for item in plan.deletions if item.application in names),
+        findings=tuple(item for item in plan.findings if item.application in names),
+        gaps=tuple(
+            gap
+            for gap in plan.gaps
+            if (gap.name in names if gap.unknown is Unknown.DELETIONS else selection.concerns(gap.id, change.head))
+        ),
+        errors=errors,
+        warnings=tuple(item for item in plan.warnings if item.kind != "Application" or item.name in names),
     )
 
 
-def _masked(problems: Sequence[Problem], redactor: Redactor) -> tuple[Problem, ...]:
-    return tuple(replace(item, message=redactor.mask_error(item.message)) for item in problems)
+def _stats(plan: Plan, change: Change, selection: Selection | None) -> Stats:
+    ids = change.base.apps.keys() | change.head.apps.keys()
+    shown = ids if selection is None else selection.ids
+    gaps = plan.gaps_of(Unknown.RESOURCES)
+    nodes = (*change.base.apps.values(), *change.head.apps.values())
+    return Stats(
+        applications=len(ids),
+        rendered=len({node.id for node in nodes if not isinstance(node.resources, Skipped)}),
+        changed=len(plan.applications),
+        unaffected=len(shown - {app.id for app in plan.applications} - {gap.id for gap in gaps}),
+        failed=len({gap.id for gap in gaps if gap.fails and gap.cause is not Cause.NOT_EVALUATED} & ids),
+        not_evaluated=plan.not_evaluated,
+        filtered_out=len(ids) - len(shown),
+        random_fields=change.random_fields,
+    )
+
+
+def _redacted(plan: Plan, redactor: Redactor) -> Plan:
+    """The diffs are redacted as they are made."""
+    return replace(
+        plan,
+        findings=tuple(replace(item, message=redactor.mask(item.message)) for item in plan.findings),
+        blocks=tuple(replace(item, subject=redactor.mask(item.subject)) for item in plan.blocks),
+        gaps=tuple(replace(gap, detail=redactor.mask_error(gap.detail)) for gap in plan.gaps),
+        errors=tuple(replace(item, message=redactor.mask_error(item.message)) for item in plan.errors),
+        warnings=tuple(replace(item, message=redactor.mask_error(item.message)) for item in plan.warnings),
+    )

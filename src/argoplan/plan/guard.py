@@ -69,9 +69,9 @@ def _guarded(item: Deletion, guard: Guard) -> bool:
 def _unknown_blocks(risks: Risks, config: Config) -> Iterator[Block]:
     if config.guard is Guard.NONE:
         return
-    for item in risks.unknown_deletions:
+    for item in risks.gaps:
         # Kinds and names are unknown, so only an exception that holds for all of them applies.
-        if item.cascades and not any(
+        if item.blocks and not any(
             fnmatchcase(item.name, rule.app) and rule.kind == rule.namespace == rule.name == "*"
             for rule in config.guard_exceptions
         ):

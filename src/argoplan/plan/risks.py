@@ -1,11 +1,8 @@
 """What a change deletes or breaks, and what the guard makes of it."""
 
-from msgspec.structs import replace
-
 from argoplan.config.options import Config
 from argoplan.model.facts import Facts, Need
 from argoplan.model.risks import Risks
-from argoplan.plan import guard
 from argoplan.plan.findings import find
 from argoplan.plan.index import PlanIndex
 from argoplan.plan.sync.listing import list_deletions
@@ -17,8 +14,8 @@ def assess(facts: Facts, config: Config) -> Risks | Need:
     merged = merge(world)
     risks = Risks(
         deletions=list_deletions(merged, world),
-        unknown_deletions=tuple(merged.unknown),
+        gaps=tuple(merged.unknown),
         findings=find(merged, world),
         assumptions=tuple(sorted(world.assumptions)),
     )
-    return world.need() or replace(risks, blocks=guard.blocks(risks, config))
+    return world.need() or risks

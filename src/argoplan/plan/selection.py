@@ -16,9 +16,9 @@ class Selection(Struct, frozen=True):
     names: frozenset[str]
     ancestors: frozenset[str]  # Of the selected apps: where one is broken, so is what we know of them.
 
-    def concerns(self, node_id: str | None, walk: AppTree) -> bool:
+    def concerns(self, node_id: str, walk: AppTree) -> bool:
         """A broken root, set or parent may hide apps that would match, so its problem always counts."""
-        if node_id is None or node_id not in walk.apps:
+        if node_id not in walk.apps:
             return True
         return node_id in self.ids or node_id in self.ancestors or bool(walk.children(node_id))
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from argoplan.model.plan import Plan
+from argoplan.model.plan import Outcome, Plan
 from argoplan.report.document import Words, code, joined
 
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
@@ -16,11 +16,11 @@ def coverage(plan: Plan) -> Words:
         f"{stats.failed:,} failed" if stats.failed else "",
         f"{plan.already_broken:,} already broken" if plan.already_broken else "",
         f"{stats.unaffected:,} unaffected",
-        f"{stats.not_evaluated:,} not evaluated",
+        f"{plan.not_evaluated:,} not evaluated",
         f"{stats.filtered_out:,} filtered out" if stats.filtered_out else "",
     ]
     commits = joined(([code(_short(side))] for side in (context.base, context.head) if side), " → ")
-    no_plan = plan.errors and not (stats.applications or stats.not_evaluated)
+    no_plan = plan.outcome is Outcome.FAILURE and not (stats.applications or plan.not_evaluated)
     return joined([commits, ["no app was compared" if no_plan else ", ".join(filter(None, counts))]], " · ")
 
 

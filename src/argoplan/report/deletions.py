@@ -15,12 +15,12 @@ from argoplan.report.document import (
     Words,
     code,
     codes,
-    few,
     joined,
     prose,
     strong,
 )
-from argoplan.report.text import agree, count, location, plural, qualified, tallied
+from argoplan.report.problems import unknown_deletion_parts
+from argoplan.report.text import agree, count, location, plural, qualified
 from argoplan.report.verdict import apps_and_resources
 
 _MOST_CAUSES = 3
@@ -37,26 +37,12 @@ def deletion_parts(plan: Plan) -> list[Part]:
             heading = Line([f"{title}: {apps_and_resources(items)}"], "heading")
             cause = [] if parts else [_emptied_line(item) for item in emptied_sets(plan)]
             parts.append(Section([heading, *cause, *_deletions(items)], name=title))
-    if lines := _unknown(plan):
-        parts.append(Section([Line(["Deletions unknown"], "heading"), *few(lines, "line")], name="unknown deletions"))
+    parts += unknown_deletion_parts(plan)
     parts += _blocks(plan)
     if plan.assumptions:
         assumed = joined(([prose(text)] for text in plan.assumptions[:OPEN_ROWS]), " ")
         parts.append(Line(["Not visible in git, so assumed: ", *assumed], "small"))
     return parts
-
-
-def _unknown(plan: Plan) -> list[Line]:
-    """Of a failure, its own section says as much."""
-    failing = {(item.kind, item.name) for item in plan.errors}
-    names: dict[tuple[str, str], list[str]] = {}
-    for item in plan.unknown_deletions:
-        if (item.kind, item.name) not in failing:
-            names.setdefault((item.kind, item.reason), []).append(item.name)
-    return [
-        Line([prose(agree(len(own), kind, plural(kind))), " ", *codes(tallied(own), 5), ": ", prose(reason)], "bullet")
-        for (kind, reason), own in names.items()
-    ]
 
 
 def emptied_sets(plan: Plan) -> list[Finding]:

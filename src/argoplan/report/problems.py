@@ -5,9 +5,10 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.plan import Plan, Problem, Status
 from argoplan.report.document import Line, Listing, Part, Section, Words, code, codes, few, joined, prose, strong
-from argoplan.report.text import agree, clip, count, location, tallied
+from argoplan.report.text import agree, clip, count, location, plural, tallied
 
 _OPEN_PROBLEMS = 3
 _MESSAGE_LINES = 12
@@ -20,10 +21,40 @@ _WARNINGS = {
 }
 
 
+def as_problem(gap: Gap) -> Problem:
+    status = Status.NOT_EVALUATED if gap.cause is Cause.NOT_EVALUATED else Status.FAILED
+    return Problem(gap.kind, gap.name, gap.detail, gap.file, gap.line, status, gap.caused_by)
+
+
+def failures(plan: Plan) -> list[Problem]:
+    return [*(as_problem(gap) for gap in plan.gaps if gap.fails), *plan.errors]
+
+
+def why_unknown(gap: Gap) -> str:
+    """Of a gap of deletions."""
+    lack = "is not evaluated" if gap.cause is Cause.NOT_EVALUATED else "does not render at the base"
+    return gap.detail or f"what it holds is deleted, and it {lack}" if gap.cascades or gap.detail else f"it {lack}"
+
+
+def unknown_deletion_parts(plan: Plan) -> list[Part]:
+    """Of a failure, its own section says as much."""
+    failing = {(gap.id, gap.name) for gap in plan.gaps if gap.fails}
+    names: dict[tuple[str, str], list[str]] = {}
+    for gap in plan.gaps_of(Unknown.DELETIONS):
+        if (gap.id, gap.name) not in failing:
+            names.setdefault((gap.kind, why_unknown(gap)), []).append(gap.name)
+    lines = [
+        Line([prose(agree(len(own), kind, plural(kind))), " ", *codes(tallied(own), 5), ": ", prose(why)], "bullet")
+        for (kind, why), own in names.items()
+    ]
+    heading = Line(["Deletions unknown"], "heading")
+    return [Section([heading, *few(lines, "line")], name="unknown deletions")] if lines else []
+
+
 def error_parts(plan: Plan) -> list[Part]:
     parts: list[Part] = []
     for unevaluated in (False, True):
-        problems = [item for item in plan.errors if (item.status is Status.NOT_EVALUATED) is unevaluated]
+        problems = [item for item in failures(plan) if (item.status is Status.NOT_EVALUATED) is unevaluated]
         sections = [_error(alike, plan) for alike in _alike(problems)]
         if sections:
             heading = Line(["Not evaluated" if unevaluated else "Failures"], "heading")
@@ -89,18 +120,33 @@ def _wrapped(line: str) -> list[str]:
 
 def warning_parts(plan: Plan) -> list[Part]:
     """What a fixed or already broken app said is a click away: it is no news about this change."""
-    parts: list[Part] = []
-    groups = _alike(plan.warnings, lambda problem: problem.is_touched_failure)
-    for alike in sorted(groups, key=lambda alike: not alike[0].is_touched_failure):
+    parts: list[Part] = [*_assumed_apis(plan)]
+    gaps = [as_problem(gap) for gap in plan.gaps_of(Unknown.RESOURCES) if not gap.fails]
+    groups = _alike([*gaps, *plan.warnings], _is_touched)
+    for alike in sorted(groups, key=lambda alike: not _is_touched(alike[0])):
         first = alike[0]
         state = _WARNINGS[first.status].replace(" is ", agree(len(alike), " is ", " are "))
         subject = [*_subject(alike), *([state] if state and first.has_subject else [])]
-        if first.is_touched_failure:
+        if _is_touched(first):
             subject += [", so what ", *codes(first.caused_by, 2), " would do to it is ", strong("unknown")]
         if first.status in (Status.FAILED, Status.FIXED):
             parts.append(Section([_listing(first.message)], subject or ["Broken at the base"], name=first.name))
         else:
             lead, _, rest = first.message.partition("\n")
-            lead = re.sub(r"^its ", "each one's ", lead) if alike[1:] else lead
             parts += [Line(joined([subject, [prose(lead)]], ": "), "bullet"), *([_listing(rest)] if rest else [])]
     return [Section([Line(["Notes"], "heading"), *few(parts, "note")], name="notes")] if parts else []
+
+
+def _is_touched(problem: Problem) -> bool:
+    return problem.has_subject and bool(problem.caused_by)
+
+
+def _assumed_apis(plan: Plan) -> list[Line]:
+    gaps = plan.gaps_of(Unknown.API)
+    apis, apps = list(dict.fromkeys(gap.detail for gap in gaps)), list(dict.fromkeys(gap.name for gap in gaps))
+    asks = agree(len(apps), " asks", " ask")
+    words: Words = [
+        *(*codes(apps, 3), asks, " whether the cluster serves ", *codes(apis, 4), ". Nothing says so, so it is "),
+        *(strong("assumed not to"), "; a cluster's ", code("api-versions"), " in ", code("clusters"), " settles that"),
+    ]
+    return [Line(words, "bullet")] if gaps else []

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from argoplan.model.changes import Action
-from argoplan.model.plan import Outcome, Plan, Status
+from argoplan.model.gaps import Cause, Unknown
+from argoplan.model.plan import Outcome, Plan
 from argoplan.model.risks import Deletion, Rule, When
 from argoplan.report.text import agree, count, listed, sentence
 
@@ -21,7 +22,7 @@ def verdict(plan: Plan) -> str:
     elif outcome is Outcome.CHANGES:
         text = sentence(", ".join([*changes, *(deletions or [_harmless(plan)])]))
     else:
-        touched = any(problem.is_touched_failure for problem in plan.warnings)
+        touched = any(gap.touched for gap in plan.gaps_of(Unknown.RESOURCES))
         text = "No changes in what renders, but the change touches what does not" if touched else "No changes"
     return "; ".join([text, *_caveats(plan)])
 
@@ -32,13 +33,13 @@ def apps_and_resources(deletions: Sequence[Deletion]) -> str:
 
 
 def _failures(plan: Plan) -> list[str]:
-    broken = {(p.kind, p.name, p.file) for p in plan.errors if p.status is not Status.NOT_EVALUATED}
+    broken = {(gap.kind, gap.name, gap.id) for gap in plan.gaps if gap.fails and gap.cause is not Cause.NOT_EVALUATED}
     kinds = Counter(_NOUNS.get(kind, "") for kind, _, _ in broken)
     parts = []
     if total := sum(kinds[noun] for noun in _NOUNS.values()):
         subjects = listed([count(kinds[noun], noun) for noun in _NOUNS.values() if kinds[noun]])
         parts.append(f"{subjects} {agree(total, 'fails', 'fail')} to render")
-    if kinds[""]:
+    if plan.errors:
         parts.append("the plan could not be made")
     return parts or ["the change touches what could not be evaluated"]
 
@@ -69,7 +70,7 @@ def _deletions(plan: Plan) -> list[str]:
         parts.append(f"{subject} {verb} {apps_and_resources(now)}{_with_data(now)}")
     if later := [item for item in real if item.when is When.LATER]:
         parts.append(f"{apps_and_resources(later)}{_with_data(later)} will be deleted later")
-    if plan.unknown_deletions:
+    if plan.gaps_of(Unknown.DELETIONS):
         parts.append(f"{'other ' if parts else ''}deletions are unknown")
     return parts
 
@@ -81,7 +82,8 @@ def _with_data(deletions: Sequence[Deletion]) -> str:
 
 def _harmless(plan: Plan) -> str:
     going = any(item.when is not When.NEVER for item in plan.deletions)
-    if any(not app.head_known for app in plan.applications) or any(app.unread for app in plan.applications):
+    touched = any(gap.touched for gap in plan.gaps_of(Unknown.RESOURCES))
+    if touched or any(app.unread or not app.head_known for app in plan.applications):
         return "some effects are unknown"
     if any(finding.rule == Rule.RECREATED for finding in plan.findings):
         return "some resources are recreated"
@@ -91,13 +93,13 @@ def _harmless(plan: Plan) -> str:
 
 
 def _caveats(plan: Plan) -> list[str]:
-    problems = (*plan.errors, *plan.warnings)
-    unevaluated = max(plan.stats.not_evaluated, sum(p.status is Status.NOT_EVALUATED for p in problems))
+    apis = len({gap.detail for gap in plan.gaps_of(Unknown.API)})
     approved = plan.blocks and all(block.approved for block in plan.blocks)
     parts = [
         "approved" if approved else "",
         count(len(plan.findings), "finding") if plan.findings else "",
-        f"{unevaluated:,} not evaluated" if unevaluated else "",
+        f"{plan.not_evaluated:,} not evaluated" if plan.not_evaluated else "",
+        f"{count(apis, 'API')} assumed absent" if apis and plan.outcome is Outcome.UNCHANGED else "",
         f"{plan.already_broken:,} already broken" if plan.already_broken else "",
         f"{plan.stats.filtered_out:,} filtered out" if plan.stats.filtered_out else "",
     ]

@@ -1,4 +1,4 @@
-"""What is printed of a set or a parent may be what an unopened app makes a Secret of. Only a render tells."""
+"""What is printed of a set or a parent may be what a skipped app makes a Secret of. Only a render tells."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,20 +8,20 @@ from argoplan.argocd.apps import TOOL_SECTIONS
 from argoplan.manifests.identity import ARGO_GROUP
 from argoplan.model.changes import Changes
 from argoplan.model.evaluation import Rendered, Skipped
-from argoplan.model.plan import Problem
+from argoplan.model.gaps import Gap
 from argoplan.model.tree import AppNode, Change, label
 
 _WORD = re.compile(r"""[^\s"'\\,:=\[\]{}]{3,}+(?!:(?:\s|$))""")  # But no key.
 _EDITED_LINE = re.compile(r"^(?!--- |\+\+\+ )[-+](.*)", re.MULTILINE)
 
 
-def unopened_holders(change: Change, changes: Changes, problems: Iterable[Problem]) -> list[AppNode]:
+def skipped_holders(change: Change, changes: Changes, gaps: Iterable[Gap]) -> list[AppNode]:
     """For each printed word that an app passes to its templates, one such app, unless one is rendered already."""
     walks = (change.base, change.head)
     nodes = [(walk, node) for walk in walks for node in walk.apps.values()]
     makers = {label(node) for walk in walks for node in walk.sets.values()}
     makers |= {label(node) for walk, node in nodes if walk.children(node.place.id)}
-    printed = _printed_words(changes, problems, makers)
+    printed = _printed_words(changes, gaps, makers)
     if not printed:
         return []
     holders = []
@@ -36,14 +36,14 @@ def unopened_holders(change: Change, changes: Changes, problems: Iterable[Proble
     return holders
 
 
-def _printed_words(changes: Changes, problems: Iterable[Problem], makers: set[str]) -> dict[str, set[str]]:
+def _printed_words(changes: Changes, gaps: Iterable[Gap], makers: set[str]) -> dict[str, set[str]]:
     """By the label of the set or parent that they are printed of. An app that has a diff is rendered anyway."""
     resources = [resource for app in changes.applications for resource in app.resources]
     resources += [resource for root in changes.roots for resource in root.resources]
     diffs = [(f"{item.kind}/{item.name}", item.diff) for item in resources if item.group == ARGO_GROUP]
     diffs += [(f"Application/{app.name}", app.diff) for app in changes.applications]
     texts = [(name, "\n".join(_EDITED_LINE.findall(diff))) for name, diff in diffs if name in makers]
-    texts += [(f"{item.kind}/{item.name}", item.message) for item in problems if item.kind == "ApplicationSet"]
+    texts += [(f"{item.kind}/{item.name}", item.detail) for item in gaps if item.kind == "ApplicationSet"]
     words: dict[str, set[str]] = {}
     for name, text in texts:
         words.setdefault(name, set()).update(_WORD.findall(text))

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from argoplan.model.risks import UnknownDeletions, When
+from argoplan.model.gaps import Gap
+from argoplan.model.risks import When
 from argoplan.model.tree import AppNode, Node, SetNode, object_of
 from argoplan.plan.index import PlanIndex, key_of
 from argoplan.plan.sync import outcomes, races, roots, sets
@@ -27,7 +28,7 @@ _IGNORED = left("its parent has ignoreDifferences and RespectIgnoreDifferences=t
 class Merged(Struct, frozen=True):
     syncs: list[Sync]
     departures: Collection[Departure]
-    unknown: list[UnknownDeletions]
+    unknown: list[Gap]
     emptied: list[tuple[AppNode, Departure]]  # Apps that lose resources with a Namespace.
     owners: Owners
 

@@ -46,21 +46,14 @@ def of_set(world: PlanIndex, base: SetNode, node: SetNode, delay: Disposition | 
         yield replace(departure, file=place.file, line=place.line, line_at_head=at_head, released=not delay)
 
 
-def unknown_of_app(world: PlanIndex, base: AppNode, node: AppNode) -> str:
-    """Why we cannot tell what it deletes; empty if we can. What fails at the head deletes nothing."""
+def unknown_of_app(world: PlanIndex, base: AppNode, node: AppNode) -> Failed | Unevaluated | None:
+    """What keeps us from telling what it deletes. What fails at the head deletes nothing."""
     before, after = world.opened(base), world.opened(node)
     if isinstance(after, Failed) or base.inputs.fingerprint == node.inputs.fingerprint:
-        return ""
-    # The whole tree is a plugin's input only for want of knowing better. A change that touches the app fails anyway.
-    if isinstance(before, Unevaluated) and before == after and "" in node.inputs.paths:
-        return ""
-    if not isinstance(before, Rendered):
-        return "it does not render at the base" if isinstance(before, Failed) else "it is not evaluated at the base"
-    return "" if isinstance(after, Rendered) else "it is not evaluated at the head"
+        return None
+    return next((side for side in (before, after) if not isinstance(side, Rendered)), None)
 
 
-def unknown_of_set(base: SetNode, node: SetNode) -> str:
+def unknown_of_set(base: SetNode, node: SetNode) -> Failed | Unevaluated | None:
     before, after = base.expansion.problem, node.expansion.problem
-    if isinstance(after, Failed) or (before == after and (not before or base.appset.content == node.appset.content)):
-        return ""
-    return f"its apps are not all known at the {'base' if before else 'head'}"
+    return None if isinstance(after, Failed) else before or after

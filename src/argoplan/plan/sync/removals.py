@@ -6,9 +6,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from argoplan.argocd.apps import RESOURCES_FINALIZER
-from argoplan.model.risks import UnknownDeletions, When
-from argoplan.model.tree import AppNode, Node, SetNode
-from argoplan.plan.index import PlanIndex, key_of
+from argoplan.model.evaluation import Failed, Unevaluated
+from argoplan.model.gaps import Gap
+from argoplan.model.risks import When
+from argoplan.model.tree import AppNode, Node, SetNode, trouble_of
+from argoplan.plan.gaps import unknown_deletions
+from argoplan.plan.index import PlanIndex
 from argoplan.plan.sync import options, sets
 from argoplan.plan.sync.deleted_apps import DeletedApps
 from argoplan.plan.sync.departure import Departure, of_node, of_resource, of_root_resource
@@ -28,7 +31,7 @@ class Receiver(NamedTuple):
 class Removals:
     def __init__(self, world: PlanIndex) -> None:
         self.departures: dict[Hashable, Departure] = {}
-        self.unknown: dict[str, UnknownDeletions] = {}
+        self.unknown: dict[str, Gap] = {}
         self.emptied: list[tuple[AppNode, Departure]] = []  # Apps that lose resources with a Namespace.
         self.pending: list[Departure] = []
         self.deleted_apps = DeletedApps(world)
@@ -40,10 +43,9 @@ class Removals:
         if receiver.on_merge or identity not in self._receivers:
             self._receivers[identity] = receiver
 
-    def note_unknown(self, node: Node, reason: str, *, cascades: bool = False) -> None:
-        if cascades or node.place.id not in self.unknown:
-            _, kind, _, name = key_of(node)
-            self.unknown[node.place.id] = UnknownDeletions(kind, name, reason, cascades, node.place.root)
+    def note_unknown(self, node: Node, trouble: Failed | Unevaluated | None, *, cascades: bool = False) -> None:
+        if trouble and (cascades or node.place.id not in self.unknown):
+            self.unknown[node.place.id] = unknown_deletions(node, trouble, cascades=cascades)
 
     def resolve(self) -> list[tuple[Node, Disposition]]:
         """Follow all that is pending. Returns the apps and sets among it."""
@@ -79,8 +81,7 @@ class Removals:
         resources = self._world.live(node)
         if resources is None:
             if item.fate.due and options.cascades(node.app):
-                reason = "it is deleted with its resources, and does not render at the base"
-                self.note_unknown(node, reason, cascades=True)
+                self.note_unknown(node, trouble_of(node), cascades=True)
             return
         if item.fate.due:
             fates = self.deleted_apps.fates(node, resources)
@@ -98,8 +99,7 @@ class Removals:
         children = self._world.base.children(node.place.id)
         self.pending += (of_node(self._world, child, fate.after(item.fate)) for child in children)
         if node.expansion.problem and fate.due:
-            reason = "it is deleted with its apps, which are not all known at the base"
-            self.note_unknown(node, reason, cascades=True)
+            self.note_unknown(node, node.expansion.problem, cascades=True)
 
     def _empty(self, namespace: Departure) -> None:
         """Kubernetes deletes all that is in a Namespace, whoever manages it and however it is annotated."""
@@ -111,7 +111,7 @@ class Removals:
         self._sweep(of_root_resource(world, root, item, fate) for root, item in contents.root_resources)
         self.emptied += ((app, namespace) for app in {app.place.id: app for app, _ in contents.resources}.values())
         for app in contents.unrendered:
-            self.note_unknown(app, f"Namespace {name} is deleted, and the app does not render at the base")
+            self.note_unknown(app, trouble_of(app), cascades=True)
         world.assumptions.add("A deleted Namespace may hold more than is listed, which goes with it.")
 
     def _sweep(self, items: Iterable[Departure]) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from argoplan.model.evaluation import Rendered
-from argoplan.model.risks import UnknownDeletions
+from argoplan.model.gaps import Gap
+from argoplan.plan.gaps import unknown_deletions
 from argoplan.plan.index import PlanIndex, child_key, known
 from argoplan.plan.sync.departure import Departure, of_root_resource
 from argoplan.plan.sync.fate import later
@@ -30,9 +31,9 @@ def departures(world: PlanIndex, owners: Owners) -> Iterator[Departure]:
             yield of_root_resource(world, root, item, BY_HAND)
 
 
-def unknown(world: PlanIndex) -> Iterator[UnknownDeletions]:
+def unknown(world: PlanIndex) -> Iterator[Gap]:
     for path, root in world.base.roots.items():
         if not isinstance(root.resources, Rendered):
             head = world.head.roots.get(path)
             if head is None or isinstance(head.resources, Rendered):
-                yield UnknownDeletions("Root", path, "it cannot be read at the base", root=path)
+                yield unknown_deletions(root, root.resources)
