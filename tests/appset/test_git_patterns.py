@@ -7,7 +7,7 @@ import pytest
 from appset.sets import appset, expand, git, names, side
 
 from argoplan.appset.expander import Expander
-from argoplan.appset.globs import pathspec_files
+from argoplan.appset.generators.git import pathspec_files
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.git.snapshot import Mode
 from argoplan.model.evaluation import Failed

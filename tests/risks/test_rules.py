@@ -3,10 +3,11 @@
 import pytest
 
 from argoplan.argocd.apps import Application
+from argoplan.argocd.ignore_differences import Ignored, Rule
 from argoplan.argocd.settings import IN_CLUSTER
 from argoplan.manifests.identity import ResourceKey
 from argoplan.plan.generated import successors
-from argoplan.plan.sync import ignored, immutable
+from argoplan.plan.sync import immutable
 from argoplan.plan.sync.projects import Permits
 from argoplan.plan.sync.stateful import is_stateful
 
@@ -43,7 +44,7 @@ def test_project(spec, permitted):
 )
 def test_ignored_fields_keep_their_live_values(rule, result):
     old, new = {"a/b": 1, "items": [{"x": 1}]}, {"a/b": 2, "items": [{"x": 2}], "new": 2}
-    assert ignored.kept(old, new, ignored.paths(rule)) == result
+    assert Ignored([Rule.parse(rule)]).kept(old, new) == result
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from argoplan.appset.generators import dispatch
@@ -13,6 +12,7 @@ from argoplan.appset.renderer import FieldError
 from argoplan.appset.syntax import Syntax, syntax_of
 from argoplan.appset.template import AppTemplate, Generated, Style, overridden
 from argoplan.appset.validation import Targets
+from argoplan.argocd import globs
 from argoplan.argocd.apps import ApplicationSet
 from argoplan.argocd.schema import application_set_spec
 from argoplan.argocd.settings import ArgoSettings
@@ -88,7 +88,7 @@ def _check_namespace(appset: ApplicationSet, settings: ArgoSettings) -> None:
     patterns = [pattern.strip() for pattern in settings.params.get(_NAMESPACES, "").split(",") if pattern.strip()]
     if not patterns or appset.namespace == settings.namespace or any(pattern[0] == "/" for pattern in patterns):
         return
-    if not any(fnmatchcase(appset.namespace, pattern) for pattern in patterns):
+    if not any(globs.matches(pattern, appset.namespace) for pattern in patterns):
         raise Broken(f"Argo CD ignores it: its namespace {appset.namespace} is not in {_NAMESPACES}")
 
 
@@ -121,7 +121,8 @@ def _expansion(
                 made.append((generator.template.generate(row), row))
             except FieldError as error:
                 return Expansion(problem=_failed(appset, error, row.origins), parameters=parameters)
-    rejected = _rejected([generated for generated, _ in made], world)
+    counts = Counter(generated.name for generated, _ in made)
+    rejected = _rejected([generated for generated, _ in made], counts, world)
     unwritable: tuple[str, ...] = ()
     if rejected:
         unwritable = tuple(name for (name, _, fault), _ in made if fault and rejected[name] == fault)
@@ -131,14 +132,14 @@ def _expansion(
         problem=Unevaluated(gap) if gap else None,
         rejected=tuple(rejected.items()),
         unwritable=unwritable,
+        duplicates=tuple(name for name, count in counts.items() if count > 1),
         parameters=parameters,
         origins=tuple(row.origins for _, row in made),
     )
 
 
-def _rejected(made: list[Generated], world: Targets) -> dict[str, str]:
+def _rejected(made: list[Generated], counts: Counter[str], world: Targets) -> dict[str, str]:
     """By name. Argo CD drops every copy of a name that it finds twice."""
-    counts = Counter(generated.name for generated in made)
     rejected = {}
     for name, application, fault in made:
         if counts[name] > 1:

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from argoplan.argocd.ignore_differences import Ignored
 from argoplan.argocd.metadata import LAST_APPLIED
 from argoplan.cluster import defaults, ownership
-from argoplan.cluster.ignoring import Ignored
 from argoplan.cluster.schema import Schema
 from argoplan.cluster.tracking import INSTALLATION_ID, TRACKING_ID
 from argoplan.manifests import kinds

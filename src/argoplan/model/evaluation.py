@@ -70,6 +70,7 @@ class Expansion(Struct, frozen=True):
     problem: Failed | Unevaluated | None = None
     rejected: tuple[tuple[str, str], ...] = ()  # Name and cause of each app that was generated, but is invalid.
     unwritable: tuple[str, ...] = ()  # Those of them that pass Argo CD's checks, and that Kubernetes refuses.
+    duplicates: tuple[str, ...] = ()  # Those of them that are generated more than once.
     parameters: tuple[tuple[Mapping[str, Any], ...], ...] = ()  # For each generator.
     # For each application, the files and folders of the side being planned that gave it its parameters.
     origins: tuple[tuple[str, ...], ...] = ()

@@ -3,11 +3,11 @@
 import json
 from typing import TYPE_CHECKING
 
+from argoplan.argocd import globs
 from argoplan.errors import Broken
 from argoplan.manifests.load import decode
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document
-from argoplan.sources.globs import flat_glob
 from argoplan.sources.printed import Made
 from argoplan.sources.reader import Reader, child
 from argoplan.sources.runner import ToolRunner
@@ -54,9 +54,9 @@ def manifest_files(source: Source) -> list[tuple[str, str]]:
     start = len(source.folder) + bool(source.folder)
     files = []
     for path in _walk(reader, source.folder, recurse=bool(options.get("recurse"))):
-        if not path.endswith(suffixes) or (exclude and flat_glob(exclude)(path[start:])):
+        if not path.endswith(suffixes) or (exclude and globs.matches(exclude, path[start:])):
             continue
-        if not include or flat_glob(include)(path[start:]):
+        if not include or globs.matches(include, path[start:]):
             real = reader.locate(path)
             if reader.is_file(real):
                 files.append((path, reader.take(real)))

@@ -1,9 +1,9 @@
 """The paths that an app's own words name. For an app that we cannot evaluate, a change to one of them touches it."""
 
 from argoplan.argocd.apps import Application, helm_files
+from argoplan.argocd.globs import literal_start
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.sources.globs import literal_start
 from argoplan.sources.reader import is_outside, join
 
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import posixpath
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from argoplan.argocd import globs
 from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.snapshot import Mode, Snapshot
 
@@ -122,6 +123,18 @@ class Reader:
             pending += [self.locate(link) for link in self.snapshot.symlinks(here)] if here else []
         return real
 
+    def glob(self, pattern: str, *, recursive: bool) -> list[str]:
+        """The paths that match, each folder's before its subfolders'. Only `recursive` knows `**` and braces."""
+        start = globs.literal_start(pattern)
+        real = self.locate(start)
+        self.listed.add(real)
+        if start == pattern:
+            return [pattern] if self.snapshot.entry(real) else []
+        rest = pattern[len(start) :].lstrip("/")
+        dialect = globs.Dialect.DOUBLESTAR if recursive else globs.Dialect.GO
+        depth = None if recursive and "**" in rest else rest.count("/") + 1
+        return [child(start, path) for path in self._below(real, depth) if globs.matches(rest, path, dialect)]
+
     def is_file(self, path: str) -> bool:
         entry = self.snapshot.entry(path)
         return entry is not None and (entry.mode is _FILE or entry.mode is _EXECUTABLE)
@@ -145,6 +158,25 @@ class Reader:
 
     def submodule_of(self, path: str) -> str | None:
         return next((each for each in self.snapshot.submodules() if f"{path}/".startswith(f"{each}/")), None)
+
+    def _below(self, start: str, depth: int | None) -> Iterator[str]:
+        """A link to a folder is entered only once, so that links cannot multiply the work."""
+        entered: set[str] = set()
+        pending = [(start, "")]
+        while pending:
+            folder, prefix = pending.pop()
+            names = self.snapshot.children(folder)
+            yield from (prefix + name for name in names)
+            if prefix.count("/") + 1 == depth:
+                continue
+            for name in reversed(names):
+                path = child(folder, name)
+                real = self.locate(path)
+                if real != path:
+                    self.listed.add(real)
+                if self.snapshot.is_folder(real) and (real == path or path not in entered):
+                    entered.add(path)
+                    pending.append((real, f"{prefix}{name}/"))
 
     def _follow(self, path: str) -> str:
         try:

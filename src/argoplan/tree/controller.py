@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
 from argoplan.argocd.apps import Destination
+from argoplan.argocd.globs import matches
 from argoplan.argocd.settings import ArgoSettings, CustomKind
 from argoplan.errors import Broken
 from argoplan.manifests import kinds
@@ -80,4 +80,4 @@ def _rules(text: str) -> list[Any]:
 
 
 def _any_matches(text: str, globs: list[Any]) -> bool:
-    return not globs or any(fnmatchcase(text, str(glob)) for glob in globs)
+    return not globs or any(matches(str(glob), text) for glob in globs)

@@ -1,15 +1,18 @@
 """The git generator, for directories and for files."""
 
 import posixpath
-from collections.abc import Callable, Iterable
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from argoplan.appset import globs
 from argoplan.appset.functions import normalize
 from argoplan.appset.generators.context import Context
 from argoplan.appset.generators.values import Values
 from argoplan.appset.parameters import Parameters, Row, check_count, decoded, flattened
 from argoplan.appset.renderer import FieldError
+from argoplan.argocd import globs
+from argoplan.argocd.globs import Dialect
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.snapshot import Mode, Snapshot
 from argoplan.gotemplate import StringList
@@ -19,6 +22,8 @@ from argoplan.manifests.values import Manifest, dig_text
 _DOUBLESTAR = "applicationsetcontroller.enable.new.git.file.globbing"
 _HIDDEN = "reposerver.include.hidden.directories"
 _SUBMODULES = "applicationsetcontroller.enable.git.submodule"
+_BRACES = re.compile(r"(?<!\\)\{([^{}]*)\}")
+_MOST_ALTERNATIVES = 1024
 
 
 def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
@@ -60,9 +65,9 @@ class _Reader:
 
     def directories(self, snapshot: Snapshot) -> list[Row]:
         patterns = self._spec["directories"]
-        snapshot = self._entered(snapshot, lambda path: any(globs.may_enter(item["path"], path) for item in patterns))
+        snapshot = self._entered(snapshot, lambda path: any(_may_enter(item["path"], path) for item in patterns))
         folders = sorted([*snapshot.folders, *snapshot.submodules()]) if snapshot.submodules() else snapshot.folders
-        chosen = _chosen(patterns, lambda pattern: globs.matching_folders(folders, pattern))
+        chosen = _chosen(patterns, lambda pattern: _matching_folders(folders, pattern))
         if not self._context.switch(_HIDDEN):
             chosen = {folder for folder in chosen if "/." not in f"/{folder}"}
         return [
@@ -71,9 +76,9 @@ class _Reader:
         ]
 
     def files(self, snapshot: Snapshot) -> list[Row]:
-        find = globs.pathspec_files
+        find = pathspec_files
         if self._context.switch(_DOUBLESTAR):
-            find, snapshot = globs.doublestar_paths, self._entered(snapshot, self._may_hold_files)
+            find, snapshot = _doublestar_paths, self._entered(snapshot, self._may_hold_files)
         paths = sorted(_chosen(self._spec["files"], lambda pattern: find(snapshot, pattern)))
         ids = {path: self._content_id(snapshot, path) for path in paths}
         parsed = self._context.git.parsed
@@ -85,7 +90,7 @@ class _Reader:
 
     def _may_hold_files(self, folder: str) -> bool:
         patterns = [item["path"] for item in self._spec["files"]]
-        return any("**" in pattern or "{" in pattern or globs.may_enter(pattern, folder) for pattern in patterns)
+        return any("**" in pattern or "{" in pattern or _may_enter(pattern, folder) for pattern in patterns)
 
     def _entered(self, snapshot: Snapshot, is_needed: Callable[[str], bool]) -> Snapshot:
         """Only the submodules that a pattern reaches into are fetched."""
@@ -153,3 +158,88 @@ def _chosen(patterns: list[Manifest], find: Callable[[str], Iterable[str]]) -> s
     for pattern in patterns:
         (excluded if pattern.get("exclude") else included).update(find(pattern["path"]))
     return included - excluded
+
+
+def _matching_folders(folders: Sequence[str], pattern: str) -> list[str]:
+    """Those of the sorted `folders` that Go's `path.Match` accepts. A malformed pattern matches nothing."""
+    return _matching(folders, pattern, Dialect.GO)
+
+
+def _may_enter(pattern: str, folder: str) -> bool:
+    """Whether a pattern for `_matching_folders` can match something below `folder`."""
+    *start, rest = pattern.split("/", folder.count("/") + 1)
+    return bool(rest and _matching_folders([folder], "/".join(start)))
+
+
+def pathspec_files(snapshot: Snapshot, pattern: str) -> list[str]:
+    """What `git ls-files PATTERN` lists: `*` crosses slashes, and a folder stands for all below it."""
+    if pattern.startswith(":"):
+        raise NotEvaluated(f"the pattern {pattern} uses git's pathspec magic, which argoplan does not read")
+    path = _inside(pattern)
+    if path == "." or snapshot.is_folder(path):
+        return list(snapshot.files("" if path == "." else path))
+    if pattern.endswith("/"):
+        return []
+    named = [path] if snapshot.entry(path) else []
+    return named + _matching(snapshot.files(), path, Dialect.GIT)
+
+
+def _doublestar_paths(snapshot: Snapshot, pattern: str) -> list[str]:
+    """Files and folders alike, through links: `*` stops at slashes, `**` is any number of folders, and braces work."""
+    found: set[str] = set()
+    for alternative in _alternatives(_inside(pattern.lstrip("/"))):
+        paths = {""}
+        *names, last = alternative.split("/")
+        for name in names:
+            paths = {step for path in paths for step in _steps(snapshot, path, name)}
+        found.update(step for path in paths for step in _steps(snapshot, path, last))
+    return sorted(found)
+
+
+def _steps(snapshot: Snapshot, path: str, name: str) -> Iterator[str]:
+    folder = snapshot.resolve(path).path
+    if not snapshot.is_folder(folder):
+        return
+    if name == "**":
+        yield path
+        below = _starting_with(snapshot.folders, folder and f"{folder}/")
+        links = [link for link in snapshot.symlinks(folder) if snapshot.is_folder(snapshot.resolve(link).path)]
+        yield from (posixpath.join(path, inner[len(folder) :].lstrip("/")) for inner in (*below, *links))
+    elif globs.compiled(name, Dialect.DOUBLESTAR) is None:
+        raise Broken(f"{name} is not a valid pattern")
+    else:
+        yield from (
+            posixpath.join(path, child) for child in _matching(snapshot.children(folder), name, Dialect.DOUBLESTAR)
+        )
+
+
+def _alternatives(pattern: str) -> set[str]:
+    done: set[str] = set()
+    todo = [pattern]
+    for _ in range(2 * _MOST_ALTERNATIVES):
+        if not todo:
+            return done
+        text = todo.pop()
+        if braces := _BRACES.search(text):
+            todo += {text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")}
+        elif "{" in text.replace("\\{", ""):
+            raise Broken(f"{pattern} is not a valid pattern")
+        else:
+            done.add(text)
+    raise Broken(f"the braces of a pattern give more than the limit of {_MOST_ALTERNATIVES:,} alternatives")
+
+
+def _inside(pattern: str) -> str:
+    path = posixpath.normpath(pattern)
+    if path.partition("/")[0] in ("", ".."):
+        raise Broken(f"the pattern {pattern} is outside the repository")
+    return path
+
+
+def _matching(paths: Sequence[str], pattern: str, dialect: Dialect) -> list[str]:
+    accepts = globs.compiled(pattern, dialect)
+    return list(filter(accepts, _starting_with(paths, globs.literal_prefix(pattern)))) if accepts else []
+
+
+def _starting_with(paths: Sequence[str], start: str) -> Sequence[str]:
+    return paths[bisect_left(paths, start) : bisect_left(paths, start + "\U0010ffff")]

@@ -1,10 +1,11 @@
 """Makes the base's walk from the cluster, and says of each app of the head what it can be compared with."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
-from argoplan.cluster.ignoring import Path, differing_values
+from argoplan.argocd.ignore_differences import Path
 from argoplan.cluster.projection import as_stored
 from argoplan.cluster.tracking import recorded
 from argoplan.engine.live.family import Family
@@ -13,7 +14,7 @@ from argoplan.engine.live.resources import Holding, LiveResources, Resources
 from argoplan.engine.live.site import Site
 from argoplan.engine.machinery import Machinery
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.values import dig
+from argoplan.manifests.values import dig, same
 from argoplan.model.evaluation import Failed, Rendered, Skipped, Unevaluated
 from argoplan.model.tree import AppNode, AppTree, Change, Node, RootNode, SetNode
 from argoplan.plan.index import child_key, key_of, known
@@ -159,4 +160,16 @@ def _random_fields(first: Resources, second: Resources) -> dict[ResourceKey, Seq
     pairs = (
         (key, as_stored(item.manifest), as_stored(second[key].manifest)) for key, item in first.items() if key in second
     )
-    return {key: paths for key, one, other in pairs if (paths := list(differing_values(one, other)))}
+    return {key: paths for key, one, other in pairs if (paths := list(_differing_values(one, other)))}
+
+
+def _differing_values(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
+    """Where two renders of one manifest have the same shape and another value."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        for name in one.keys() & other.keys():
+            yield from _differing_values(one[name], other[name], (*path, name))
+    elif isinstance(one, list) and isinstance(other, list):
+        for place, pair in enumerate(zip(one, other, strict=True) if len(one) == len(other) else ()):
+            yield from _differing_values(*pair, (*path, place))
+    elif not same(one, other):
+        yield path

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from argoplan.appset.expander import Expander
 from argoplan.argocd.apps import Application, ApplicationSet
+from argoplan.argocd.ignore_differences import Ignored
 from argoplan.argocd.settings import ArgoSettings
-from argoplan.cluster.ignoring import Ignored
 from argoplan.engine.live.family import Family
 from argoplan.git.side import Side
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
-from argoplan.manifests.values import dig_list, dig_text
+from argoplan.manifests.values import dig_list
 from argoplan.model.evaluation import Expansion
 
 
@@ -31,7 +31,7 @@ class LiveExpander(Expander):
 
     def _keeping(self, app: Application, appset: ApplicationSet, settings: ArgoSettings) -> Application:
         key = ResourceKey(ARGO_GROUP, "Application", app.namespace, app.name)
-        rules = dig_list(appset.spec, "ignoreApplicationDifferences")
+        ignored = Ignored.by_set(appset, app.name)
         paths = [
             ("metadata", field, str(name).strip())
             for field in ("labels", "annotations")
@@ -41,10 +41,9 @@ class LiveExpander(Expander):
             )
             if name
         ]
-        if key not in self._family.objects or not (rules or paths):
+        if key not in self._family.objects or not (ignored.rules or paths):
             return app
         live = self._family.written(key)
-        ignored = Ignored([rule for rule in rules if dig_text(rule, "name") in ("", app.name)])
         # A preserved entry that the live app lacks comes from the template, while an ignored one stays absent.
-        manifest = Ignored(paths=paths).restored(ignored.restored(ignored.without(app.manifest), live), live)
+        manifest = Ignored(paths=paths).restored(ignored.kept(live, app.manifest), live)
         return Application(manifest, app.namespace)

@@ -5,10 +5,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from argoplan.argocd.apps import Application, ApplicationSet
-from argoplan.argocd.ignore_differences import rules_for, settings_rules
+from argoplan.argocd.ignore_differences import Ignored, Rule, settings_rules
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.cluster import ownership
-from argoplan.cluster.ignoring import Ignored
 from argoplan.cluster.projection import project
 from argoplan.cluster.schema import UNKNOWN
 from argoplan.engine.live.family import Family
@@ -43,9 +42,10 @@ class Pairing:
             )
             self.base[name], self.head[name] = self._paired(self.base[name], node, whole=is_whole)
 
-    def rules_of(self, app: ResourceKey | None) -> list[Manifest]:
+    def rules_of(self, app: ResourceKey | None) -> list[Rule]:
         """The live app's ignoreDifferences, which are those that its sync status goes by, and argocd-cm's."""
-        return [*dig_list(self._family.objects.get(app) if app else None, "spec", "ignoreDifferences"), *self._rules]
+        written = dig_list(self._family.objects.get(app) if app else None, "spec", "ignoreDifferences")
+        return [*map(Rule.parse, written), *self._rules]
 
     def is_unedited(self, name: str) -> bool:
         return name in self.base and name in self.head and object_of(self.base[name]) is object_of(self.head[name])
@@ -53,7 +53,7 @@ class Pairing:
     def _paired(self, base: Node, head: Node, *, whole: bool) -> tuple[Node, Node]:
         key, item = key_of(head), object_of(head)
         owner = self._family.owners.get(key)
-        ignored = Ignored(rules_for(key, self.rules_of(owner)) if owner and owner.kind == "Application" else ())
+        ignored = Ignored.of(key, self.rules_of(owner) if owner and owner.kind == "Application" else ())
         old, new = _both_sides(self._family.objects[key], item.manifest, whole=whole, ignored=ignored)
         # Carried or not, whatever keeps it from being compared is a failure of this run.
         head = replace(head, place=replace(head.place, carried=False))
@@ -82,7 +82,7 @@ def _both_sides(live: Manifest, target: Manifest, *, whole: bool, ignored: Ignor
     if whole and not ignored.rules:
         return shown, target
     actual = project(live, target, UNKNOWN, whole=True)
-    wanted, seen = (ignored.restored(ignored.without(manifest), actual) for manifest in (target, shown))
+    wanted, seen = (ignored.kept(actual, manifest) for manifest in (target, shown))
     old, new = shown, target
     for path in _POLICIES:
         old = _with(old, *path, dig(actual, *path))

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from argoplan.argocd.ignore_differences import rules_for
+from argoplan.argocd.ignore_differences import Ignored, Path, Rule
 from argoplan.argocd.metadata import COMPARE_OPTIONS, HOOK
 from argoplan.cluster import ownership
-from argoplan.cluster.ignoring import Ignored, Path
 from argoplan.cluster.projection import as_written, project
 from argoplan.cluster.server import Api, Server, in_parallel
 from argoplan.cluster.tracking import Tracker, live_key
@@ -28,7 +27,7 @@ class Holding:
     targets: Resources
     instance: str = ""  # The name in the app's tracking marks. A root has none.
     recorded: Mapping[ResourceKey, str] = field(default_factory=dict)  # What the app's status lists.
-    rules: Sequence[Manifest] = ()  # Of ignoreDifferences.
+    rules: Sequence[Rule] = ()  # Of ignoreDifferences.
     whole: bool = False
     stays: bool = True  # The head has it, and renders it.
     own_namespace: str = ""  # The Namespace that the app manages without git holding it.
@@ -69,7 +68,7 @@ class LiveResources:
                     holding.server.schema(live),
                     whole=holding.whole,
                     appliers=ownership.ARGO_CD if holding.instance else ownership.APPLIERS,
-                    ignored=Ignored(rules_for(key, holding.rules), (random or {}).get(key, ())),
+                    ignored=Ignored.of(key, holding.rules, (random or {}).get(key, ())),
                 )
                 found[key] = target if manifest is target.manifest else replace(target, manifest=manifest)
         extra = self._extraneous(holding)

@@ -4,12 +4,11 @@ import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Any
 
-from argoplan.argocd.ignore_differences import app_rules, pointer_paths, rules_for
+from argoplan.argocd.ignore_differences import Ignored
 from argoplan.config.options import Config
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.values import Manifest, dig_list
+from argoplan.manifests.values import Manifest
 from argoplan.model.changes import Fold, Noise
 from argoplan.model.tree import AppNode
 from argoplan.plan.diff.edits import Edit
@@ -19,10 +18,6 @@ _LARGE_CRD = 40  # Lines of diff.
 _VERSION_LABELS = frozenset({"helm.sh/chart", "chart", "app.kubernetes.io/version"})
 _CHECKSUM_KEY = re.compile(r"checksum|hash|sha\d", re.IGNORECASE)
 _CHECKSUM = re.compile(r"[0-9a-f]{32,128}")
-# jq can loop for ever and read the environment, so only expressions that pick fields are run.
-_JQ_PARTS = re.compile(
-    r'"[^"\\]*"|\.[A-Za-z_]\w*|\.(?!\.)|\d+|[\s\[\]()|?]|[=!]=|\b(?:select|startswith|endswith|contains|has|and|or|not)\b'
-)
 
 
 def folds_of(
@@ -47,7 +42,8 @@ def folds_of(
         and all(map(fnmatchcase, key[1:], (rule.kind, rule.namespace, rule.name)))
         for path in rule.paths or ("*",)
     ]
-    ignored = _ignored(key, manifest, node) if node else []
+    named = Ignored.by_app(node.app, node.settings, key).paths_named(manifest) if node else []
+    ignored = [tuple(map(str, path)) for path in named if path]
     reasons = [_reason(edit, patterns, ignored, renamed) for edit in edits]
     return tuple(Fold(index, reason) for index, reason in enumerate(reasons) if reason)
 
@@ -75,33 +71,3 @@ def _reason(
 def _pattern(path: str) -> re.Pattern[str]:
     """A field and all below it. `*` is the only wildcard, as paths are full of brackets."""
     return re.compile(".*".join(map(re.escape, re.split(r"\*+", path))) + r"(?:$|[.\[])")
-
-
-def _ignored(key: ResourceKey, manifest: Manifest, node: AppNode) -> list[tuple[str, ...]]:
-    """What the app's `ignoreDifferences`, and those of argocd-cm, name in this resource."""
-    found = []
-    for rule in rules_for(key, app_rules(node.app, node.settings)):
-        found += pointer_paths(rule)
-        for expression in dig_list(rule, "jqPathExpressions"):
-            found += _jq_paths(str(expression), manifest)
-    return [path for path in found if path]
-
-
-def _jq_paths(expression: str, manifest: Manifest) -> list[tuple[str, ...]]:
-    program = _jq_program(expression)
-    try:
-        return [tuple(map(str, path)) for path in program.input_value(manifest).all()] if program else []
-    except ValueError:
-        return []
-
-
-@lru_cache(maxsize=256)
-def _jq_program(expression: str) -> Any:
-    if _JQ_PARTS.sub("", expression) or expression.count("[]") > 8:
-        return None
-    import jq
-
-    try:
-        return jq.compile(f"path({expression})")
-    except ValueError:
-        return None

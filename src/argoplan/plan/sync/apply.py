@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from argoplan.argocd import ignore_differences
 from argoplan.argocd.apps import Application
 from argoplan.argocd.metadata import COMPARE_OPTIONS
 from argoplan.manifests.identity import Resource
 from argoplan.manifests.values import dig, dig_text
 from argoplan.model.tree import AppNode
-from argoplan.plan.sync import ignored, immutable, invalid, options
+from argoplan.plan.sync import immutable, invalid, options
 
 
 class Fails(NamedTuple):
@@ -69,7 +70,7 @@ def _update(node: AppNode, live: Resource, target: Resource, *, force: bool, rep
         return Recreated("it has Replace=true and Force=true", "remove Force=true in an earlier merge")
     if replace and (key.group, key.kind) == ("batch", "Job") and not dig(target.manifest, "spec", "manualSelector"):
         return Fails("Replace=true without Force=true drops the selector that Kubernetes gave it")
-    applied = ignored.applied(node, live, target)
+    applied = ignore_differences.applied(node.app, node.settings, live, target)
     if applied == live.manifest or not (fields := immutable.changed_fields(key, live.manifest, applied)):
         return None
     change = f"{' and '.join(fields)} cannot change"

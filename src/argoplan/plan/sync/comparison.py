@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from argoplan.argocd import ignore_differences
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
 from argoplan.model.tree import AppNode
 from argoplan.plan.index import Resources
-from argoplan.plan.sync import ignored, options
+from argoplan.plan.sync import options
 from argoplan.plan.sync.projects import Permits, rules_of
 
 
@@ -90,7 +91,7 @@ class Comparison:
         live = self.live(target.key)
         if live is None:
             return True
-        wanted = ignored.compared(self.node, live, target)
+        wanted = ignore_differences.compared(self.node.app, self.node.settings, live, target)
         return _effective(live.manifest) != _effective(wanted)
 
 

@@ -1,12 +1,11 @@
 """What an AppProject permits."""
 
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
+from argoplan.argocd import globs
 from argoplan.argocd.apps import Application
 from argoplan.argocd.settings import Cluster
 from argoplan.manifests.identity import ResourceKey
@@ -21,7 +20,6 @@ _RULES = (
     "namespaceResourceWhitelist",
     "namespaceResourceBlacklist",
 )
-_GLOB_TOKEN = re.compile(r"\*\*+|\*|\?|\[!?[^\]]+\]|\{[^{}]*\}|\\.|.", re.DOTALL)
 
 
 def rules_of(project: Manifest | None) -> list[Any] | None:
@@ -81,7 +79,7 @@ class Permits(Struct, frozen=True):
     def _permits_source(self, url: str) -> bool:
         permitted = False
         for pattern in map(str, dig_list(self.project, "spec", "sourceRepos")):
-            hit = _matches(_normal_url(pattern.removeprefix("!")), _normal_url(url), separator="/")
+            hit = _matches(_normal_url(pattern.removeprefix("!")), _normal_url(url), globs.Dialect.GOBWAS_URL)
             if hit and pattern.startswith("!"):
                 return False
             permitted |= hit or pattern.startswith("!")
@@ -139,34 +137,5 @@ def _normal_url(url: str) -> str:
     return url.removeprefix("ssh://")
 
 
-def _matches(pattern: str, value: str, separator: str = "") -> bool:
-    if pattern in ("*", value):
-        return True
-    return any(sign in pattern for sign in "*?[{\\") and _glob_matches(pattern, value, separator)
-
-
-@lru_cache(maxsize=4096)
-def _glob_matches(pattern: str, value: str, separator: str) -> bool:
-    import re2  # The pattern is untrusted, and Python's own engine backtracks.
-
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        return bool(re2.fullmatch(_expression(pattern, separator), value, options))
-    except re2.error:
-        return False
-
-
-def _expression(pattern: str, separator: str) -> str:
-    one = f"[^{separator}]" if separator else "."
-    parts = []
-    for token in _GLOB_TOKEN.findall(pattern):
-        if token[0] in "*?":
-            parts.append({"?": one, "*": f"{one}*"}.get(token, ".*"))
-        elif len(token) > 1 and token[0] == "[":
-            parts.append(token.replace("[!", "[^", 1))
-        elif len(token) > 1 and token[0] == "{":
-            parts.append(f"(?:{'|'.join(_expression(choice, separator) for choice in token[1:-1].split(','))})")
-        else:
-            parts.append(re.escape(token[-1]))
-    return "".join(parts)
+def _matches(pattern: str, value: str, dialect: globs.Dialect = globs.Dialect.GOBWAS) -> bool:
+    return pattern in ("*", value) or globs.matches(pattern, value, dialect)

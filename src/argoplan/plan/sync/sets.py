@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from argoplan.argocd.apps import RESOURCES_FINALIZER, Application
+from argoplan.argocd.ignore_differences import Ignored
 from argoplan.manifests.values import dig_list, dig_text
 from argoplan.model.evaluation import Failed
 from argoplan.model.risks import When
 from argoplan.model.tree import AppNode, SetNode
 from argoplan.plan.index import PlanIndex, key_of
-from argoplan.plan.sync import ignored
 from argoplan.plan.sync.fate import Disposition, later, left
 
 CONTROLLER_POLICY = "applicationsetcontroller.policy"
@@ -70,10 +70,8 @@ def on_update(node: SetNode) -> Disposition | None:
 
 def updated(node: SetNode, live: Application, generated: Application) -> Application | None:
     """The generated app with the live values of the fields that the set ignores, if that makes a difference."""
-    rules = dig_list(node.appset.spec, "ignoreApplicationDifferences")
-    paths = [path for rule in rules if dig_text(rule, "name") in ("", live.name) for path in ignored.paths(rule)]
-    manifest = ignored.kept(live.manifest, generated.manifest, paths)
-    return Application(manifest, generated.namespace) if paths and manifest != generated.manifest else None
+    manifest = Ignored.by_set(node.appset, live.name).kept(live.manifest, generated.manifest)
+    return Application(manifest, generated.namespace) if manifest != generated.manifest else None
 
 
 def on_deletion(node: SetNode, propagation: str) -> Disposition:

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from argoplan.argocd import ignore_differences
 from argoplan.argocd.apps import ArgoObject
 from argoplan.argocd.metadata import COMPARE_OPTIONS
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
 from argoplan.model.risks import When
 from argoplan.model.tree import AppNode
-from argoplan.plan.sync import ignored, options, prune
+from argoplan.plan.sync import options, prune
 from argoplan.plan.sync.comparison import Comparison
 from argoplan.plan.sync.fate import Disposition, later
 from argoplan.plan.sync.faults import Trouble
@@ -47,7 +48,9 @@ class Sync:
         """The child with the live values of the fields that the app ignores, if the sync applies it so."""
         target = self.declaration(key)
         live = target and self.state.live(target.key)
-        applied = ignored.applied(self.node, live, target) if live and target else None
+        applied = (
+            ignore_differences.applied(self.node.app, self.node.settings, live, target) if live and target else None
+        )
         return type(child)(applied, child.namespace) if target and applied and applied != target.manifest else None
 
     def hold(self, resource: Resource) -> Disposition | None:

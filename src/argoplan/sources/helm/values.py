@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from argoplan.argocd.apps import split_secrets_url
+from argoplan.argocd.globs import has_wildcard
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.sources.encrypted import STAND_IN, documents_with_stand_ins
-from argoplan.sources.globs import has_wildcard, matches
 from argoplan.sources.reader import Reader, is_outside, join
 from argoplan.sources.scope import Scope, Source
 
@@ -99,7 +99,7 @@ def _find(source: Source, text: str, *, optional: bool, globs: bool = True) -> l
     if is_outside(path):
         raise Broken(f"the value file {text} is outside the repository")
     from_glob = globs and has_wildcard(path)
-    paths = list(map(reader.take, matches(reader, path, recursive=True))) if from_glob else [reader.take(path)]
+    paths = list(map(reader.take, reader.glob(path, recursive=True))) if from_glob else [reader.take(path)]
     if from_glob:
         source.scope.facts.append(paths)  # Their order counts too.
     files = [(ValueFile(each, reader, origin, encrypted), from_glob) for each in paths if _is_there(reader, each)]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from argoplan.argocd.globs import has_wildcard
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, dig_list, dig_text
-from argoplan.sources.globs import has_wildcard, matches
 from argoplan.sources.kustomize.fields import FILE_NAMES, folded
 from argoplan.sources.overrides import known_patch_fields
 from argoplan.sources.reader import child, is_outside, join, up_from
@@ -67,7 +67,7 @@ def _components(source: Source, entry: str) -> list[str]:
         real = reader.locate(path) if inside else None
         return [entry] if real is not None and (reader.snapshot.entry(real) or reader.submodule_of(real)) else []
     if inside and has_wildcard(entry) and ":" not in entry:
-        return [up_from(source.folder) + match for match in matches(reader, path, recursive=False)] or [entry]
+        return [up_from(source.folder) + match for match in reader.glob(path, recursive=False)] or [entry]
     return [entry]
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import dig_text
-from argoplan.sources.globs import matches
 from argoplan.sources.plugins.definition import HELMFILE, HELMFILE_NAMES, Plugin
 from argoplan.sources.reader import is_outside, join
 from argoplan.sources.scope import Scope, Source
@@ -61,4 +60,4 @@ def _claims(plugin: Plugin, source: Source, discover: Discover) -> bool:
         return bool(plugin.discovery_command) and discover(plugin)
     pattern, recursive = plugin.file_rule
     path = join(source.folder, pattern)
-    return not is_outside(path) and bool(matches(source.files, path, recursive=recursive))
+    return not is_outside(path) and bool(source.files.glob(path, recursive=recursive))

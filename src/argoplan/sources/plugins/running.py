@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from argoplan.argocd.globs import has_wildcard, literal_start
 from argoplan.errors import Broken, NotEvaluated, RunError
 from argoplan.git.snapshot import Mode
 from argoplan.sources.capabilities import capabilities
-from argoplan.sources.globs import has_wildcard, literal_start, matches
 from argoplan.sources.helm.chart import find_chart
 from argoplan.sources.kustomize import build as kustomize
 from argoplan.sources.kustomize.fields import FILE_NAMES
@@ -47,7 +47,7 @@ def list_code_inputs(source: Source) -> None:
         source.files.take("")
         _list_likely(source)
     for pattern in patterns:
-        for path in matches(source.files, pattern, recursive=False) if has_wildcard(pattern) else [pattern]:
+        for path in source.files.glob(pattern, recursive=False) if has_wildcard(pattern) else [pattern]:
             source.files.take(path)
         if "**" in pattern:  # Argo CD reads it as `*`, but whoever wrote it meant more.
             source.files.take(literal_start(pattern))

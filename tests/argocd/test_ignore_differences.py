@@ -2,8 +2,7 @@
 
 import pytest
 
-from argoplan.argocd.ignore_differences import rules_for, settings_rules
-from argoplan.cluster.ignoring import Ignored
+from argoplan.argocd.ignore_differences import Ignored, Rule, settings_rules
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.quantities import same_quantity
 
@@ -29,9 +28,34 @@ OBJECT = {"kind": "Thing", "a/b": 1, "items": [{"name": "x", "size": 1}, {"name"
     ],
 )
 def test_ignored_fields_go_and_come_back(rule, left):
-    ignored = Ignored([rule])
+    ignored = Ignored([Rule.parse(rule)])
     assert ignored.without(OBJECT) == left
     assert ignored.restored(left, OBJECT) == OBJECT
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "select(env.PATH) | .items",
+        "select($ENV.PATH) | .items",
+        'select("\\(env)") | .items',
+        "select(input_filename) | .items",
+        "def f: f; f",
+        "select(last(range(1e18))) | .items",
+        'select("x" * 1e9) | .items',
+        "select(if . then[1] else . end) | .items",
+        "(., .) | " * 40 + ".items",
+        "select(.items[]) | " * 40 + ".items",
+        "select(..) | " * 20 + ".items",
+    ],
+)
+def test_jq_that_could_run_away_or_read_the_environment_ignores_nothing(expression):
+    assert Ignored([Rule(expressions=(expression,))]).without(OBJECT) == OBJECT
+
+
+def test_jq_regular_expressions_do_not_backtrack():
+    rule = Rule(expressions=('.[] | select(test("^(a+)+$"))',))
+    assert Ignored([rule]).without({"x": "a" * 99, "y": "a" * 99 + "!"}).keys() == {"y"}
 
 
 @pytest.mark.parametrize(
@@ -50,7 +74,9 @@ def test_argocd_cm_has_rules_too(key, pointers):
         "resource.customizations.ignoreDifferences.example.com_Service": "jsonPointers: [/custom]",
         "resource.customizations.ignoreDifferences.Secret": "[",
     }
-    assert [rule["jsonPointers"][0] for rule in rules_for(key, settings_rules(config))] == pointers
+    assert [
+        f"/{rule.pointers[0][0]}" for rule in Ignored.of(key, settings_rules(config)).rules if rule.pointers
+    ] == pointers
 
 
 @pytest.mark.parametrize(
