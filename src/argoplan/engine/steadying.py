@@ -11,7 +11,7 @@ from argoplan.manifests.values import Document
 from argoplan.model.evaluation import Output, Rendered
 from argoplan.model.tree import Change
 from argoplan.plan.diff.delta import differing
-from argoplan.plan.diff.steady import steadied
+from argoplan.resolve.nondeterminism import Renders, without_random_fields
 
 
 class _Render(NamedTuple):
@@ -34,7 +34,10 @@ class Steadier:
         for (base, head), (old, new) in doubtful.items():
             old_again, new_again = seconds[base.fingerprint], seconds[head.fingerprint]
             if isinstance(old_again, Output) and isinstance(new_again, Output):
-                steady, random = steadied(old, self._admitted(old_again, base), new, self._admitted(new_again, head))
+                steady, random = without_random_fields(
+                    Renders(old, self._admitted(old_again, base), old),
+                    Renders(new, self._admitted(new_again, head), old),
+                )
                 if random:
                     resources = (*steady.resources.values(), *steady.excluded)
                     evaluations.amend(head.fingerprint, [Document(r.manifest, r.file, r.line) for r in resources])

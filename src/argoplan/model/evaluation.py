@@ -31,6 +31,7 @@ class Output(Struct, frozen=True):
     volatile: bool = False  # A template reads the clock or draws random values, so two renders may differ.
     unread: tuple[tuple[str, str], ...] = ()  # Encrypted inputs that were rendered around: path and content id.
     assumed_absent: tuple[str, ...] = ()  # The APIs that a chart asks about, and that nothing says the cluster has.
+    salted: bool = False  # A random function has arguments, so only a repeatable render shows an edit to them.
 
 
 class Rendered(Struct, frozen=True):
@@ -41,6 +42,7 @@ class Rendered(Struct, frozen=True):
     volatile: bool = False
     unread: tuple[tuple[str, str], ...] = ()
     assumed_absent: tuple[str, ...] = ()
+    salted: bool = False
 
 
 class Skipped(Struct, frozen=True):

@@ -18,6 +18,7 @@ class Capabilities(NamedTuple):
     built_in_digest: str
     added: tuple[str, ...]  # By CRDs, and by the cluster's entry in the inventory.
     added_digest: str
+    is_complete: bool = False  # The cluster is known to serve nothing else.
 
     def apis(self, *, with_added: bool = True) -> list[str]:
         return sorted({*self.built_in, *self.added}) if with_added and self.added else list(self.built_in)
@@ -31,10 +32,12 @@ def capabilities(scope: Scope, section: Manifest) -> Capabilities:
     extra = cluster.api_versions if cluster else ()
     key = (capabilities, version, extra)
     found = scope.memo.get_for(settings.custom_kinds, key, lambda: _of_cluster(scope, version, extra))
+    if extra or settings.closed_world:
+        found = found._replace(is_complete=True, added_digest=f"only {found.added_digest}")
     if own_version := section.get("kubeVersion"):
         found = found._replace(kube_version=_numbers(own_version))
     if own_apis := section.get("apiVersions"):
-        found = Capabilities(found.kube_version, tuple(own_apis), "", (), "")
+        found = Capabilities(found.kube_version, tuple(own_apis), "", (), "", is_complete=True)
     return found
 
 

@@ -1,5 +1,6 @@
 """What a tool printed: its manifests, or its error."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from argoplan.errors import Broken
@@ -12,6 +13,8 @@ class Made(NamedTuple):
 
     documents: list[Document]
     volatile: bool = False
+    salted: bool = False
+    assumed_absent: Collection[str] = ()
 
 
 def error_in(stderr: str) -> str:

@@ -46,20 +46,29 @@ class Renderer:
         """
         return inputs_of(Scope(app, side, settings, self._memo))
 
-    def render(self, app: Application, side: Side, settings: ArgoSettings, *, fresh: bool = False) -> Output:
-        """Raises Broken or NotEvaluated. `fresh` passes the cache of renders."""
+    def render(
+        self, app: Application, side: Side, settings: ArgoSettings, *, fresh: bool = False, repeatable: bool = False
+    ) -> Output:
+        """Raises Broken or NotEvaluated. `fresh` passes the cache of renders.
+
+        A `repeatable` render has stand-ins for random values. It is for comparing with another, and never for showing.
+        """
         scope = Scope(app, side, settings, self._memo, self._remotes)
+        scope.repeatable = repeatable
         documents: list[Document] = []
-        volatile = False
+        volatile = salted = False
+        absent: set[str] = set()
         for spec in scope.specs():
             source = scope.source(spec)
             made = self._render(source, fresh)
             scope.private |= source.files.private
             documents += tracked(unwrap_lists(made.documents), scope)
             volatile |= made.volatile
+            salted |= made.salted
+            absent.update(made.assumed_absent)
         if scope.private and any(_feeds_apps(document.value) for document in documents):
             self._cache.seal()
-        return Output(tuple(documents), volatile, tuple(sorted(set(scope.unread))))
+        return Output(tuple(documents), volatile, tuple(sorted(set(scope.unread))), tuple(sorted(absent)), salted)
 
     def commands(self, app: Application, side: Side, settings: ArgoSettings) -> list[str]:
         """Shell lines, for the repository's root. What cannot be said as a command is said in a comment."""

@@ -34,6 +34,7 @@ class Scope:
         self.remotes = remotes
         self.ours = Reader(side.snapshot, memo, ours=True, fetching=False)
         self.facts: list[object] = []  # What the output depends on, besides files and the app's own fields.
+        self.repeatable = False  # Charts are to be rendered with stand-ins for their random functions.
         self.private = False  # Something came with credentials.
         self.unread: list[tuple[str, str]] = []
 

@@ -41,7 +41,9 @@ class Controller:
                     key = key._replace(name=f"{key.name}#{generated[key]}")
             into = excluded if _is_excluded(key.group, key.kind, *filters) else resources
             into[key] = Resource(key, manifest, file, line)
-        return Rendered(resources, tuple(excluded.values()), output.volatile, output.unread, output.assumed_absent)
+        return Rendered(
+            resources, tuple(excluded.values()), output.volatile, output.unread, output.assumed_absent, output.salted
+        )
 
     def key_of(self, manifest: Any, namespace: str) -> ResourceKey:
         group, kind, metadata = group_of(manifest), dig_text(manifest, "kind"), dig_map(manifest, "metadata")

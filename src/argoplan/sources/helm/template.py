@@ -3,6 +3,7 @@
 import hashlib
 import re
 from bisect import bisect_right
+from pathlib import Path
 from typing import NamedTuple
 
 from argoplan.errors import Broken
@@ -12,6 +13,8 @@ from argoplan.manifests.values import Document, dig_text
 from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.helm import traits
 from argoplan.sources.helm.chart import Chart, find_chart, pull_dependencies
+from argoplan.sources.helm.questions import assumed_absent
+from argoplan.sources.helm.repeatable import make_repeatable, repeatable_text
 from argoplan.sources.helm.traits import Trait
 from argoplan.sources.helm.values import file_parameters, value_files
 from argoplan.sources.printed import Made, error_in
@@ -39,7 +42,7 @@ def list_inputs(source: Source) -> None:
     files = [*value_files(source), *file_parameters(source).values()]
     cluster = capabilities(scope, source.section("helm"))
     scope.facts += (cluster.kube_version, cluster.built_in_digest)
-    if not cluster.added:
+    if not (cluster.added or cluster.is_complete):
         return
     found = Trait.UNKNOWN if chart is None or chart.pulled or chart.problem else chart.traits
     if Trait.TPL in found and Trait.CAPABILITIES not in found:
@@ -61,16 +64,28 @@ def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
     found = chart.traits
     for each in pulled:
         found |= traits.of_pulled(each, scope.memo)
-    for text in (*(file.content for file in files), " ".join(arguments).encode(errors="replace")):
+    values = [*(file.content for file in files), " ".join(arguments).encode(errors="replace")]
+    for text in values:
         found |= traits.of_text(text)
     cluster = capabilities(scope, source.section("helm"))
-    arguments += api_arguments("--api-versions", cluster.apis(with_added=Trait.CAPABILITIES in found))
+    asks = Trait.CAPABILITIES in found
+    absent = assumed_absent(cluster, [chart.reader], pulled, values, scope.memo) if asks else ()
+    repeatable = scope.repeatable and Trait.VOLATILE in found
+    if repeatable:
+        files = [file._replace(content=repeatable_text(file.content)) for file in files]
+        arguments = [repeatable_text(each.encode(errors="replace")).decode() for each in arguments]
+    arguments += api_arguments("--api-versions", cluster.apis(with_added=asks))
     if Trait.OUTSIDE_SCHEMA in found:
         arguments.append("--skip-schema-validation")
     layout = (chart.digest, chart.folder, [each.digest for each in pulled])
 
+    def lay_out(into: Path) -> None:
+        chart.export(into, pulled, runner)
+        if repeatable:
+            make_repeatable(into / "repo")
+
     def template() -> list[Document]:
-        root = runner.shared_folder(layout, lambda into: chart.export(into, pulled, runner))
+        root = runner.shared_folder((layout, repeatable), lay_out)
         paths = [file.flag + str(runner.shared_file(file.content)) for file in files]
         done = runner.run_tool("helm", ["template", ".", *arguments, *paths], root / "repo" / chart.folder)
         if done.code:
@@ -81,7 +96,8 @@ def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
     scope.private |= chart.reader.private or source.files.private or any(each.private for each in pulled)
     contents = [(file.flag, hashlib.sha256(file.content).hexdigest()) for file in files]
     key = ("helm", runner.toolbox.version("helm"), layout, chart.reader.ours, arguments, contents)
-    return Made(runner.cached(key, template, keep=not (fresh or volatile or scope.private)), volatile)
+    documents = runner.cached(key, template, keep=not (fresh or volatile or scope.private))
+    return Made(documents, volatile, Trait.SALTED in found, absent)
 
 
 def plain_arguments(source: Source) -> list[str]:

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from enum import Flag, auto
 from typing import TYPE_CHECKING, Any
 
 from argoplan.errors import Broken
+from argoplan.git.memory import snapshot_of
 from argoplan.git.snapshot import Snapshot
 from argoplan.gotemplate import sprig
 from argoplan.sources.reader import Memo, Reader
@@ -16,19 +17,20 @@ if TYPE_CHECKING:
     from argoplan.remote.remotes import Chart
 
 # They are compiled on first use: a plan that renders nothing needs none.
-_RANDOM = rb"rand(?:Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)|encryptAES"
+_RANDOM = rb"rand(?:Alpha|Numeric|Ascii|Bytes|Int)|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)|encryptAES"
 # Everyday words count only inside an action. `keys` and `values` follow the random order of a Go map.
-_ACTION = rb"""\{\{(?!-?\s*/\*)(?:"(?:\\.|[^"\\\n])*+"|[^}]|\}(?!\}))*+"""
+ACTION = rb"""\{\{(?!-?\s*/\*)(?:\\"|`[^`]*+`|"(?:\\.|[^"\\\n])*+"|[^}]|\}(?!\}))*+"""
 _UNSTABLE_WORD = rb"""(?<![\w.$"/-])(?:%s|values(?=\s+[.$(]))\b""" % "|".join(sorted(sprig.VOLATILE)).encode()
 _KEYS = rb"""(?s)(?<![\w.$"/-])keys\b(?!.*sortAlpha)"""
 _QUOTED = rb'"(?:\\.|[^"\\\n{])*+"'
-_DEEPEST_ARCHIVE = 8
+DEEPEST_ARCHIVE = 8
 
 
 class Trait(Flag):
     NONE = 0
     CAPABILITIES = auto()
     VOLATILE = auto()  # It reads the clock or draws random values.
+    SALTED = auto()  # It gives arguments to a random function, so an edit to them hides in the random result.
     TPL = auto()  # It may run its values as templates.
     OUTSIDE_SCHEMA = auto()  # To check its values, helm would open a URL or a file outside the chart.
     UNKNOWN = CAPABILITIES | TPL
@@ -40,18 +42,23 @@ def of_text(text: bytes) -> Trait:
         return traits
     if re.search(rb"\btpl\b", text):
         traits |= Trait.TPL
-    if re.search(_RANDOM, text) or any(map(_is_unstable, re.findall(_ACTION, text))):
+    unstable = list(filter(_is_unstable, re.findall(ACTION, text)))
+    if re.search(_RANDOM, text) or re.search(rb"\b(?:htpasswd|bcrypt|shuffle)\b", b" ".join(unstable)):
+        traits |= Trait.VOLATILE | Trait.SALTED
+    elif unstable or b"uuidv4" in text:
         traits |= Trait.VOLATILE
     return traits
 
 
-def of_files(reader: Reader, paths: Iterable[str]) -> Trait:
+def of_files(reader: Reader, paths: Collection[str]) -> Trait:
     """Of files and whole folders."""
-    return _of_snapshot(reader.snapshot, paths, 0)
+    snapshot = reader.snapshot
+    has_submodule = any(snapshot.submodules(path) or path in snapshot.submodules() for path in paths)
+    return _of_contents(contents(snapshot, paths)) | (Trait.UNKNOWN if has_submodule else Trait.NONE)
 
 
 def of_pulled(chart: "Chart", memo: Memo) -> Trait:
-    return memo.get((of_pulled, chart.digest), lambda: _of_archive(chart.archive, 0))
+    return memo.get((of_pulled, chart.digest), lambda: _of_contents(pulled_contents(chart)))
 
 
 def unpacked(archive: bytes) -> Snapshot:
@@ -60,28 +67,35 @@ def unpacked(archive: bytes) -> Snapshot:
     return Archive(archive, "the archive").snapshot()
 
 
-def _of_snapshot(snapshot: Snapshot, paths: Iterable[str], depth: int) -> Trait:
+def contents(snapshot: Snapshot, paths: Iterable[str], depth: int = 0) -> Iterator[tuple[str, bytes]]:
+    """The files that can shape a render, those in archives too. An archive that cannot be opened comes as it is."""
     files = [file for path in paths for file in snapshot.files(path) or [path]]
     files = [file for file in files if not file.endswith((".md", "/NOTES.txt"))]
-    traits = Trait.NONE if set(files).isdisjoint(snapshot.submodules()) else Trait.UNKNOWN
     for file, content in zip(files, snapshot.read_many(files), strict=True):
         if content is None:
             continue
+        if file.endswith(".tgz") and depth < DEEPEST_ARCHIVE:
+            with suppress(Broken):
+                yield from contents(unpacked(content), [""], depth + 1)
+                continue
+        yield file, content
+
+
+def pulled_contents(chart: "Chart") -> Iterator[tuple[str, bytes]]:
+    """From the whole archive, which is what helm is given."""
+    return contents(snapshot_of({"chart.tgz": chart.archive}, {}), [""])
+
+
+def _of_contents(files: Iterable[tuple[str, bytes]]) -> Trait:
+    traits = Trait.NONE
+    for file, content in files:
         if file.endswith(".tgz"):
-            traits |= _of_archive(content, depth + 1)
-        elif file.endswith("values.schema.json"):
+            return ~Trait.NONE  # What we cannot open may do anything.
+        if file.endswith("values.schema.json"):
             traits |= Trait.OUTSIDE_SCHEMA if _refers_outside(content) else Trait.NONE
         else:
             traits |= of_text(content)
     return traits
-
-
-def _of_archive(archive: bytes, depth: int) -> Trait:
-    """What we cannot open may do anything."""
-    with suppress(Broken):
-        if depth <= _DEEPEST_ARCHIVE:
-            return _of_snapshot(unpacked(archive), [""], depth)
-    return ~Trait.NONE
 
 
 def _is_unstable(action: bytes) -> bool:

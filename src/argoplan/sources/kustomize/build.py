@@ -11,6 +11,8 @@ from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.helm import traits
+from argoplan.sources.helm.questions import assumed_absent
+from argoplan.sources.helm.repeatable import make_repeatable
 from argoplan.sources.helm.traits import Trait
 from argoplan.sources.kustomize.edits import appended, edit_commands
 from argoplan.sources.kustomize.faults import fault
@@ -85,10 +87,15 @@ def build(
         raise NotEvaluated(f"{code}, which can run code or read any file; allow that with --plugins")
     arguments = [*options.safe, *(options.code if code else ())]
     inflates = options.enables_helm and bool(code or any(layer.inflates for _, layer in layers))
+    absent: set[str] = set()
     if inflates and options.tells_helm:
         cluster = capabilities(scope, source.section("kustomize"))
         arguments.append(f"--helm-kube-version={cluster.kube_version}")
         arguments += api_arguments("--helm-api-versions", cluster.apis(with_added=bool(found & Trait.UNKNOWN)))
+        if Trait.CAPABILITIES in found:
+            inflating = [layer for _, layer in layers if layer.inflates]
+            pulled = [chart for layer in inflating for chart in layer.pulled_charts.values()]
+            absent = assumed_absent(cluster, [layer.reader for layer in inflating], pulled, (), scope.memo)
     layout = [_identity(tree, layer) for tree, layer in layers]
     top = layers[0][1]
     for_helm = {"HELM_NAMESPACE": scope.settings.namespace} if inflates else {}  # Its default is where it runs.
@@ -106,6 +113,8 @@ def build(
 
     def produce() -> bytes:
         with runner.own_folder(lambda into: _lay_out(layers, into)) as root:
+            if scope.repeatable and Trait.VOLATILE in found:
+                make_repeatable(root)
             return run_in(root)
 
     volatile = Trait.VOLATILE in found or bool(code)
@@ -113,7 +122,8 @@ def build(
     keep = not (fresh or volatile or scope.private)
     versions = [runner.toolbox.version(tool) for tool in ("kustomize", "helm")[: 1 + inflates]]
     key = ("kustomize", versions, layout, edits, arguments, for_helm)
-    return Made(runner.cached(key, lambda: manifests_in(produce(), "kustomize"), keep=keep), volatile)
+    documents = runner.cached(key, lambda: manifests_in(produce(), "kustomize"), keep=keep)
+    return Made(documents, volatile, Trait.SALTED in found, absent)
 
 
 def layers_of(source: Source, folder: str, additions: Manifest) -> Iterator[Placed]:

@@ -1,6 +1,6 @@
 import pytest
 
-from argoplan.plan.diff.volatile import Settler
+from argoplan.resolve.random_fields import RandomFields
 
 DRAWS = ["k3Jd8sLq", "Zp01xWvB", "7hTnE4ca", "Qm9yRu2F"]
 
@@ -19,19 +19,19 @@ DRAWS = ["k3Jd8sLq", "Zp01xWvB", "7hTnE4ca", "Qm9yRu2F"]
 )
 def test_only_what_is_random_is_left_out(old, new, differs):
     renders = [form.format(draw) for form, draw in zip((old, old, new, new), DRAWS, strict=True)]
-    assert Settler().settle(*renders) == renders[2 if differs else 0]
+    assert RandomFields().leave_out(*renders) == renders[2 if differs else 0]
 
 
 def test_an_edited_line_of_a_file_survives_a_random_one():
     renders = [f"seed = {draw}\nlevel = {level}\n" for draw, level in zip(DRAWS, "1122", strict=True)]
-    settler = Settler()
-    assert (settler.settle(*renders), settler.count) == (f"seed = {DRAWS[0]}\nlevel = 2\n", 1)
+    fields = RandomFields()
+    assert (fields.leave_out(*renders), fields.count) == (f"seed = {DRAWS[0]}\nlevel = 2\n", 1)
 
 
 def test_a_date_from_an_older_render_is_no_change():
-    assert Settler().settle("01-01", "01-02", "01-02", "01-02") == "01-01"
+    assert RandomFields().leave_out("01-01", "01-02", "01-02", "01-02") == "01-01"
 
 
 def test_random_names_are_paired():
     renders = [{f"job-{draw}": {"size": size}} for draw, size in zip(DRAWS, (1, 1, 2, 2), strict=True)]
-    assert Settler().settle(*renders) == {f"job-{DRAWS[0]}": {"size": 2}}
+    assert RandomFields().leave_out(*renders) == {f"job-{DRAWS[0]}": {"size": 2}}

@@ -1,0 +1,1 @@
+"""The one loop that gets the rules what they need."""
