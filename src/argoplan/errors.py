@@ -29,3 +29,11 @@ class ConfigError(ArgoplanError):
 
 class RunError(ArgoplanError):
     """The run itself cannot go on: no repository, an unknown revision, a cluster that does not answer."""
+
+
+def suggestion(word: str, choices: list[str]) -> str:
+    """The end of a message about a word that may be a typo."""
+    import difflib
+
+    close = difflib.get_close_matches(word.lower(), choices, n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""

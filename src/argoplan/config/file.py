@@ -1,17 +1,21 @@
 """`.argoplan.yaml` and the cluster inventory, from bytes to checked values."""
 
 import re
-from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
+import msgspec
+
 from argoplan.argocd.settings import Cluster
-from argoplan.config.checks import TOOL_VERSION, check_values
+from argoplan.config.checks import BadValue, check_values, key_of, read_keys
 from argoplan.config.options import OPTIONS, TOOL_SETTINGS, Config
 from argoplan.errors import Broken, ConfigError
 from argoplan.manifests.load import decode, load_documents
-from argoplan.model.shapes import HANDWRITTEN, ShapeError, fields_of
 
 FILE_NAMES = (".argoplan.yaml", ".argoplan.yml")
+
+_TOOL_VERSION = re.compile(r"pinned|v?\d+\.\d+\.\d+")
+_SHAPES = {field.name: field.type for field in fields(Config) if field.metadata["in_file"]}
 
 
 def parse_settings(data: bytes, file: str) -> dict[str, Any]:
@@ -20,15 +24,16 @@ def parse_settings(data: bytes, file: str) -> dict[str, Any]:
     for option in OPTIONS:
         if isinstance(content, dict) and option.key in content and not option.in_file:
             raise ConfigError(f"{file}: {option.key} cannot be set in the repository; use --{option.flag}", file=file)
-    shapes = {option.attribute: fields_of(Config)[option.attribute] for option in OPTIONS if option.in_file}
     try:
-        values = HANDWRITTEN.attributes(shapes, _versions_as_text({} if content is None else content), "")
+        values = read_keys(_SHAPES, {} if content is None else content)
         check_values(values)
         for tool in TOOL_SETTINGS:
-            if values.get(tool) and not TOOL_VERSION.fullmatch(values[tool]):
-                raise ShapeError(f"{tool} must be a whole version or 'pinned': a path can only come from --{tool}")
-    except ShapeError as error:
-        raise ConfigError(f"{file}: {error}", file=file, line=_line_of(str(error), data)) from None
+            if values.get(tool) and not _TOOL_VERSION.fullmatch(values[tool]):
+                raise BadValue(tool, f"must be a whole version or 'pinned': a path can only come from --{tool}")
+    except BadValue as error:
+        lines = enumerate(decode(data).splitlines(), 1)
+        line = next((number for number, text in lines if text.startswith(f"{error.key}:")), None)
+        raise ConfigError(f"{file}: {error}", file=file, line=line) from None
     return values
 
 
@@ -37,11 +42,11 @@ def parse_inventory(data: bytes, file: str) -> tuple[Cluster, ...]:
     content = parse_yaml(data, file)
     if content is None:
         raise ConfigError(f"{file} is empty; write [] to say that there is no cluster but Argo CD's own", file=file)
-    wrapped = _versions_as_text(content if isinstance(content, dict) else {"clusters": content})
+    wrapped = content if isinstance(content, dict) else {"clusters": content}
     try:
-        values = HANDWRITTEN.attributes({"clusters": tuple[Cluster, ...]}, wrapped, "")
+        values = read_keys({"clusters": tuple[Cluster, ...]}, wrapped)
         check_values(values)
-    except ShapeError as error:
+    except BadValue as error:
         raise ConfigError(f"{file}: {error}", file=file) from None
     return tuple(values.get("clusters", ()))
 
@@ -57,28 +62,20 @@ def parse_yaml(data: bytes, file: str) -> Any:
 
 
 def settings_schema() -> dict[str, Any]:
+    schemas, structs = msgspec.json.schema_components(_SHAPES.values())
+    help_of = {option.attribute: option.help for option in OPTIONS}
+    properties = {name: {"description": help_of[name]} | schema for name, schema in zip(_SHAPES, schemas, strict=True)}
+    top = {"title": FILE_NAMES[0], "type": "object", "properties": properties}
+    return _as_written(top) | {"$defs": {name: _as_written(schema) for name, schema in structs.items()}}
+
+
+def _as_written(schema: dict[str, Any]) -> dict[str, Any]:
+    """With what `read_keys` adds to the types: hyphens, no unknown keys, and a lone text for a list of texts."""
+    if "properties" not in schema:
+        return schema
     properties = {
-        option.key: {"description": option.help} | HANDWRITTEN.schema(fields_of(Config)[option.attribute])
-        for option in OPTIONS
-        if option.in_file
+        key_of(name): item | {"type": ["array", "string"]} if item.get("items") == {"type": "string"} else item
+        for name, item in schema["properties"].items()
     }
-    return {"title": FILE_NAMES[0], "type": "object", "properties": properties, "additionalProperties": False}
-
-
-def _versions_as_text(content: Any) -> Any:
-    """YAML reads `kube-version: 1.30` as the number 1.3."""
-    if not isinstance(content, Mapping):
-        return content
-    result = dict(content)
-    if isinstance(version := result.get("kube-version"), float):
-        result["kube-version"] = f"{version:.2f}"
-    if isinstance(clusters := result.get("clusters"), list):
-        result["clusters"] = [_versions_as_text(cluster) for cluster in clusters]
-    return result
-
-
-def _line_of(message: str, data: bytes) -> int | None:
-    """The line of the top-level key that a ShapeError is about."""
-    key = re.match(r"(?:unknown key ')?([\w-]+)", message)
-    lines = enumerate(decode(data).splitlines(), 1)
-    return next((number for number, line in lines if key and line.startswith(f"{key[1]}:")), None)
+    required = [key_of(name) for name in schema.get("required", ())]
+    return schema | {"properties": properties, "required": required, "additionalProperties": False}

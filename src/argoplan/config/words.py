@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any, get_origin
 
-from argoplan.config.checks import check_values
+from argoplan.config.checks import BadValue, check_values, read
 from argoplan.config.options import OPTIONS, Config, Option
-from argoplan.errors import ConfigError
-from argoplan.model.shapes import HANDWRITTEN, ShapeError, fields_of
 
 
 def shape_of(option: Option) -> Any:
-    return fields_of(Config)[option.attribute]
+    return Config.__annotations__[option.attribute]
 
 
 def is_repeatable(option: Option) -> bool:
@@ -20,11 +18,8 @@ def is_repeatable(option: Option) -> bool:
 
 def read_flags(given: Mapping[str, bool | str | Sequence[str]]) -> dict[str, Any]:
     """From the words given for each attribute of Config to checked values. Raises ConfigError."""
-    try:
-        flags = {item.attribute: _value(item, given[item.attribute]) for item in OPTIONS if item.attribute in given}
-        check_values(flags)
-    except ShapeError as error:
-        raise ConfigError(str(error)) from None
+    flags = {item.attribute: _value(item, given[item.attribute]) for item in OPTIONS if item.attribute in given}
+    check_values(flags)
     return flags
 
 
@@ -46,12 +41,12 @@ def _value(option: Option, words: bool | str | Sequence[str]) -> Any:
         return words
     if get_origin(shape) is Mapping:
         if not all("=" in word for word in words):
-            raise ShapeError(f"{where} takes {option.metavar}")
+            raise BadValue(where, f"takes {option.metavar}")
         return dict(word.rpartition("=")[::2] for word in words)
     if not isinstance(words, str):
         return tuple(words)
     is_number = shape in (int, int | None) and words.removeprefix("-").isdecimal() and len(words) < 12
-    return HANDWRITTEN.read(shape, int(words) if is_number else words, where)
+    return read(shape, int(words) if is_number else words, where)
 
 
 def _items(value: Any) -> list[str]:

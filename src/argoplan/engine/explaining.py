@@ -7,10 +7,9 @@ from msgspec import Struct
 from argoplan.engine.machinery import Machinery, start
 from argoplan.engine.request import Request
 from argoplan.engine.surveying import Depth, evaluate
-from argoplan.errors import Broken, ConfigError, NotEvaluated
+from argoplan.errors import Broken, ConfigError, NotEvaluated, suggestion
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.values import dig_text
-from argoplan.model.shapes import suggestion
 from argoplan.model.tree import AppNode, AppTree, SetNode
 
 PathState = Literal["file", "folder", "absent"]

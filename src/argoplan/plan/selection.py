@@ -5,9 +5,8 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from argoplan.config.options import Config
-from argoplan.errors import ConfigError
+from argoplan.errors import ConfigError, suggestion
 from argoplan.manifests.selectors import matches, parse_selector
-from argoplan.model.shapes import suggestion
 from argoplan.model.tree import AppNode, AppTree
 
 
