@@ -118,4 +118,4 @@ def test_stop_all_ends_what_runs_and_refuses_more(shell, lifeline, monkeypatch, 
 def test_a_run_that_fetches_nothing_loads_no_network_code():
     script = "import sys, argoplan.tools.toolbox, argoplan.remote.remotes; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"rattler", "urllib3", "ssl", "tarfile", "asyncio"}.isdisjoint(loaded)
+    assert {"urllib3", "ssl", "tarfile", "asyncio"}.isdisjoint(loaded)

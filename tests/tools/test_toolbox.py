@@ -1,3 +1,4 @@
+import bz2
 import hashlib
 import io
 import json
@@ -10,17 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from rattler import Subdir
 from support.programs import require
 from support.repos import application, build
 from support.servers import chart_server, closed_port, tar_of
 
 from argoplan.errors import RunError
-from argoplan.tools import process
-from argoplan.tools.pins import PINS
+from argoplan.tools import conda, process
+from argoplan.tools.pins import CHECKSUMS, PINS
 from argoplan.tools.toolbox import Toolbox
 
 PINNED = PINS["helm"].version
+PINNED_FILE = f"linux-64/kubernetes-helm-{PINNED}-h519d9b9_0.conda"
 
 
 def fake_helm(version):
@@ -53,16 +54,16 @@ def conda_package(program):
 def channel(monkeypatch):
     """A channel on loopback with a helm of the pinned version, which the pin is made to fit, and one of 3.1.4."""
     with chart_server() as site:
-        records, pin, subdir = {}, PINS["helm"], str(Subdir.current())
+        records, pin, subdir = {}, PINS["helm"], conda.subdir()
         for version in ("3.1.4", PINNED):
-            file, package = f"{pin.package}-{version}-{pin.linux_64_build}.conda", conda_package(fake_helm(version))
+            file, package = f"{pin.package}-{version}-h519d9b9_0.conda", conda_package(fake_helm(version))
             sha256 = hashlib.sha256(package).hexdigest()
             site.pages[f"/forge/{subdir}/{file}"] = package
-            records[file] = {"name": pin.package, "version": version, "build": pin.linux_64_build, "build_number": 0}
+            records[file] = {"name": pin.package, "version": version, "build": "h519d9b9_0", "build_number": 0}
             records[file] |= {"depends": [], "sha256": sha256, "subdir": subdir}
         index = {"info": {"subdir": subdir}, "packages": {}, "packages.conda": records}
         site.pages[f"/forge/{subdir}/repodata.json"] = json.dumps(index).encode()
-        monkeypatch.setitem(PINS, "helm", pin._replace(linux_64_sha256=sha256))
+        monkeypatch.setitem(CHECKSUMS, PINNED_FILE, sha256)
         monkeypatch.setenv("ARGOPLAN_CONDA_CHANNEL", f"{site.url}/forge")
         monkeypatch.delenv("ARGOPLAN_TOOLS_DIR", raising=False)
         yield site
@@ -188,7 +189,7 @@ def test_wrong_checksum_installs_nothing(tmp_path, on_path, channel, choice):
 
 @pytest.mark.skipif((platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="pins are for linux-64")
 def test_pinned_checksum_is_ours_and_not_the_channels(tmp_path, on_path, monkeypatch):
-    monkeypatch.setitem(PINS, "helm", PINS["helm"]._replace(linux_64_sha256="0" * 64))
+    monkeypatch.setitem(CHECKSUMS, PINNED_FILE, "0" * 64)
     with pytest.raises(RunError, match="checksum 0000"):
         Toolbox({}, tmp_path).path("helm")
 
@@ -215,3 +216,20 @@ def test_channel_that_is_down(tmp_path, on_path, monkeypatch):
     with pytest.raises(RunError, match=r"the download failed\. Install helm") as caught:
         Toolbox({}, tmp_path).path("helm")
     assert "t0ps3cret" not in caught.value.message
+
+
+def test_mirror_in_a_folder_with_a_packed_index_and_the_older_format(tmp_path, on_path, monkeypatch):
+    package = bz2.compress(tar_of({"bin/helm": fake_helm("3.2.1").decode()}))
+    record = {"name": "kubernetes-helm", "version": "3.2.1", "sha256": hashlib.sha256(package).hexdigest()}
+    index = json.dumps({"packages": {"helm.tar.bz2": record}}).encode()
+    (folder := tmp_path / "forge" / conda.subdir()).mkdir(parents=True)
+    (folder / "helm.tar.bz2").write_bytes(package)
+    (folder / "repodata.json.zst").write_bytes(conda.zstd.compress(index))
+    monkeypatch.setenv("ARGOPLAN_CONDA_CHANNEL", folder.parent.as_uri())
+    assert Toolbox({"helm": "3.2.1"}, tmp_path).path("helm").read_bytes() == fake_helm("3.2.1")
+
+
+def test_mirror_that_gives_no_index(tmp_path, on_path, channel):
+    channel.pages[f"/forge/{conda.subdir()}/repodata.json"] = b"<html>"
+    with pytest.raises(RunError, match="could not be read"):
+        Toolbox({"helm": "3.1.4"}, tmp_path).path("helm")
