@@ -37,16 +37,10 @@ def _run(failure: int) -> int:
         code = failure
     except KeyboardInterrupt:
         code = 130
-    except OSError as error:
-        print(f"argoplan: {error.strerror or error}{f': {error.filename}' if error.filename else ''}", file=sys.stderr)
-        code = failure
     except Exception as error:
-        import traceback
+        from argoplan.crash import explained
 
-        traceback.print_tb(error.__traceback__)
-        # Any other message may quote a Secret.
-        print(repr(error) if isinstance(error, ImportError) else type(error).__name__, file=sys.stderr)
-        print("argoplan: this is a bug in argoplan or its installation, and no plan was made.", file=sys.stderr)
+        print(f"argoplan: {explained(error).message}", file=sys.stderr)
         code = failure
     return code
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from argoplan.argocd.settings import IN_CLUSTER, Cluster
-from argoplan.engine.live.inventory import staleness, without_credentials
+from argoplan.resolve.live.inventory import staleness, without_credentials
 
 CONFIG = {
     "password": "pw",

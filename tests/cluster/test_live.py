@@ -22,6 +22,7 @@ from support.repos import changes
 
 from argoplan.cluster import server
 from argoplan.cluster.connection import Connection
+from argoplan.config.merge import TrustPolicy
 
 pytestmark = pytest.mark.xdist_group("live")
 
@@ -457,7 +458,7 @@ def test_a_pod_needs_no_kubeconfig(live, monkeypatch, tmp_path):
 
 
 def test_a_fork_is_not_shown_the_cluster(live):
-    plan = plan_of(live.repo, None, "main", request={"live": True, "foreign_head": True})
+    plan = plan_of(live.repo, None, "main", request={"live": True, "trust": TrustPolicy(from_fork=True)})
     assert "does not take a fork's head" in messages(plan["errors"])
 
 

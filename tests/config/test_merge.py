@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from argoplan.config.merge import load
+from argoplan.config.merge import TrustPolicy, load
 from argoplan.config.options import Guard
 from argoplan.errors import ConfigError
 
@@ -16,7 +16,7 @@ def loaded(base, head, *, on_github=False, **flags):
         files = {".argoplan.yaml": files} if isinstance(files, str) else files or {}
         return lambda path: files[path].encode() if path in files else None
 
-    return load(flags, reader(base), reader(head), on_github=on_github)
+    return load(flags, reader(base), reader(head), TrustPolicy(in_workflow=on_github))
 
 
 def test_the_head_changes_no_setting_and_is_told():

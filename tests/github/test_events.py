@@ -242,7 +242,7 @@ def test_a_forks_head_is_foreign_under_any_event_but_pull_request(project, plan,
         "workflow_run": lambda: project.completed(opened),
     }[way]()
     assert plan(event).apps == {"web": "changed"}
-    assert [request.foreign_head for request in requests] == [fork and way != "pull_request"]
+    assert [request.trust.from_fork for request in requests] == [fork and way != "pull_request"]
 
 
 def test_shard_posts_nothing(project, github, plan):

@@ -7,6 +7,8 @@ from support.inprocess import plan_of
 from support.repos import application, build
 from support.servers import LOGIN, chart_server
 
+from argoplan.config.merge import TrustPolicy
+
 
 @pytest.mark.parametrize("kind", ["chart", "git"])
 @pytest.mark.parametrize(
@@ -32,6 +34,6 @@ def test_only_to_a_url_that_the_base_names_in_whole(tmp_path, monkeypatch, kind,
         app["spec"]["source"] |= {"chart": "web", "path": ""} if kind == "chart" else {}
         repo.git("checkout", "-qb", "pr")
         repo.commit({"apps/web.yaml": json.dumps(app)})
-        plan_of(repo, request={"on_github": True})
+        plan_of(repo, request={"trust": TrustPolicy(in_workflow=True)})
     assert site.requests
     assert any(request.authorization for request in site.requests) == is_sent

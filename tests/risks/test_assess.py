@@ -5,8 +5,8 @@ import json
 import pytest
 from support.repos import REPO_URL, application, build, config_map
 
-from argoplan.engine.planning import plan_change
-from argoplan.engine.request import Request
+from argoplan.commands.diff import plan_change
+from argoplan.commands.request import Request
 
 HERE = {"server": "https://kubernetes.default.svc", "namespace": "web"}
 DB = HERE | {"namespace": "db"}

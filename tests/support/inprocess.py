@@ -2,9 +2,9 @@
 
 import json
 
+from argoplan.commands.diff import plan_change
+from argoplan.commands.request import Request
 from argoplan.config.words import read_flags
-from argoplan.engine.planning import plan_change
-from argoplan.engine.request import Request
 from argoplan.report.plan_file import plan_to_json
 
 

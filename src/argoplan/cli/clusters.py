@@ -9,18 +9,18 @@ from argoplan.argocd.settings import Cluster
 from argoplan.cli.console import complain
 from argoplan.config.file import FILE_NAMES, parse_settings
 from argoplan.config.options import Config
-from argoplan.engine.live.inventory import export
-from argoplan.engine.live.site import Site
 from argoplan.errors import ConfigError
 from argoplan.manifests.dump import dump_yaml
 from argoplan.model.plan import Problem, Status
 from argoplan.report.text import listed
+from argoplan.resolve.live.argocd import LiveArgo
+from argoplan.resolve.live.inventory import export
 
 _HEADING = "# The clusters of one Argo CD, from `argoplan clusters export`. Name this file with `clusters-file`.\n"
 
 
 def run_clusters(arguments: Namespace) -> int:
-    clusters, withheld = export(Site.connect(Config(**(_settings() | dict(arguments.flags)))))
+    clusters, withheld = export(LiveArgo.connect(Config(**(_settings() | dict(arguments.flags)))))
     sys.stdout.write(_HEADING + "clusters:\n" + "".join(map(_entry, clusters)))
     notes = [f"{what} is left out, for it may hold a credential" for what in withheld]
     if unreached := [cluster.name for cluster in clusters if not cluster.kube_version]:

@@ -3,11 +3,10 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from argoplan.engine.request import Progress
 from argoplan.model.plan import Problem, Status
 from argoplan.report.text import location, printable
 
@@ -41,7 +40,7 @@ def complain(problem: Problem) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     """Shown only on a terminal, and only once a run has proved long."""
     if not sys.stderr.isatty():
         yield None

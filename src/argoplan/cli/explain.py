@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from argoplan.cli.console import inert
-from argoplan.engine.explaining import Explanation, explain
-from argoplan.engine.request import Request
+from argoplan.commands.explain import Explanation, explain
+from argoplan.commands.request import Request
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Failed, Unevaluated
 from argoplan.model.tree import label

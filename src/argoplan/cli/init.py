@@ -5,12 +5,11 @@ from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
 
-from argoplan.appset.inventory import NO_INVENTORY
 from argoplan.cli.console import inert
 from argoplan.cli.revision import complain_of
+from argoplan.commands.init import Adoption, study
+from argoplan.commands.request import Request
 from argoplan.config.file import FILE_NAMES
-from argoplan.engine.adopting import Adoption, study
-from argoplan.engine.request import Request
 from argoplan.errors import ConfigError
 from argoplan.manifests.dump import dump_yaml
 from argoplan.report.text import count, printable
@@ -46,8 +45,7 @@ def _settings(adoption: Adoption) -> str:
         urls = dump_yaml({"repo-urls": list(adoption.repo_urls)})
         parts.append(f"# How the apps name this repository.\n{urls}")
     parts.append("# Which deletions block a merge: none, stateful, apps or any.\nguard: stateful\n")
-    messages = (problem.message for problem in adoption.revision.problems)
-    if advice := next((message for message in messages if message.startswith(NO_INVENTORY)), None):
+    if advice := next((gap.detail for gap in adoption.revision.gaps if gap.setting == "clusters"), None):
         parts.append(_commented("Some sets select clusters, so list them all.\n" + advice.partition("\n")[2]))
     return "\n".join(parts)
 

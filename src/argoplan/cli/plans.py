@@ -7,9 +7,10 @@ from pathlib import Path
 from argoplan import limits
 from argoplan.cli.console import progress_bar, wants_color
 from argoplan.cli.exits import exit_codes
-from argoplan.engine.request import Request
+from argoplan.commands.request import Request
+from argoplan.crash import explained
 from argoplan.errors import ConfigError
-from argoplan.model.plan import Plan, Problem
+from argoplan.model.plan import Plan, problem_of
 from argoplan.report.plan_file import plan_from_json, plan_to_json
 
 
@@ -33,11 +34,16 @@ def run_diff(arguments: Namespace) -> int:
             progress=progress,
         )
         if shard := arguments.flags.get("shard"):
-            from argoplan.engine.shards import render_shard
+            from argoplan.commands.diff import render_shard
 
             print(f"argoplan: shard {shard} rendered {render_shard(request)} apps into the cache", file=sys.stderr)
             return 0
-        plan = _plan_or_crash(request)
+        try:
+            from argoplan.commands.diff import plan_change
+        except ImportError as error:  # Programs read our output, so even a broken installation gives a whole plan.
+            plan = Plan(errors=(problem_of(explained(error)),))
+        else:
+            plan = plan_change(request)
     sys.stdout.write(_report(plan, arguments.output))
     return codes[plan.outcome]
 
@@ -47,22 +53,6 @@ def run_report(arguments: Namespace) -> int:
     plan = plan_from_json(_read(arguments.plan), file=str(arguments.plan))
     sys.stdout.write(_report(plan, arguments.output))
     return codes[plan.outcome]
-
-
-def _plan_or_crash(request: Request) -> Plan:
-    """Programs read our output, so even a bug gives a whole plan."""
-    try:
-        from argoplan.engine.planning import plan_change
-
-        return plan_change(request)
-    except OSError as error:
-        message = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"
-    except Exception as error:
-        import traceback
-
-        traceback.print_tb(error.__traceback__)  # Not its message, which may quote a Secret.
-        message = f"argoplan crashed with {type(error).__name__}. This is a bug: please report it with the log."
-    return Plan(errors=(Problem("Run", "argoplan", message),))
 
 
 def _report(plan: Plan, output: str) -> str:

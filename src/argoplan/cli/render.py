@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from argoplan.cli.revision import FAILURE, complain_of, errors_of, evaluate
-from argoplan.engine.surveying import Depth, Revision
+from argoplan.commands.listing import Listing
 from argoplan.errors import ConfigError
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest
@@ -19,7 +19,7 @@ from argoplan.model.tree import AppNode
 
 def run_render(arguments: Namespace) -> int:
     resources = not (arguments.applications or arguments.params)
-    revision = evaluate(arguments, Depth.RESOURCES if resources else Depth.APPLICATIONS)
+    revision = evaluate(arguments, resources=resources)
     if arguments.output_dir:
         _write_files(revision.apps, arguments.output_dir, resources=resources)
     if arguments.output == "json":
@@ -34,17 +34,17 @@ def run_render(arguments: Namespace) -> int:
     return FAILURE if revision.problems else 0
 
 
-def _entry(node: AppNode, revision: Revision, *, resources: bool) -> dict[str, Any]:
+def _entry(node: AppNode, revision: Listing, *, resources: bool) -> dict[str, Any]:
     return {
         "name": node.app.name,
         "namespace": node.app.namespace,
-        "owner": revision.walk.owner(node),
+        "owner": revision.tree.owner(node),
         "manifest": node.app.manifest,
         "resources": _manifests(node, resources=True) if resources else [],
     }
 
 
-def _parameters(revision: Revision) -> list[dict[str, Any]]:
+def _parameters(revision: Listing) -> list[dict[str, Any]]:
     return [
         {"applicationSet": node.appset.name, "generator": index, "parameters": [dict(item) for item in parameters]}
         for node in revision.sets

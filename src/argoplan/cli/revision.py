@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from argoplan.cli.console import complain, progress_bar
-from argoplan.engine.request import Request
-from argoplan.engine.surveying import Depth, Revision, evaluate_revision
+from argoplan.commands.listing import Listing, list_revision
+from argoplan.commands.request import Request
 from argoplan.model.plan import Problem, Status
 from argoplan.report.text import listed, plural
 
@@ -15,18 +15,18 @@ FAILURE = 2
 _NAMES_SHOWN = 20
 
 
-def evaluate(arguments: Namespace, depth: Depth) -> Revision:
+def evaluate(arguments: Namespace, *, resources: bool = False) -> Listing:
     with progress_bar() as progress:
         files = tuple(arguments.files)
         request = Request(arguments.directory, arguments.flags, head=arguments.head, files=files, progress=progress)
-        return evaluate_revision(request, depth)
+        return list_revision(request, resources=resources)
 
 
-def errors_of(revision: Revision) -> list[dict[str, Any]]:
+def errors_of(revision: Listing) -> list[dict[str, Any]]:
     return [asdict(problem) for problem in revision.problems]
 
 
-def complain_of(revision: Revision) -> None:
+def complain_of(revision: Listing) -> None:
     """One fault may hit hundreds of apps, so each message is given once, with all their names."""
     alike: dict[tuple[str, str, Status], list[Problem]] = {}
     for problem in (*revision.notes, *revision.problems):

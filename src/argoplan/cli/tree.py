@@ -7,7 +7,7 @@ from typing import Any
 
 from argoplan.cli.console import inert
 from argoplan.cli.revision import FAILURE, complain_of, errors_of, evaluate
-from argoplan.engine.surveying import Depth, Revision
+from argoplan.commands.listing import Listing
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Failed, Unevaluated
 from argoplan.model.plan import Status
@@ -16,15 +16,15 @@ from argoplan.report.text import count
 
 
 def run_list(arguments: Namespace) -> int:
-    revision = evaluate(arguments, Depth.APPLICATIONS)
+    revision = evaluate(arguments)
     if arguments.output == "json":
         document = {
-            "applications": [_entry(node, revision.walk) for node in revision.apps],
-            "applicationSets": [_entry(node, revision.walk) for node in revision.sets],
+            "applications": [_entry(node, revision.tree) for node in revision.apps],
+            "applicationSets": [_entry(node, revision.tree) for node in revision.sets],
             "errors": errors_of(revision),
         }
         print(json.dumps(document, indent=2, ensure_ascii=False))
-    elif revision.walk.roots:
+    elif revision.tree.roots:
         print(inert("\n".join(_lines(revision, every_set=not {"apps", "selector"} & arguments.flags.keys()))))
     complain_of(revision)
     # What was not evaluated leaves a list that is right as far as it goes, and marked.
@@ -32,31 +32,31 @@ def run_list(arguments: Namespace) -> int:
     return FAILURE if any(problem.status is Status.FAILED or not lenient for problem in revision.problems) else 0
 
 
-def _entry(node: Node, walk: AppTree) -> dict[str, Any]:
+def _entry(node: Node, tree: AppTree) -> dict[str, Any]:
     item, place = object_of(node), node.place
-    entry = {"name": item.name, "namespace": item.namespace, "owner": walk.owner(node), "root": place.root}
+    entry = {"name": item.name, "namespace": item.namespace, "owner": tree.owner(node), "root": place.root}
     return entry | {"file": place.file} | ({"cluster": node.cluster} if isinstance(node, AppNode) else {})
 
 
-def _lines(revision: Revision, *, every_set: bool) -> Iterator[str]:
-    walk = revision.walk
+def _lines(revision: Listing, *, every_set: bool) -> Iterator[str]:
+    tree = revision.tree
     asked: list[Node] = [*(revision.sets if every_set else ()), *revision.apps]
-    left = {shown.place.id: shown for node in asked for shown in (*reversed(walk.lineage(node)), node)}
+    left = {shown.place.id: shown for node in asked for shown in (*reversed(tree.lineage(node)), node)}
     # A root object stands under its root, unless an app that is not among its own descendants manages it.
-    tops = [node for node in left.values() if node.place.is_root and walk.is_top(node)]
+    tops = [node for node in left.values() if node.place.is_root and tree.is_top(node)]
     for path in dict.fromkeys(node.place.root for node in tops):
         yield path
-        yield from _branches([node for node in tops if node.place.root == path], walk, left, "")
+        yield from _branches([node for node in tops if node.place.root == path], tree, left, "")
     sets = f", {count(len(revision.sets), 'ApplicationSet')}" if every_set else ""
     yield f"\n{count(len(revision.apps), 'Application')}{sets}"
 
 
-def _branches(nodes: list[Node], walk: AppTree, left: dict[str, Node], indent: str) -> Iterator[str]:
+def _branches(nodes: list[Node], tree: AppTree, left: dict[str, Node], indent: str) -> Iterator[str]:
     shown = [node for node in nodes if left.pop(node.place.id, None)]
     for node in shown:
         last = node is shown[-1]
         yield f"{indent}{'└── ' if last else '├── '}{_describe(node)}"
-        yield from _branches(list(walk.children(node.place.id)), walk, left, indent + ("    " if last else "│   "))
+        yield from _branches(list(tree.children(node.place.id)), tree, left, indent + ("    " if last else "│   "))
 
 
 def _describe(node: Node) -> str:

@@ -24,6 +24,15 @@ _HARMLESS = (
 )
 
 
+class TrustPolicy(Struct, frozen=True):
+    """How far the head is trusted. By default the user runs argoplan, on a change that they chose."""
+
+    # The change can edit the flags, and the run has credentials. So the guard defaults to `stateful`, the stricter
+    # of flag and file wins, tools default to the pinned builds, and credentials go only to URLs that the base names.
+    in_workflow: bool = False
+    from_fork: bool = False  # A fork's head in a run that has secrets: no plugins, no credentials and no live cluster.
+
+
 class Loaded(Struct, frozen=True):
     """One Config serves both sides: it describes the world, which the merge does not change."""
 
@@ -35,7 +44,7 @@ class Loaded(Struct, frozen=True):
 
 
 def load(
-    flags: Mapping[str, Any], base: Read, head: Read, *, on_github: bool, check_parameters: Check = dict
+    flags: Mapping[str, Any], base: Read, head: Read, trust: TrustPolicy, *, check_parameters: Check = dict
 ) -> Loaded:
     """Pass the same reader twice for a head that is trusted."""
     problems: list[Problem] = []
@@ -44,7 +53,7 @@ def load(
     added_roots: tuple[str, ...] = ()
     if trusted is None:
         values = {key: value for key, value in (proposed or {}).items() if key not in _NEVER_FROM_HEAD}
-        if on_github:
+        if trust.in_workflow:
             added_roots = values.get("roots", ())
             values = {key: value for key, value in values.items() if key in _HARMLESS and value is not Guard.NONE}
     else:
@@ -52,7 +61,10 @@ def load(
     if (proposed or {}) != values:
         message = "The edits to the settings count from the merge on; this plan uses those of the base."
         problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
-    config = Config(**(_on_github(values, flags) if on_github else {**values, **flags}))
+    values = _stricter(values, flags) if trust.in_workflow else {**values, **flags}
+    if trust.from_fork:
+        values["plugins"] = False
+    config = Config(**values)
     files = frozenset((*FILE_NAMES, config.clusters_file, config.parameters_file)) - {""}
     parameters: dict[str, Any] = {}
     if name := config.parameters_file:
@@ -110,7 +122,7 @@ def _joined(first: tuple[Cluster, ...], more: tuple[Cluster, ...]) -> tuple[Clus
     return first + tuple(cluster for cluster in more if cluster.name not in names and cluster.server not in servers)
 
 
-def _on_github(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+def _stricter(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
     """A pull request can edit its workflow's inputs, so where the file is stricter, the file wins."""
 
     def given(name: str) -> list[Any]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from argoplan.argocd.apps import APP_KINDS
-from argoplan.discovery.charts import Charts, makes_apps
+from argoplan.discovery.charts import CHART_FILE, Charts, makes_apps
 from argoplan.discovery.kustomizations import Kustomizations
-from argoplan.discovery.paths import MANIFEST_SUFFIXES, ancestors, folder_of, is_within
+from argoplan.discovery.paths import MANIFEST_SUFFIXES, ancestors, folder_of, is_within, join
 from argoplan.discovery.roots import Root, RootKind, read_manifests
 from argoplan.discovery.settings.build import is_setting
 from argoplan.discovery.survey import Mark, survey
@@ -16,6 +16,7 @@ from argoplan.errors import Broken
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.values import Manifest, dig, dig_map, dig_text
+from argoplan.model.paths import upwards
 
 _WHOLE_OBJECT = re.compile(
     rb"""^(?:\xef\xbb\xbf)?(?:kind:\s*["']?|[ \t]*"kind":\s*"|\{.*kind"?:\s*"?)App(?:lication|Project)""", re.M
@@ -47,6 +48,7 @@ class Layout:
         self.survey = survey(snapshot)
         self.kustomizations = Kustomizations(self.survey)
         self.charts = Charts(self.survey)
+        self._known_readers: dict[str, set[str]] = {}
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -69,6 +71,34 @@ class Layout:
         else:
             exists = self.snapshot.entry(root.location) is not None
         return exists and not self.is_part(root.location)
+
+    def leading_to(self, file: str) -> set[str]:
+        """The kustomization files, Chart.yaml files, links and Jsonnet files from which a render reaches this one."""
+        found: set[str] = set()
+        todo = [file]
+        while todo:
+            new = self._readers(todo.pop()) - found
+            found |= new
+            todo += new
+        return found
+
+    def _readers(self, file: str) -> set[str]:
+        if file not in self._known_readers:
+            kustomizations, folder = self.kustomizations, folder_of(file)
+            charts = [above for above in ancestors(file) if above in self.charts.folders and not file.endswith(".md")]
+            named = [file, *charts, *([folder] if kustomizations.files.get(folder) == file else ())]
+            name = file.rpartition("/")[2].encode(errors="surrogateescape")
+            self._known_readers[file] = {
+                *(kustomizations.files[user] for path in named for user in kustomizations.users(path)),
+                *(join(user, CHART_FILE) for chart in charts for user in self.charts.dependents.get(chart, ())),
+                *(link for path in upwards(file) for link in kustomizations.links.get(path, ())),
+                *(path for path, text in self._jsonnet if name in text),
+            }
+        return self._known_readers[file]
+
+    @cached_property
+    def _jsonnet(self) -> list[tuple[str, bytes]]:
+        return list(self.survey.texts(path for path in self.snapshot.files() if path.endswith("sonnet")))
 
     def _marked(self, *marks: Mark) -> list[str]:
         paths = {path for mark in marks for path in self.survey.marked(mark)}

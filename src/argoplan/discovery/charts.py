@@ -73,7 +73,7 @@ class Charts:
         )
         todo = list(found)
         while todo:
-            new = self._dependents.get(todo.pop(), set()) - found
+            new = self.dependents.get(todo.pop(), set()) - found
             found |= new
             todo += new
         return sorted(
@@ -92,7 +92,7 @@ class Charts:
         ]
 
     @cached_property
-    def _dependents(self) -> dict[str, set[str]]:
+    def dependents(self) -> dict[str, set[str]]:
         """By the folder of a `file://` dependency."""
         dependents: dict[str, set[str]] = {}
         for path, text in self._survey.texts(join(chart, CHART_FILE) for chart in self.folders):

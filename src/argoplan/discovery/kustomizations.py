@@ -98,7 +98,7 @@ class Kustomizations:
     def users(self, path: str) -> list[str]:
         """The kustomizations that name this file or folder."""
         if path not in self._users:
-            names = [path, *self._links.get(path, ())]
+            names = [path, *self.links.get(path, ())]
             suspects = {folder for name in names for folder in self.mentioning(name)}
             if path in self.files:  # `..` names a folder without its name.
                 suspects.update(self._climbing.get(path, ()))
@@ -149,7 +149,7 @@ class Kustomizations:
         return index
 
     @cached_property
-    def _links(self) -> dict[str, list[str]]:
+    def links(self) -> dict[str, list[str]]:
         """By what they point at."""
         links: dict[str, list[str]] = {}
         for link in self._survey.snapshot.symlinks():

@@ -11,7 +11,7 @@ from argoplan.model.paths import upwards
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 _ASIDE = re.compile(
-    r"\.?(?:tests?|testing|tests?[-_]?(?:data|cases|files|fixtures|manifests)|examples?|hack|excluded?|dump|archive.*)",
+    r"\.?(?:tests?|testing|tests?[-_]?(?:data|cases|files|fixtures|manifests)|examples?|hack|excluded?|dump|archived?s?(?:[-_.].*)?)",
     re.IGNORECASE,
 )
 _TEST_STAGES = ("test", "testing")

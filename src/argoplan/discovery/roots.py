@@ -6,6 +6,7 @@ from contextlib import suppress
 from enum import Enum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan import limits
 from argoplan.argocd.apps import APP_KINDS, Application
@@ -14,7 +15,7 @@ from argoplan.discovery.kustomizations import kustomization_file, read_kustomiza
 from argoplan.discovery.paths import join
 from argoplan.discovery.settings.build import is_setting
 from argoplan.discovery.survey import survey
-from argoplan.errors import ArgoplanError, Broken, NotEvaluated
+from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.identity import ARGO_GROUP, is_argo
@@ -23,7 +24,7 @@ from argoplan.manifests.split import iter_manifests, unwrap_lists
 from argoplan.manifests.values import Document, Manifest, dig_text
 from argoplan.model.evaluation import Failed, Inputs, Output, Unevaluated
 
-Render = Callable[[Application], tuple[Inputs, Output]]
+Render = Callable[[Application], tuple[Inputs, Output | Failed | Unevaluated]]
 
 _NAMESPACE = "argocd"
 _RELEASE_NAME_LENGTH = 53
@@ -57,19 +58,29 @@ class RootContent(Struct, frozen=True):
     documents: tuple[Document, ...] = ()
     paths: frozenset[str] = frozenset()  # What it reads, as in Inputs.
     problem: Failed | Unevaluated | None = None
-    volatile: str | None = None  # The fingerprint of a render that may come out otherwise the next time.
+    fingerprint: str = ""
+    volatile: bool = False  # As in Output.
+    salted: bool = False
 
 
 def read_root(root: Root, side: Side, render: Render) -> RootContent:
-    """`render` raises Broken or NotEvaluated; this does not."""
-    try:
-        if root.kind is RootKind.FILE:
-            return RootContent(read_manifests(side.snapshot, root.location), _paths(root, side.snapshot))
-        inputs, output = render(_as_application(root, side))
-        return RootContent(output.documents, inputs.paths, volatile=inputs.fingerprint if output.volatile else None)
-    except (Broken, NotEvaluated) as error:
-        parts = _parts(root.location, side, render, {root.location}) if root.kind is RootKind.KUSTOMIZATION else []
-        return RootContent(tuple(parts), _paths(root, side.snapshot), _problem(error, root, partial=bool(parts)))
+    snapshot = side.snapshot
+    if root.kind is RootKind.FILE:
+        try:
+            return RootContent(read_manifests(snapshot, root.location), _paths(root, snapshot))
+        except Broken as error:
+            problem: Failed | Unevaluated = Failed(error.message, error.file or root.location, error.line)
+        except NotEvaluated as error:
+            problem = Unevaluated(error.message, error.setting)
+        return RootContent((), _paths(root, snapshot), problem)
+    inputs, result = render(_as_application(root, side))
+    if isinstance(result, Output):
+        return RootContent(result.documents, inputs.paths, None, inputs.fingerprint, result.volatile, result.salted)
+    parts = _parts(root.location, side, render, {root.location}) if root.kind is RootKind.KUSTOMIZATION else []
+    if parts:
+        partial = ". Its local resources were read one by one, without its patches, so the result is partial."
+        result = replace(result, message=result.message.rstrip(".") + partial)
+    return RootContent(tuple(parts), _paths(root, snapshot) | inputs.paths - {""}, result)
 
 
 def read_manifests(snapshot: Snapshot, path: str) -> tuple[Document, ...]:
@@ -122,13 +133,13 @@ def _parts(folder: str, side: Side, render: Render, seen: set[str], depth: int =
         if path in seen or survey(snapshot).argo_files.isdisjoint(reached):
             continue
         seen.add(path)
-        try:
-            if is_folder:
-                documents += render(_as_application(Root(RootKind.KUSTOMIZATION, path), side))[1].documents
-            else:
+        if not is_folder:
+            with suppress(Broken, NotEvaluated):
                 documents += read_manifests(snapshot, path)
-        except (Broken, NotEvaluated):
-            documents += _parts(path, side, render, seen, depth + 1) if is_folder and depth < limits.APP_DEPTH else ()
+        elif isinstance(result := render(_as_application(Root(RootKind.KUSTOMIZATION, path), side))[1], Output):
+            documents += result.documents
+        elif depth < limits.APP_DEPTH:
+            documents += _parts(path, side, render, seen, depth + 1)
     return [document for document in documents if is_argo(document.value, *APP_KINDS) or is_setting(document.value)]
 
 
@@ -156,15 +167,3 @@ def _paths(root: Root, snapshot: Snapshot) -> frozenset[str]:
     with suppress(Broken):
         paths.add(snapshot.resolve(root.location).path)
     return frozenset(paths)
-
-
-def _problem(error: ArgoplanError, root: Root, *, partial: bool) -> Failed | Unevaluated:
-    message = error.message
-    if partial:
-        message = (
-            message.rstrip(".")
-            + ". Its local resources were read one by one, without its patches, so the result is partial."
-        )
-    if isinstance(error, NotEvaluated):
-        return Unevaluated(message)
-    return Failed(message, error.file or (root.location if root.kind is RootKind.FILE else None), error.line)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from argoplan.errors import Broken
 from argoplan.git.memory import snapshot_of
 from argoplan.git.snapshot import Mode, Snapshot
+from argoplan.model.paths import with_folders
 
 
 class Mark(Enum):
@@ -86,6 +87,7 @@ class Survey:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
+        self._below: dict[str, list[bytes]] = {}
         entries = ((path, snapshot.entry(path)) for path in snapshot.files())
         ids = {path: entry.id for path, entry in entries if entry and entry.mode in (Mode.FILE, Mode.EXECUTABLE)}
         unread = [path for path, key in ids.items() if key not in _contents and (path, key) not in _not_text]
@@ -99,6 +101,20 @@ class Survey:
     def argo_files(self) -> frozenset[str]:
         """The files that mention an Argo CD kind, setting or cluster Secret, in any spelling."""
         return frozenset(self.marked(Mark.ARGO))
+
+    @cached_property
+    def argo_paths(self) -> frozenset[str]:
+        """Those files, and the folders above them."""
+        return with_folders(self.argo_files)
+
+    def texts_below(self, paths: Iterable[str]) -> list[bytes]:
+        """Of these files, and of all in these folders."""
+        found = []
+        for path in paths:
+            if path not in self._below:
+                self._below[path] = [text for _, text in self.texts([path, *self.snapshot.files(path)])]
+            found += self._below[path]
+        return found
 
     def marked(self, mark: Mark) -> list[str]:
         """Sorted."""

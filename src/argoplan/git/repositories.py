@@ -3,7 +3,8 @@
 import base64
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -80,6 +81,23 @@ class Repositories:
         mirror = self._mirror(url)
         commit = mirror.commit(revision)
         return Checkout(self._store(mirror.git, url).snapshot(commit), commit, private=True)
+
+    def earlier_commits(self, commit: str, most: int) -> Iterator[tuple[str, list[str]]]:
+        """The first parents of a commit, the nearest first, each with the files that the commit after it changes."""
+        git = self.local.git
+        if self.local.is_shallow and (origin := self.origin()):
+            with suppress(Broken, NotEvaluated):  # Then the history is as long as the clone's.
+                origin.commit(commit)
+                origin.fetch_history()
+                self.local.borrow(origin.objects)
+                git = git.with_env(GIT_SHALLOW_FILE="")
+        log = git.text(
+            "log", "--first-parent", f"-{most}", "-z", "--name-only", "--no-renames", "--format=//%P", commit, "--"
+        )
+        for entry in log.split("//")[1:]:  # No path has two slashes in a row.
+            parents, *files = entry.replace("\0\n", "\0").split("\0")
+            if parents:
+                yield parents.split()[0], list(filter(None, files))
 
     def close(self) -> None:
         for store in self._stores.values():
@@ -170,6 +188,7 @@ class GitSide(Struct, frozen=True, eq=False):
     branch: str
     followed: frozenset[str]  # Each spelling of a revision that is read from `snapshot`.
     revision: str
+    commit: str = ""  # The base's, where its history starts.
 
     @property
     def url(self) -> str:

@@ -14,6 +14,8 @@ class Checkout(Struct, frozen=True):
 
 
 class Side(Protocol):
+    def __hash__(self) -> int: ...
+
     @property
     def snapshot(self) -> Snapshot:
         """This repository, on this side."""

@@ -1,6 +1,5 @@
 """`argoplan github`: plan the change that an event describes, and post the plan."""
 
-import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,10 +9,11 @@ from typing import Any
 
 from msgspec import Struct, field, structs
 
+from argoplan.commands.diff import load_config, plan_change, render_shard
+from argoplan.commands.request import Request
+from argoplan.config.merge import TrustPolicy
 from argoplan.config.options import Config
-from argoplan.engine.planning import load_config, plan_change
-from argoplan.engine.request import Request
-from argoplan.engine.shards import render_shard
+from argoplan.crash import explained
 from argoplan.errors import ArgoplanError
 from argoplan.github.annotations import annotate
 from argoplan.github.api import Api
@@ -46,12 +46,9 @@ def run(options: GitHubRun, environ: Mapping[str, str]) -> Outcome:
     is_shard = bool(posting.config.shard)
     try:
         return _render_shard(options, posting) if is_shard else _plan(options, posting)
-    except ArgoplanError as error:
-        problem = Problem("Run", "", error.message, error.file, error.line)
     except Exception as error:
-        runner.log(traceback.format_exc())
-        # Its text could quote a manifest.
-        problem = Problem("Run", "", f"argoplan crashed with {type(error).__name__}; the job's log has the traceback")
+        cause = explained(error)
+        problem = Problem("Run", "", cause.message, cause.file, cause.line)
     if is_shard:
         runner.log(problem.message)
         return Outcome.FAILURE
@@ -104,7 +101,6 @@ def _request(options: GitHubRun, event: Event, change: Change, commits: Commits)
         default_branch=change.default_branch,
         event_target=change.target,
         repo_urls=(event.repository_url,),
-        on_github=True,
-        foreign_head=change.foreign or commits.foreign,
+        trust=TrustPolicy(in_workflow=True, from_fork=change.foreign or commits.foreign),
         git_config=credentials(event),
     )

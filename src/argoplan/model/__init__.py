@@ -1,1 +1,1 @@
-"""The frozen types that the layers pass to each other: apps, Argo CD's settings, walks and the Plan."""
+"""The frozen types that the layers pass to each other: renders, trees, facts and the Plan."""

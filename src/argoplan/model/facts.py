@@ -26,6 +26,7 @@ class Summary(Struct, frozen=True):
 
     texts: tuple[bytes, ...] = ()
     opaque: bool = False  # Part of it cannot be searched, so it may contain anything.
+    makes_apps: bool = False  # Its files mention Argo CD's kinds, or could not be fetched.
 
     def may_mention(self, word: str) -> bool:
         needle = word.encode(errors="replace")
@@ -47,6 +48,7 @@ class Need(Struct, frozen=True):
     renders: tuple[AppNode, ...] = ()
     summaries: tuple[AppNode, ...] = ()
     variants: tuple[Variant, ...] = ()
+    repeats: tuple[str, ...] = ()  # Fingerprints to render a second time.
 
     def __bool__(self) -> bool:
-        return bool(self.renders or self.summaries or self.variants)
+        return bool(self.renders or self.summaries or self.variants or self.repeats)

@@ -13,9 +13,9 @@ from argoplan.model.plan import Problem
 
 
 class Place(Struct, frozen=True):
-    """Where an app or a set stands in its walk."""
+    """Where an app or a set stands in its tree."""
 
-    id: str  # Unique in the walk, and the same for its counterpart on the other side. Never parse it.
+    id: str  # Unique in the tree, and the same for its counterpart on the other side. Never parse it.
     parent: str | None  # The id of the app that manages it, or of the set that generates it.
     root: str  # The path of the RootNode that it descends from.
     installation: str  # Equal for objects that we take to live in one Argo CD.
@@ -67,6 +67,7 @@ class RootNode(Struct, frozen=True):
     resources: RenderResult  # All that it holds, Applications and sets too.
     paths: frozenset[str] = frozenset()  # What it reads, as in Inputs.
     fingerprint: str = ""  # Of its render; a plain file has none.
+    namespace: str = ""  # For the objects that name none.
 
     @property
     def id(self) -> str:

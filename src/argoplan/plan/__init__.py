@@ -1,1 +1,1 @@
-"""Walks to Plan. Pure: what it lacks, it asks of an Evaluator."""
+"""Facts to Plan. Pure: a rule that lacks something answers with a Need."""

@@ -9,7 +9,7 @@ from argoplan.model.evaluation import Skipped
 from argoplan.model.facts import Facts, Need
 from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.plan import NO_APPLICATIONS, Plan, Problem, Stats, Status
-from argoplan.model.tree import Change
+from argoplan.model.tree import Change, object_of
 from argoplan.plan import guard
 from argoplan.plan.diff.compare import compare
 from argoplan.plan.diff.holders import skipped_holders
@@ -54,10 +54,9 @@ def make_plan(facts: Facts, config: Config) -> Plan | Need:
 def _all_gaps(change: Change, of_deletions: Iterable[Gap], config: Config) -> list[Gap]:
     """What is not evaluated on either side, and that the change does not touch, loses nothing by it."""
     gaps = list(find_gaps(change, config))
-    idle = {gap.id for gap in gaps if gap.cause is Cause.NOT_EVALUATED and not gap.touched} & {
-        *change.head.apps,
-        *change.head.sets,
-    }
+    untouched = (gap.id for gap in gaps if gap.cause is Cause.NOT_EVALUATED and not gap.touched)
+    sides = ((key, change.base.node(key), change.head.node(key)) for key in untouched)
+    idle = {key for key, old, new in sides if old and new and object_of(old).is_written_like(object_of(new))}
     return [*gaps, *(gap for gap in of_deletions if gap.cascades or gap.id not in idle)]
 
 

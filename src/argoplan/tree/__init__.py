@@ -1,1 +1,1 @@
-"""What a revision declares: its roots, Argo CD's settings, and the walk from the roots through sets and apps."""
+"""The tree of sets and apps under the roots, the pairing of two trees, and what a change touches in them."""

@@ -1,28 +1,36 @@
-"""Walks one side. Apps may bring settings that change what other apps are, so it goes round until they hold still."""
+"""Builds the tree of one side. Apps may bring settings that change other apps, so it repeats until those hold."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from argoplan import limits
 from argoplan.argocd.apps import APP_KINDS, ArgoObject, Destination
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
 from argoplan.config.options import Config
 from argoplan.discovery.roots import Root, RootContent, read_root
 from argoplan.discovery.settings.build import SettingsFinder, is_setting
+from argoplan.errors import RunError
 from argoplan.git.side import Side
 from argoplan.manifests.identity import Resource, is_argo
 from argoplan.manifests.values import Document, dig_map, dig_text
 from argoplan.model.evaluation import Output, Rendered, Skipped
 from argoplan.model.tree import AppTree, RootNode
-from argoplan.tree.evaluations import Evaluations
 from argoplan.tree.last_known import LastKnownChildren
 from argoplan.tree.parents import ParentTest
-from argoplan.tree.traversal import Declared, Traversal, WalkContext, deploys_to_own_cluster
+from argoplan.tree.traversal import (
+    Declared,
+    Renders,
+    StandIns,
+    Traversal,
+    WalkContext,
+    deploys_to_own_cluster,
+    stand_in_key,
+)
 
-_PASSES = 6
 _SHARED = ""  # The group whose settings every group has.
 _ROOT_BUILD_OPTIONS = "--enable-helm --load-restrictor LoadRestrictionsNone"
 
@@ -35,61 +43,65 @@ class GivenSets(Struct, frozen=True):
 
 
 class TreeBuilder:
-    def __init__(
-        self, evaluations: Evaluations, finder: SettingsFinder, config: Config, own_urls: Sequence[str]
-    ) -> None:
-        self._evaluations = evaluations
+    def __init__(self, renders: Renders, finder: SettingsFinder, config: Config) -> None:
+        self._renders = renders
         self._finder = finder
         self._config = config
-        self._own_urls = own_urls
         # People apply roots with their own kustomize, not with Argo CD's options.
         self._root_settings = ArgoSettings(
             config={"kustomize.buildOptions": _ROOT_BUILD_OPTIONS}, kube_version=config.kube_version or None
         )
-        self._contents: dict[tuple[Root, int], RootContent] = {}
-        self._parent_tests: dict[int, ParentTest] = {}
+        self._contents: dict[tuple[Root, Side], RootContent] = {}
         self._objects: dict[str, ArgoObject] = {}
-        self._known_settings: list[ArgoSettings] = []
+        self._known_settings: dict[str, ArgoSettings] = {}
+        self.may_have_children = cache(ParentTest)
 
-    def walk(
-        self, roots: Sequence[Root], side: Side, base: AppTree | None = None, given: GivenSets | None = None
+    def build(
+        self,
+        roots: Sequence[Root],
+        side: Side,
+        base: AppTree | None = None,
+        given: GivenSets | None = None,
+        stand_ins: StandIns | None = None,
     ) -> AppTree:
         """Pass `base` for a head, so that what is broken there keeps the children that it had."""
-        last_known = LastKnownChildren(base, side.snapshot)
         contents = self._read(roots, side)
         namespaces = self._namespaces(contents)
         declared = [self._declared(root.path, root.group, content, namespaces) for root, content in contents.items()]
+        for index, root in enumerate(declared if stand_ins else ()):
+            if isinstance(found := (stand_ins or {}).get(stand_in_key(root.node)), Rendered):
+                declared[index] = Declared(replace(root.node, resources=found), tuple(found.resources.values()))
         if given:
             declared = self._with_given(declared, given, namespaces, base)
-        if id(side) not in self._parent_tests:
-            self._parent_tests[id(side)] = ParentTest(side.snapshot, self._own_urls)
-        may_have_children = self._parent_tests[id(side)].may_have_children
-        superseding = given.path if given else None
-        ground = WalkContext(
-            self._evaluations, side, declared, may_have_children, last_known, self._objects, superseding
+        context = WalkContext(
+            self._renders,
+            side,
+            declared,
+            self.may_have_children(side),
+            LastKnownChildren(base, side.snapshot),
+            self._objects,
+            stand_ins or {},
+            given.path if given else None,
+        )
+        settings = self._settings(context, namespaces, AppTree({}, {}, {}))
+        managed_specs: dict[str, ArgoObject] = {}
+        for _ in range(limits.SETTINGS_PASSES):
+            before = (settings, dict(managed_specs))
+            tree = Traversal(context, settings, managed_specs).run()
+            settings = self._settings(context, namespaces, tree)
+            if (settings, managed_specs) == before:
+                return tree
+        raise RunError(
+            f"the settings and clusters that the apps bring do not settle in {limits.SETTINGS_PASSES} passes; "
+            "look for a set whose apps change the clusters that it selects"
         )
 
-        settings = self._settings(ground, namespaces, AppTree({}, {}, {}))
-        managed_specs: dict[str, ArgoObject] = {}
-        for _ in range(_PASSES):
-            before = (settings, dict(managed_specs))
-            walk = Traversal(ground, settings, managed_specs).run()
-            settings = self._settings(ground, namespaces, walk)
-            if (settings, managed_specs) == before:
-                break
-        return walk
-
-    def fingerprints(self, roots: Sequence[Root], side: Side) -> dict[str, str]:
-        """By path, of the roots whose renders are volatile."""
-        return {root.path: content.volatile for root, content in self._read(roots, side).items() if content.volatile}
-
     def _read(self, roots: Sequence[Root], side: Side) -> dict[Root, RootContent]:
-        render = partial(self._evaluations.render_root, side=side, settings=self._root_settings)
-        # A volatile render may have been amended since.
-        unread = [root for root in roots if not (known := self._contents.get((root, id(side)))) or known.volatile]
-        contents = self._evaluations.run_all(lambda root: read_root(root, side, render), unread)
-        self._contents.update(((root, id(side)), content) for root, content in zip(unread, contents, strict=True))
-        return {root: self._contents[root, id(side)] for root in roots}
+        render = partial(self._renders.render_root, side=side, settings=self._root_settings)
+        unread = [root for root in roots if (root, side) not in self._contents]
+        contents = self._renders.workers(lambda root: read_root(root, side, render), unread)
+        self._contents.update(((root, side), content) for root, content in zip(unread, contents, strict=True))
+        return {root: self._contents[root, side] for root in roots}
 
     def _namespaces(self, contents: dict[Root, RootContent]) -> dict[str, str]:
         """Argo CD's own namespace in each group: where its settings are, else where its root objects are."""
@@ -111,8 +123,10 @@ class TreeBuilder:
 
     def _declared(self, path: str, group: str, content: RootContent, namespaces: dict[str, str]) -> Declared:
         destination = Destination(IN_CLUSTER.server, "", namespaces[group])
-        rendered = self._evaluations.controller.admit(Output(content.documents), destination, self._root_settings)
-        node = RootNode(path, group, content.problem or rendered, content.paths)
+        rendered = self._renders.controller.admit(
+            Output(content.documents, content.volatile, salted=content.salted), destination, self._root_settings
+        )
+        node = RootNode(path, group, content.problem or rendered, content.paths, content.fingerprint, namespaces[group])
         return Declared(node, tuple(rendered.resources.values()))
 
     def _with_given(
@@ -136,32 +150,32 @@ class TreeBuilder:
         content = RootContent(given.documents)
         return [self._declared(given.path, group, content, namespaces), *map(without_namesakes, declared)]
 
-    def _settings(self, ground: WalkContext, namespaces: dict[str, str], walk: AppTree) -> dict[str, ArgoSettings]:
+    def _settings(self, context: WalkContext, namespaces: dict[str, str], tree: AppTree) -> dict[str, ArgoSettings]:
         found: dict[str, list[Document]] = {group: [] for group in namespaces}
-        for root in ground.roots:
-            carried = () if isinstance(root.node.resources, Rendered) else ground.last_known.resources_of(root.node)
+        for root in context.roots:
+            carried = () if isinstance(root.node.resources, Rendered) else context.last_known.resources_of(root.node)
             found[root.node.group] += _settings_among((*carried, *root.resources))
-        for node in walk.apps.values():
+        for node in tree.apps.values():
             if not isinstance(node.resources, Skipped) and deploys_to_own_cluster(node):
-                opened = node.resources
+                result = node.resources
                 resources = (
-                    opened.resources.values() if isinstance(opened, Rendered) else ground.last_known.resources_of(node)
+                    result.resources.values() if isinstance(result, Rendered) else context.last_known.resources_of(node)
                 )
-                found[walk.roots[node.place.root].group] += _settings_among(resources)
-        groups = {root.node.group for root in ground.roots}
+                found[tree.roots[node.place.root].group] += _settings_among(resources)
+        groups = {root.node.group for root in context.roots}
         shared = found[_SHARED]
         return {
             group: self._interned(
-                self._finder.build(ground.side.snapshot, [*(shared if group else ()), *found[group]], namespaces[group])
+                self._finder.build(
+                    context.side.snapshot, [*(shared if group else ()), *found[group]], namespaces[group]
+                )
             )
             for group in groups
         }
 
     def _interned(self, settings: ArgoSettings) -> ArgoSettings:
-        known = next((known for known in self._known_settings if known is settings or known == settings), None)
-        if known is None:
-            self._known_settings.append(settings)
-        return known or settings
+        """Equal settings are one object, which makes comparing them cheap."""
+        return self._known_settings.setdefault(settings.fingerprint, settings)
 
 
 def _settings_among(resources: Iterable[Resource]) -> list[Document]:

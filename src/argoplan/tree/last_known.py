@@ -1,4 +1,4 @@
-"""What is broken at head removes nothing: Argo CD keeps what it made before, so the head's walk does too."""
+"""What is broken at head removes nothing: Argo CD keeps what it made before, so the head's tree does too."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property

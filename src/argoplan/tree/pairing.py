@@ -12,12 +12,12 @@ _Trait = Callable[[AppTree, Node], Hashable]
 
 # From the closest likeness to none at all, which pairs a lone leftover on each side: it has moved.
 _TRAITS: tuple[_Trait, ...] = (
-    lambda walk, node: (node.place.root, tuple(map(name_of_node, walk.lineage(node))), node.place.file),
-    lambda walk, node: (node.place.root, walk.owner(node)),
-    lambda walk, node: node.place.root,
-    lambda walk, node: object_of(node).content,
-    lambda walk, node: node.place.file,
-    lambda walk, node: None,
+    lambda tree, node: (node.place.root, tuple(map(name_of_node, tree.lineage(node))), node.place.file),
+    lambda tree, node: (node.place.root, tree.owner(node)),
+    lambda tree, node: node.place.root,
+    lambda tree, node: object_of(node).content,
+    lambda tree, node: node.place.file,
+    lambda tree, node: None,
 )
 
 
@@ -29,16 +29,16 @@ def name_of_node(node: Node) -> Name:
     return name_of(object_of(node))
 
 
-def by_name(walk: AppTree) -> dict[Name, list[Node]]:
+def by_name(tree: AppTree) -> dict[Name, list[Node]]:
     groups: dict[Name, list[Node]] = {}
-    for node in walk.nodes():
+    for node in tree.nodes():
         groups.setdefault(name_of_node(node), []).append(node)
     return groups
 
 
 def paired_with(base: AppTree, head: AppTree) -> AppTree:
     """The head, with each node under the id of its counterpart in the base, or under one that the base lacks."""
-    if not any("#" in node_id for walk in (base, head) for node_id in (*walk.apps, *walk.sets)):
+    if not any("#" in node_id for tree in (base, head) for node_id in (*tree.apps, *tree.sets)):
         return head  # No name is repeated, so a name is an id.
     before = by_name(base)
     ids: dict[str, str] = {}

@@ -3,26 +3,55 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from argoplan import limits
-from argoplan.appset.inventory import NO_INVENTORY, advice_for
+from argoplan.appset.inventory import advice_for
 from argoplan.argocd.apps import Application, ApplicationSet, ArgoObject
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
 from argoplan.errors import RunError
 from argoplan.git.side import Side
 from argoplan.manifests.identity import ARGO_GROUP, Resource
 from argoplan.manifests.values import same
-from argoplan.model.evaluation import Failed, Rendered, Unevaluated
-from argoplan.model.tree import AppNode, AppTree, Node, Place, RootNode, SetNode, object_of
-from argoplan.tree.evaluations import Evaluations
+from argoplan.model.evaluation import Expansion, Failed, Inputs, Output, Rendered, Unevaluated
+from argoplan.model.tree import AppNode, AppTree, Holder, Node, Place, RootNode, SetNode, object_of
+from argoplan.tree.controller import Controller
 from argoplan.tree.last_known import LastKnownChildren
 from argoplan.tree.pairing import Name, name_of
 
 _TYPES: dict[str, type[ArgoObject]] = {"Application": Application, "ApplicationSet": ApplicationSet}
+
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+StandIns = dict[tuple[str, ...], Rendered | Expansion]  # To use in place of a render, by `stand_in_key`.
+
+
+class Renders(Protocol):
+    """What building a tree takes from the resolver's store."""
+
+    controller: Controller
+
+    def app_node(self, app: Application, place: Place, side: Side, settings: ArgoSettings) -> AppNode: ...
+    def set_node(self, appset: ApplicationSet, place: Place, side: Side, settings: ArgoSettings) -> SetNode: ...
+    def refuse_if_invalid(self, app: Application, side: Side, settings: ArgoSettings) -> None: ...
+    def render(self, nodes: Iterable[AppNode]) -> None: ...
+    def refreshed(self, node: AppNode) -> AppNode: ...
+    def render_root(
+        self, app: Application, side: Side, settings: ArgoSettings
+    ) -> tuple[Inputs, Output | Failed | Unevaluated]: ...
+    def workers(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]: ...
+
+
+def stand_in_key(holder: Holder) -> tuple[str, ...]:
+    """Unlike an id, it does not depend on what else is in the tree."""
+    if isinstance(holder, RootNode):
+        return (holder.path,)
+    version = holder.inputs.fingerprint if isinstance(holder, AppNode) else ""
+    return holder.place.root, *name_of(object_of(holder)), version
 
 
 class Declared(NamedTuple):
@@ -35,12 +64,13 @@ class Declared(NamedTuple):
 class WalkContext(Struct, frozen=True):
     """What stays the same from one pass of a walk to the next."""
 
-    evaluations: Evaluations
+    renders: Renders
     side: Side
     roots: Sequence[Declared]
     may_have_children: Callable[[AppNode], bool]
     last_known: LastKnownChildren
     objects: dict[str, ArgoObject]  # By content, for the whole run: equal manifests are one object.
+    stand_ins: StandIns
     superseding: str | None = None  # The root whose sets take the place of all others of their names.
 
 
@@ -64,7 +94,7 @@ class _Found(NamedTuple):
 
 @dataclass
 class Traversal:
-    ground: WalkContext
+    walk: WalkContext
     settings: Mapping[str, ArgoSettings]  # By group.
     # A root object that an app manages with another spec runs with that spec. This pass adds those that it meets.
     managed_specs: dict[str, ArgoObject]
@@ -80,10 +110,10 @@ class Traversal:
                 level = self._descend(level)
             level = list(self._carried())
         self._advise_on_inventory()
-        return self._walk()
+        return self._tree()
 
     def _root_objects(self) -> Iterator[_Found]:
-        found = [(root.node, list(self._argo_objects(root.resources))) for root in self.ground.roots]
+        found = [(root.node, list(self._argo_objects(root.resources))) for root in self.walk.roots]
         names = Counter((root.group, name_of(item)) for root, items in found for item, _ in items)
         for root, items in found:
             # One Argo CD cannot hold two objects of one name, so files that share a name are for different ones.
@@ -94,12 +124,16 @@ class Traversal:
                     yield _Found(item, context, resource.file, resource.line)
 
     def _descend(self, level: list[_Found]) -> list[_Found]:
-        """Place one level's objects, open those that may have children, and return the children."""
+        """Place one level's objects, render those that may have children, and return the children."""
         placed = [node for found in level if (node := self._place(found))]
-        wanted = [node for node in placed if isinstance(node, AppNode) and self.ground.may_have_children(node)]
-        self.ground.evaluations.open(wanted)
-        for node in wanted:
-            self._nodes[node.place.id] = self.ground.evaluations.refreshed(node)
+        wanted = [node for node in placed if isinstance(node, AppNode) and self.walk.may_have_children(node)]
+        self.walk.renders.render(wanted)
+        self._nodes |= {node.id: self.walk.renders.refreshed(node) for node in wanted}
+        for node in placed if self.walk.stand_ins else ():
+            if found := self.walk.stand_ins.get(stand_in_key(node)):
+                self._nodes[node.id] = replace(
+                    node, **{"expansion" if isinstance(node, SetNode) else "resources": found}
+                )
         return [child for node in placed for child in self._children(self._nodes[node.place.id])]
 
     def _place(self, found: _Found) -> Node | None:
@@ -124,22 +158,22 @@ class Traversal:
             found.carried,
         )
         item = self.managed_specs.get(node_id, item) if is_root else item
-        evaluations, side, settings = self.ground.evaluations, self.ground.side, self.settings[context.root.group]
+        renders, side, settings = self.walk.renders, self.walk.side, self.settings[context.root.group]
         node: Node
         if isinstance(item, Application):
             if not found.generated:
-                evaluations.refuse_if_invalid(item, side, settings)
-            node = evaluations.app_node(item, place, side, settings)
+                renders.refuse_if_invalid(item, side, settings)
+            node = renders.app_node(item, place, side, settings)
             if context.depth > limits.APP_DEPTH:
                 node = replace(node, resources=Failed(f"apps are nested deeper than the limit of {limits.APP_DEPTH}"))
         else:
             assert isinstance(item, ApplicationSet)
-            node = evaluations.set_node(item, place, side, settings)
+            node = renders.set_node(item, place, side, settings)
         self._nodes[node_id], self._contexts[node_id] = node, context
         return node
 
     def _is_known(self, found: _Found, namesakes: list[str]) -> bool:
-        """Whether this child is an object that the walk already has. If that is a root object, note who manages it."""
+        """Whether this child is an object that the tree already has. If that is a root object, note who manages it."""
         assert found.context.parent is not None
         for node_id in namesakes:
             node, context = self._nodes[node_id], self._contexts[node_id]
@@ -183,9 +217,7 @@ class Traversal:
 
     def _carried(self) -> Iterator[_Found]:
         """The base's children of whatever is broken here, unless something else now makes them."""
-        for maker, child in self.ground.last_known.orphans(
-            [root.node for root in self.ground.roots], self._nodes.values()
-        ):
+        for maker, child in self.walk.last_known.orphans([root.node for root in self.walk.roots], self._nodes.values()):
             context = _Context(maker, child.place.installation) if isinstance(maker, RootNode) else self._below(maker)
             item = object_of(child)
             namesakes = (self._contexts[node_id] for node_id in self._by_name.get(name_of(item), ()))
@@ -196,31 +228,31 @@ class Traversal:
         for resource in resources:
             if resource.key.group == ARGO_GROUP and resource.key.kind in _TYPES:
                 item = _TYPES[resource.key.kind](resource.manifest, resource.key.namespace or "argocd")
-                yield self.ground.objects.setdefault(item.content, item), resource
+                yield self.walk.objects.setdefault(item.content, item), resource
 
     def _is_superseded(self, item: ArgoObject, root: RootNode) -> bool:
-        if self.ground.superseding in (None, root.path) or not isinstance(item, ApplicationSet):
+        if self.walk.superseding in (None, root.path) or not isinstance(item, ApplicationSet):
             return False
-        given = next(root.resources for root in self.ground.roots if root.node.path == self.ground.superseding)
+        given = next(root.resources for root in self.walk.roots if root.node.path == self.walk.superseding)
         return any(resource.key.kind == "ApplicationSet" and resource.key.name == item.name for resource in given)
 
     def _advise_on_inventory(self) -> None:
         """The sets that lack one all get the same advice, so that it is shown once."""
         sets = (node for node in self._nodes.values() if isinstance(node, SetNode))
-        lacking = [node for node in sets if node.expansion.problem == Unevaluated(NO_INVENTORY)]
-        problem = Unevaluated(advice_for(node.appset for node in lacking))
+        lacking = [node for node in sets if getattr(node.expansion.problem, "setting", "") == "clusters"]
+        problem = Unevaluated(advice_for(node.appset for node in lacking), "clusters")
         for node in lacking:
             self._nodes[node.place.id] = replace(node, expansion=replace(node.expansion, problem=problem))
 
-    def _walk(self) -> AppTree:
+    def _tree(self) -> AppTree:
         for node_id, manager in self._managers.items():
             node = self._nodes[node_id]
             self._nodes[node_id] = replace(node, place=replace(node.place, parent=manager))
-        roots = {root.node.path: root.node for root in self.ground.roots}
-        walk = AppTree.of(roots, self._nodes.values())
+        roots = {root.node.path: root.node for root in self.walk.roots}
+        tree = AppTree.of(roots, self._nodes.values())
         if self._managers:
-            walk = AppTree.of(roots, sorted(self._nodes.values(), key=lambda node: len(walk.lineage(node))))
-        return walk
+            tree = AppTree.of(roots, sorted(self._nodes.values(), key=lambda node: len(tree.lineage(node))))
+        return tree
 
 
 def deploys_to_own_cluster(node: AppNode) -> bool:

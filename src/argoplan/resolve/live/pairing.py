@@ -10,12 +10,12 @@ from argoplan.argocd.settings import ArgoSettings
 from argoplan.cluster import ownership
 from argoplan.cluster.projection import project
 from argoplan.cluster.schema import UNKNOWN
-from argoplan.engine.live.family import Family
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, same
 from argoplan.model.evaluation import Unevaluated
 from argoplan.model.tree import AppNode, AppTree, Node, SetNode, object_of
 from argoplan.plan.index import key_of
+from argoplan.resolve.live.family import Family
 
 _POLICIES = (("metadata", "finalizers"), ("spec", "syncPolicy"))
 
@@ -27,7 +27,7 @@ class Pairing:
         """The sets of the root `replacing` take the place of the live ones, where others are applied over them."""
         self._family = family
         self._rules = settings_rules(settings.config)
-        live = family.walk(head)
+        live = family.tree(head)
         self.base: dict[str, Node] = {node.place.id: node for node in live.nodes()}
         self.head: dict[str, Node] = {node.place.id: node for node in head.nodes()}
         self.foreign = {name for name, node in self.head.items() if not family.is_local(node, head)}

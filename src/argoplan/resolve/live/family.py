@@ -1,29 +1,36 @@
 """The live Applications and sets, who owns each, and which of them belong to the repository's plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from typing import Any
 
 from msgspec.structs import replace
 
+from argoplan.appset.expander import Expander
 from argoplan.argocd.apps import Application, ApplicationSet
+from argoplan.argocd.ignore_differences import Ignored
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.cluster.projection import as_written
 from argoplan.cluster.schema import UNKNOWN
 from argoplan.cluster.tracking import Tracker
-from argoplan.engine.live.site import Site
 from argoplan.errors import ConfigError
+from argoplan.git.side import Side
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
 from argoplan.manifests.values import Manifest, dig_list, dig_text
 from argoplan.model.evaluation import Expansion, Inputs, Skipped
 from argoplan.model.tree import AppNode, AppTree, Node, Place, SetNode
 from argoplan.plan.index import key_of
+from argoplan.resolve.live.argocd import LiveArgo
 from argoplan.tree.traversal import deploys_to_own_cluster
+
+_FIELDS = ("labels", "annotations")
 
 
 class Family:
-    def __init__(self, site: Site, settings: ArgoSettings, objects: Mapping[ResourceKey, Manifest]) -> None:
+    def __init__(self, argo: LiveArgo, settings: ArgoSettings, objects: Mapping[ResourceKey, Manifest]) -> None:
         self.objects = objects
         self.tracker = Tracker.of(settings)
-        self._site = site
+        self.argo = argo
         self._settings = settings
         self._written: dict[ResourceKey, Manifest] = {}
         self.holders = {self.tracker.instance_name(key): key for key in objects if key.kind == "Application"}
@@ -42,13 +49,13 @@ class Family:
         """Whether it is meant for this Argo CD, and not for one on a cluster that an app of ours deploys to."""
         return all(
             deploys_to_own_cluster(parent)
-            or self._site.destinations.is_home(self._site.server_of(parent.app.destination, parent.settings))
+            or self.argo.destinations.is_home(self.argo.server_of(parent.app.destination, parent.settings))
             for parent in walk.lineage(node)
             if isinstance(parent, AppNode)
         )
 
-    def walk(self, head: AppTree) -> AppTree:
-        """The head's apps and sets that are live, under the head's ids, and all that those own. None is opened."""
+    def tree(self, head: AppTree) -> AppTree:
+        """The head's apps and sets that are live, under the head's ids, and all that those own. None is rendered."""
         places = {key: node.place for key, node in self._counterparts(head).items()}
         pending = list(places)
         for key in pending:
@@ -102,3 +109,35 @@ class Family:
 def _place_below(parent: Place, key: ResourceKey, head: AppTree) -> Place:
     node_id = "/".join(key[1:])
     return Place(f"{node_id}#live" if head.node(node_id) else node_id, parent.id, parent.root, parent.installation)
+
+
+class LiveExpander(Expander):
+    """Expands sets as their controller does over apps that exist: those keep the fields that a set leaves to others."""
+
+    def __init__(self, family: Family, given_parameters: Mapping[str, Any], on_private: Callable[[], None]) -> None:
+        super().__init__(given_parameters, on_private)
+        self._family = family
+        self._keeping = cache(self._with_kept_fields)  # Equal apps must stay one object.
+
+    def expand(self, appset: ApplicationSet, side: Side, settings: ArgoSettings) -> Expansion:
+        expansion = super().expand(appset, side, settings)
+        kept = tuple(settings.params.get(f"applicationsetcontroller.global.preserved.{field}", "") for field in _FIELDS)
+        return replace(
+            expansion, applications=tuple(self._keeping(app, appset, kept) for app in expansion.applications)
+        )
+
+    def _with_kept_fields(self, app: Application, appset: ApplicationSet, kept: tuple[str, ...]) -> Application:
+        key = ResourceKey(ARGO_GROUP, "Application", app.namespace, app.name)
+        ignored = Ignored.by_set(appset, app.name)
+        paths = [
+            ("metadata", field, str(name).strip())
+            for field, everywhere in zip(_FIELDS, kept, strict=True)
+            for name in (*dig_list(appset.spec, "preservedFields", field), *everywhere.split(","))
+            if name
+        ]
+        if key not in self._family.objects or not (ignored.rules or paths):
+            return app
+        live = self._family.written(key)
+        # A preserved entry that the live app lacks comes from the template, while an ignored one stays absent.
+        manifest = Ignored(paths=paths).restored(ignored.kept(live, app.manifest), live)
+        return Application(manifest, app.namespace)

@@ -1,4 +1,4 @@
-"""What a command asks of the engine."""
+"""What a command asks for."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-Progress = Callable[[int, int], None]  # Apps rendered, and apps to render so far.
+from argoplan.config.merge import TrustPolicy
 
 
 class Request(Struct, frozen=True):
@@ -21,9 +21,6 @@ class Request(Struct, frozen=True):
     default_branch: str | None = None
     event_target: str | None = None  # The target branch, unless the flags name one.
     repo_urls: tuple[str, ...] = ()  # This repository's URLs, besides its remotes and the settings.
-    # The guard defaults to `stateful`, the stricter of flag and file wins, tools default to the pinned builds, and
-    # credentials go only to URLs that the base names.
-    on_github: bool = False
-    foreign_head: bool = False  # A fork's head in a run that has secrets: no plugins and no credentials.
+    trust: TrustPolicy = TrustPolicy()
     git_config: Mapping[str, str] = field(default_factory=dict)  # For fetches from this repository, such as a header.
-    progress: Progress | None = None
+    progress: Callable[[int, int], None] | None = None  # Apps rendered, and apps to render so far.

@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from argoplan.engine.machinery import start
-from argoplan.engine.request import Request
-from argoplan.engine.surveying import Depth, Revision, evaluate, evaluate_revision
+from argoplan.commands.listing import Listing, list_apps, list_revision
+from argoplan.commands.request import Request
+from argoplan.commands.services import start
 from argoplan.errors import RunError
 from argoplan.model.tree import AppTree
 
@@ -16,7 +16,7 @@ from argoplan.model.tree import AppTree
 class Adoption(Struct, frozen=True):
     top: Path
     branch: str
-    revision: Revision
+    revision: Listing
     roots: tuple[str, ...]
     roots_suffice: bool  # Naming them gives what discovery does, and is likely to as the repository grows.
     repo_urls: tuple[str, ...]  # Those that no remote shows.
@@ -24,16 +24,16 @@ class Adoption(Struct, frozen=True):
 
 def study(request: Request) -> Adoption:
     """Raises ArgoplanError."""
-    with start(request, compare=False) as machinery:
-        repositories = machinery.sides.repositories
+    with start(request, compare=False) as services:
+        repositories = services.repositories
         if repositories.local.top is None:
             raise RunError("init writes files, so it needs a work tree")
         remotes = len(repositories.urls)
-        revision = evaluate(machinery, Depth.APPLICATIONS)
-        repo_urls = (*machinery.config.repo_urls, *repositories.urls[remotes:])
-        is_named = bool(machinery.config.roots)
-        roots = machinery.config.roots or _as_settings(revision.walk)
-        top, branch = repositories.local.top, machinery.sides.head.branch
+        revision = list_apps(services)
+        repo_urls = (*services.config.repo_urls, *repositories.urls[remotes:])
+        is_named = bool(services.config.roots)
+        roots = services.config.roots or _as_settings(revision.tree)
+        top, branch = repositories.local.top, services.head.branch
     if not revision.apps and not revision.sets:
         raise RunError(revision.why_empty)
     # Where there are several, the next cluster or environment brings another, which a list would leave out.
@@ -41,15 +41,15 @@ def study(request: Request) -> Adoption:
     return Adoption(top, branch, revision, roots, suffice, repo_urls)
 
 
-def _gives_the_same(request: Request, roots: tuple[str, ...], discovered: Revision) -> bool:
-    named = evaluate_revision(replace(request, flags={**request.flags, "roots": roots}), Depth.APPLICATIONS)
+def _gives_the_same(request: Request, roots: tuple[str, ...], discovered: Listing) -> bool:
+    named = list_revision(replace(request, flags={**request.flags, "roots": roots}))
     return _essence(named) == _essence(discovered)
 
 
-def _as_settings(walk: AppTree) -> tuple[str, ...]:
+def _as_settings(tree: AppTree) -> tuple[str, ...]:
     """Files that share their settings are named by their folder, which also takes in those that are added later."""
     groups: dict[str, list[str]] = {}
-    for root in walk.roots.values():
+    for root in tree.roots.values():
         groups.setdefault(root.group, []).append(root.path)
     roots: list[str] = []
     for paths in groups.values():
@@ -58,7 +58,5 @@ def _as_settings(walk: AppTree) -> tuple[str, ...]:
     return tuple(dict.fromkeys(roots))
 
 
-def _essence(revision: Revision) -> list[tuple[str, str]]:
-    descriptions = {id(node.settings): node.settings for node in revision.apps}
-    settings = {key: repr(value) for key, value in descriptions.items()}
-    return sorted((node.app.content, settings[id(node.settings)]) for node in revision.apps)
+def _essence(revision: Listing) -> list[tuple[str, str]]:
+    return sorted((node.app.content, node.settings.fingerprint) for node in revision.apps)

@@ -1,15 +1,16 @@
-"""Threads are enough: the work is in helm and kustomize, which run as processes."""
+"""Runs work in parallel. Threads are enough: the work is in helm and kustomize, which run as processes."""
 
 import os
 import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from argoplan.engine.request import Progress
 from argoplan.tools.process import stop_all
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+Progress = Callable[[int, int], None]  # Apps rendered, and apps to render so far.
 
 _MANY = 50
 _WAIT_SECONDS = 0.008

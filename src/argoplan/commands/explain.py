@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from argoplan.engine.machinery import Machinery, start
-from argoplan.engine.request import Request
-from argoplan.engine.surveying import Depth, evaluate
+from argoplan.commands.listing import list_apps
+from argoplan.commands.request import Request
+from argoplan.commands.services import Services, start
 from argoplan.errors import Broken, ConfigError, NotEvaluated, suggestion
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.values import dig_text
@@ -27,9 +27,13 @@ class Explanation(Struct, frozen=True):
 
 def explain(request: Request, name: str) -> list[Explanation]:
     """One for each app of that name. Raises ArgoplanError."""
-    with start(request, compare=False) as machinery:
-        revision = evaluate(machinery, Depth.APPLICATIONS)
-        nodes = [node for node in revision.apps if name in (node.app.name, f"{node.app.namespace}/{node.app.name}")]
+
+    def is_named(node: AppNode) -> bool:
+        return name in (node.app.name, f"{node.app.namespace}/{node.app.name}")
+
+    with start(request, compare=False) as services:
+        revision = list_apps(services, is_named)
+        nodes = list(filter(is_named, revision.apps))
         if not nodes and not revision.apps and revision.problems:
             raise ConfigError(revision.why_empty)
         if not nodes and (appset := next((node for node in revision.sets if node.appset.name == name), None)):
@@ -39,24 +43,23 @@ def explain(request: Request, name: str) -> list[Explanation]:
         if not nodes:
             hint = suggestion(name, sorted({node.app.name for node in revision.apps})) or "."
             raise ConfigError(f"There is no Application {name!r}{hint} `argoplan list` shows them all.")
-        machinery.evaluations.open(nodes)
-        return [_explanation(machinery.evaluations.refreshed(node), revision.walk, machinery) for node in nodes]
+        return [_explanation(node, revision.tree, services) for node in nodes]
 
 
-def _explanation(node: AppNode, walk: AppTree, machinery: Machinery) -> Explanation:
-    side = machinery.sides.head
-    maker = walk.node(node.place.parent)
+def _explanation(node: AppNode, tree: AppTree, services: Services) -> Explanation:
+    side = services.head
+    maker = tree.node(node.place.parent)
     origins: tuple[str, ...] = ()
     if isinstance(maker, SetNode):
         made = zip(maker.expansion.applications, maker.expansion.origins, strict=False)
         origins = next((paths for app, paths in made if app is node.app), ())
     try:
-        commands = machinery.renderer.commands(node.app, side, node.settings)
+        commands = services.renderer.commands(node.app, side, node.settings)
     except (Broken, NotEvaluated):
         commands = []  # The node's own resources say why.
     return Explanation(
         node=node,
-        lineage=walk.lineage(node)[::-1],
+        lineage=tree.lineage(node)[::-1],
         is_generated=isinstance(maker, SetNode),
         parameter_paths=origins,
         follows=[

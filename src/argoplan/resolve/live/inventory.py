@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from argoplan.argocd.metadata import SECRET_TYPE
 from argoplan.argocd.settings import IN_CLUSTER, Cluster
-from argoplan.engine.live.site import Site
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
 from argoplan.model.plan import Problem, Status
 from argoplan.plan.secrets import is_credential_key, secret_data
 from argoplan.report.text import listed
+from argoplan.resolve.live.argocd import LiveArgo
 
 # The first ones hold a copy or a hash of the whole Secret. The others would only make the file go out of date.
 _BOOKKEEPING = re.compile(
@@ -34,9 +34,9 @@ class Exported(NamedTuple):
     withheld: tuple[str, ...]  # The labels and annotations that may hold a credential, each as a phrase.
 
 
-def export(site: Site) -> Exported:
-    clusters = site.completed([cluster for cluster, _ in site.declared])
-    return without_credentials(clusters, [secret for _, secret in site.declared])
+def export(argo: LiveArgo) -> Exported:
+    clusters = argo.completed([cluster for cluster, _ in argo.declared])
+    return without_credentials(clusters, [secret for _, secret in argo.declared])
 
 
 def without_credentials(clusters: Sequence[Cluster], secrets: Sequence[Manifest]) -> Exported:

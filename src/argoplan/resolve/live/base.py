@@ -1,4 +1,4 @@
-"""Makes the base's walk from the cluster, and says of each app of the head what it can be compared with."""
+"""Makes the base's tree from the cluster, and says of each app of the head what it can be compared with."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,33 +8,35 @@ from msgspec.structs import replace
 from argoplan.argocd.ignore_differences import Path
 from argoplan.cluster.projection import as_stored
 from argoplan.cluster.tracking import recorded
-from argoplan.engine.live.family import Family
-from argoplan.engine.live.pairing import Pairing
-from argoplan.engine.live.resources import Holding, LiveResources, Resources
-from argoplan.engine.live.site import Site
-from argoplan.engine.machinery import Machinery
+from argoplan.config.options import Config
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import dig, same
-from argoplan.model.evaluation import Failed, Rendered, Skipped, Unevaluated
+from argoplan.model.evaluation import Failed, Output, Rendered, Skipped, Unevaluated
 from argoplan.model.tree import AppNode, AppTree, Change, Node, RootNode, SetNode
 from argoplan.plan.index import child_key, key_of, known
+from argoplan.resolve.live.family import Family
+from argoplan.resolve.live.pairing import Pairing
+from argoplan.resolve.live.resources import Holding, LiveResources, Resources
+from argoplan.resolve.store import Store
 
 _ELSEWHERE = Unevaluated("it belongs to the Argo CD of another cluster")
 _ENCRYPTED = Unevaluated("it reads encrypted files, so what it holds cannot be compared with the cluster")
 
 
 class BaseReader:
-    def __init__(self, machinery: Machinery, site: Site, family: Family, pairing: Pairing) -> None:
-        self._machinery = machinery
-        self._site = site
-        self._family = family
-        self._pairing = pairing
-        self._base, self._head = dict(pairing.base), dict(pairing.head)
-        self._whole = machinery.config.diff_strategy == "all"
-        self.random: dict[str, int] = {}  # For each app's name, how many fields differ on every render.
+    """Reads the cluster as it is made. Raises RunError."""
 
-    def change(self, roots: Mapping[str, RootNode], is_skipped: Callable[[AppNode], bool]) -> Change:
-        """Raises RunError."""
+    def __init__(
+        self,
+        config: Config,
+        family: Family,
+        pairing: Pairing,
+        roots: Mapping[str, RootNode],
+        is_skipped: Callable[[AppNode], bool],
+    ) -> None:
+        self._argo, self._family, self._pairing, self._roots = family.argo, family, pairing, roots
+        self._base, self._head = dict(pairing.base), dict(pairing.head)
+        self._whole = config.diff_strategy == "all"
         holdings = {}
         for name, node in self._pairing.base.items():
             if isinstance(node, AppNode) and (holding := self._holding(node, is_skipped)):
@@ -43,19 +45,42 @@ class BaseReader:
             Holding(server, known(node))
             for name, node in self._head.items()
             if isinstance(node, AppNode) and name not in self._base
-            if (server := self._site.server_of(node.app.destination, node.settings))
+            if (server := self._argo.server_of(node.app.destination, node.settings))
         ]
-        home = self._site.destinations.home
+        home = self._argo.destinations.home
         managed = {key for holding in holdings.values() if holding.server is home for key in holding.targets}
-        root_holdings = {path: self._root_holding(root, managed) for path, root in roots.items()}
-        live = LiveResources([*holdings.values(), *root_holdings.values()], self._family.tracker, added)
-        self._fill(holdings, live)
+        self._holdings = holdings
+        self._root_holdings = {path: self._root_holding(root, managed) for path, root in roots.items()}
+        self._live = LiveResources([*holdings.values(), *self._root_holdings.values()], family.tracker, added)
+        self._found = {name: self._live.of(holding) for name, holding in holdings.items()}
+        # The apps that differ, and may do so only in random fields.
+        self.volatile = [
+            head
+            for name, resources in self._found.items()
+            if isinstance(head := self._head.get(name), AppNode) and isinstance(head.resources, Rendered)
+            if head.resources.volatile and resources is not head.resources.resources
+        ]
+
+    def change(self, store: Store) -> tuple[Change, dict[str, int]]:
+        """Once `volatile` are rendered again. Also how many fields differ on every render, by app's name."""
+        counts = {}
+        for node in self.volatile:
+            if isinstance(second := store.repeats[node.inputs.fingerprint].second, Output):
+                again = store.controller.admit(second, node.app.destination, node.settings)
+                if random := _random_fields(known(node), again.resources):
+                    self._found[node.id] = self._live.of(self._holdings[node.id], random)
+                    counts[node.app.name] = sum(map(len, random.values()))
+        for name, resources in self._found.items():
+            base, head = self._base[name], self._head.get(name)
+            assert isinstance(base, AppNode)
+            wanted = head.resources if isinstance(head, AppNode) else None
+            is_alike = isinstance(wanted, Rendered) and resources is wanted.resources
+            self._base[name] = replace(base, resources=wanted if is_alike else Rendered(resources))
         self._add_foreign()
-        base_roots = {path: self._root(root, root_holdings[path], live) for path, root in roots.items()}
-        head_roots = {path: self._with_own_sets(root, self._head) for path, root in roots.items()}
-        return Change(
-            AppTree.of(base_roots, self._base.values()), AppTree.of(head_roots, self._head.values()), frozenset()
-        )
+        roots = self._roots.items()
+        base_roots = {path: self._root(root, self._root_holdings[path], self._live) for path, root in roots}
+        head_roots = {path: self._with_own_sets(root, self._head) for path, root in roots}
+        return Change(AppTree.of(base_roots, self._base.values()), AppTree.of(head_roots, self._head.values())), counts
 
     def _holding(self, base: AppNode, is_skipped: Callable[[AppNode], bool]) -> Holding | None:
         """None if there is nothing to read; then both sides already say why."""
@@ -65,10 +90,10 @@ class BaseReader:
         if head and isinstance(head.resources, Skipped) and is_skipped(head):
             self._base[name] = replace(base, inputs=head.inputs)
             return None
-        server = self._site.server_of(base.app.destination, base.settings)
+        server = self._argo.server_of(base.app.destination, base.settings)
         if server is None:
             message = f"its cluster has no kubeconfig context; name one: --destination-context {base.cluster}=CONTEXT"
-            self._leave_out(base, head, Unevaluated(message))
+            self._leave_out(base, head, Unevaluated(message, "destination-contexts"))
             return None
         wanted = head.resources if head else None
         if isinstance(wanted, Unevaluated) or (isinstance(wanted, Rendered) and wanted.unread):
@@ -91,34 +116,10 @@ class BaseReader:
         self._base[name] = replace(base, resources=why)
         if head is None or isinstance(head.resources, Failed):
             return
+        # An Application that has drifted is a difference and no failure, though what follows from it is unknown.
+        self._head[name] = replace(head, resources=why)
         if self._pairing.is_unedited(name):
             self._base[name] = replace(base, resources=why, inputs=head.inputs)
-            self._head[name] = replace(head, resources=why)
-        else:
-            # An Application that has drifted is a difference and no failure, though what follows from it is unknown.
-            self._head[name] = replace(head, resources=why if self._machinery.config.strict else Skipped())
-
-    def _fill(self, holdings: Mapping[str, Holding], live: LiveResources) -> None:
-        found = {name: live.of(holding) for name, holding in holdings.items()}
-        heads = {name: node for name in holdings if isinstance(node := self._head.get(name), AppNode)}
-        doubtful = [
-            node
-            for name, node in heads.items()
-            if isinstance(node.resources, Rendered) and node.resources.volatile and found[name] is not known(node)
-        ]
-        for node, again in zip(doubtful, self._machinery.evaluations.open_again(doubtful), strict=True):
-            if isinstance(again, Rendered) and (random := _random_fields(known(node), again.resources)):
-                found[node.place.id] = live.of(holdings[node.place.id], random)
-                self.random[node.app.name] = sum(map(len, random.values()))
-        for name, resources in found.items():
-            base, head = self._base[name], heads.get(name)
-            assert isinstance(base, AppNode)
-            opened = Rendered(resources)
-            if head and isinstance(head.resources, Rendered):
-                wanted = replace(head.resources, volatile=False)  # Chance has been taken out.
-                self._head[name] = replace(head, resources=wanted)
-                opened = wanted if resources is wanted.resources else opened
-            self._base[name] = replace(base, resources=opened)
 
     def _add_foreign(self) -> None:
         """Their manifests are compared among their parents' resources, and nothing else of them is."""
@@ -131,7 +132,7 @@ class BaseReader:
     def _root_holding(self, root: RootNode, managed: set[ResourceKey]) -> Holding:
         """Without its apps and sets, which are paired already, and without what an app answers for."""
         targets = {key: item for key, item in known(root).items() if key not in managed and not child_key(key)}
-        return Holding(self._site.destinations.home, targets, rules=self._pairing.rules_of(None), whole=self._whole)
+        return Holding(self._argo.destinations.home, targets, rules=self._pairing.rules_of(None), whole=self._whole)
 
     def _root(self, root: RootNode, holding: Holding, live: LiveResources) -> RootNode:
         if isinstance(root.resources, Unevaluated):

@@ -1,0 +1,1 @@
+"""What each command does. This is the only package that builds services."""

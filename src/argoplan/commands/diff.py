@@ -1,0 +1,111 @@
+"""`diff`, from a request to its Plan; and one shard of its renders."""
+
+from msgspec.structs import replace
+
+from argoplan import __version__
+from argoplan.commands import roots
+from argoplan.commands.request import Request
+from argoplan.commands.services import Services, start
+from argoplan.config.file import parse_shard
+from argoplan.config.options import Config
+from argoplan.config.words import as_words
+from argoplan.crash import explained
+from argoplan.errors import ConfigError
+from argoplan.git.revisions import WORK_TREE
+from argoplan.model.facts import Facts, Need
+from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
+from argoplan.plan.assemble import make_plan
+from argoplan.resolve.git_base import GitBase
+from argoplan.resolve.loop import Provider, resolve
+
+# They say how this machine runs, or how the plan is published, so they are no help to whoever repeats it elsewhere.
+_LOCAL_FLAGS = ("cache_dir", "cache_size", "jobs", "shard", "comment_id", "commit_status", "no_self_approval")
+
+
+def plan_change(request: Request) -> Plan:
+    """Programs read the result, so bad input and even a bug give a whole Plan, with errors."""
+    try:
+        with start(request, compare=not request.live) as services:
+            return replace(_plan(services), context=_context(services))
+    except Exception as error:
+        context = Context(title=request.flags.get("title", Context().title))
+        return Plan(errors=(problem_of(explained(error)),), context=context)
+
+
+def load_config(request: Request) -> Config:
+    """The settings in effect. Raises ArgoplanError."""
+    with start(request, compare=not request.live) as services:
+        return services.config
+
+
+def render_shard(request: Request) -> int:
+    """Renders one machine's part of the change into the cache, and says how many apps that was.
+
+    An app that fails is not this run's failure: the plan will say so.
+    """
+    index, count = parse_shard(request.flags["shard"])
+    with start(request, compare=True) as services:
+        if services.config.no_cache:
+            raise ConfigError("--shard renders into the cache, so it cannot go with --no-cache")
+        found = roots.find(services)
+        need = _git_base(services, found).change()
+        wanted = need.renders if isinstance(need, Need) else ()
+        # Every shard sees the same list. Dealing it out in order gives each an equal share of every chart's apps.
+        own = set(sorted({node.id for node in wanted})[index - 1 :: count])
+        found.store.render(node for node in wanted if node.id in own)
+        return len(own)
+
+
+def _plan(services: Services) -> Plan:
+    found = roots.find(services)
+    provider: Provider
+    if services.request.live:
+        from argoplan.commands.live import live_base  # The Kubernetes client takes longer to import than a plan.
+
+        provider, store = live_base(services, found)
+    else:
+        provider, store = _git_base(services, found), found.store
+    problems = [*services.loaded.problems, *found.notes]
+    if note := services.revisions.note:
+        problems.append(Problem("Run", "revisions", note, status=Status.NOTICE))
+
+    def rule(facts: Facts) -> Plan | Need:
+        change = replace(facts.change, problems=(*problems, *facts.change.problems))
+        return make_plan(replace(facts, change=change), services.config)
+
+    return resolve(provider, store, services.head, rule)
+
+
+def _git_base(services: Services, found: roots.Roots) -> GitBase:
+    return GitBase(
+        found.store,
+        found.builder,
+        found.base,
+        found.head,
+        everything=services.config.all or services.config.strict,
+        settings_files=services.loaded.files,
+        inactive=found.inactive,
+    )
+
+
+def _context(services: Services) -> Context:
+    request, config, revisions = services.request, services.config, services.revisions
+    head = request.shown_head or revisions.shown_head
+    flags = {name: value for name, value in request.flags.items() if name not in _LOCAL_FLAGS}
+    if request.trust.in_workflow:
+        flags["guard"] = config.guard
+    if "HEAD" not in services.head.followed:
+        flags["target_branch"] = services.head.branch  # A commit's id does not say it.
+    command = ["argoplan", "diff", *(["--live"] if request.live else ["--base", revisions.tip[:12]])]
+    command += [] if head == WORK_TREE else ["--head", head[:12]]
+    command += [word for file in request.files for word in ("--file", str(file))]
+    return Context(
+        base="live" if request.live else revisions.base,
+        head=head,
+        target_branch=services.head.branch,
+        tools={"argoplan": __version__, **dict(sorted(services.toolbox.used().items()))},
+        command=(*command, *as_words(flags)),
+        title=config.title,
+        argocd_url=config.argocd_url,
+        names_only=config.names_only,
+    )

@@ -1,0 +1,129 @@
+"""From a request to the two sides that it compares, the settings that judge them, and the parts that render them."""
+
+import dataclasses
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from argoplan import limits
+from argoplan.appset.expander import Expander
+from argoplan.appset.given import GivenParameters
+from argoplan.argocd.settings import CustomKind
+from argoplan.commands.request import Request
+from argoplan.config.merge import load
+from argoplan.discovery.settings.build import SettingsFinder
+from argoplan.discovery.survey import survey
+from argoplan.errors import RunError
+from argoplan.git import urls
+from argoplan.git.repositories import Access, GitSide, Repositories, followed_revisions
+from argoplan.git.revisions import History
+from argoplan.remote.credentials import Credentials
+from argoplan.remote.remotes import Remotes
+from argoplan.resolve.store import Store
+from argoplan.resolve.workers import Workers
+from argoplan.sources.renderer import Renderer
+from argoplan.tools.cache import Cache, default_cache_dir
+from argoplan.tools.toolbox import Toolbox
+from argoplan.tree.builder import TreeBuilder
+from argoplan.tree.controller import Controller
+
+
+@contextmanager
+def start(request: Request, *, compare: bool) -> Iterator["Services"]:
+    with tempfile.TemporaryDirectory(prefix="argoplan-", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder).resolve()
+        with closing(Repositories(request.directory, scratch, request.repo_urls, request.git_config)) as repositories:
+            services = Services(request, repositories, scratch, compare=compare)
+            yield services
+            services.cache.trim()
+
+
+class Services:
+    """Built once for each run. For one revision alone, `base` is `head`."""
+
+    def __init__(self, request: Request, repositories: Repositories, scratch: Path, *, compare: bool) -> None:
+        self.request, self.repositories, self._scratch = request, repositories, scratch
+        local = repositories.local
+        history = History(local, repositories.origin)
+        default = request.default_branch or history.default_branch()
+        named = request.flags.get("target_branch") or request.event_target
+        target = (named and local.branch_named(named)) or named or (request.base and local.branch_named(request.base))
+        target = target or default
+        if not compare:
+            self.revisions = history.alone(request.head)
+        elif base_name := request.base or (target and history.tip_of(target)):
+            self.revisions = history.between(base_name, request.head, direct=request.direct)
+        else:
+            raise RunError(
+                "this repository has no origin/HEAD, main or master to compare with; name the base with --base"
+            )
+        tip = self.revisions.tip
+        base, head = repositories.snapshot(self.revisions.base), repositories.snapshot(self.revisions.head)
+        read_head = head.read
+        read_base = repositories.snapshot(tip).read if compare and request.head is not None else read_head
+        self.loaded = load(request.flags, read_base, read_head, request.trust, check_parameters=GivenParameters)
+        self.config = config = self.loaded.config
+        repositories.claim(config.repo_urls)
+        # With no branch to go by, the usual names follow: an app wrongly taken for pinned would hide its changes.
+        guesses = () if target else ("main", "master")
+        branch = (target or local.current_branch or "main").removeprefix("refs/heads/")
+        followed = followed_revisions(branch, default, (*config.follows, *guesses))
+        self.head = GitSide(repositories, head, branch, followed, tip, self.revisions.base)
+        self.base = self.head if base is head else replace(self.head, snapshot=base)
+
+        folder = Path(config.cache_dir).resolve() if config.cache_dir else default_cache_dir()
+        self.cache = Cache(None if config.no_cache else folder, config.cache_size * limits.MIB)
+        self.toolbox = Toolbox(
+            {"helm": config.helm, "kustomize": config.kustomize, "helmfile": config.helmfile}, folder
+        )
+        self.finder = SettingsFinder(config)
+        self.workers = Workers(config.jobs, request.progress)
+        self._may_authenticate = self._credential_rule()
+        login = Credentials(os.environ, self._may_authenticate).for_url
+        repositories.access = Access(self._may_authenticate, login, config.checkouts)
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        remotes = Remotes(self.cache, may_authenticate=self._may_authenticate, environ=os.environ)
+        (scratch := self._scratch / "renders").mkdir()
+        plugins = self.config.plugins
+        return Renderer(toolbox=self.toolbox, remotes=remotes, cache=self.cache, scratch=scratch, plugins=plugins)
+
+    def new_store(
+        self,
+        finder: SettingsFinder | None = None,
+        expander: Expander | None = None,
+        kinds: Iterable[CustomKind] = (),
+        namespace: str = "",
+    ) -> tuple[Store, TreeBuilder]:
+        """An empty store, and the builder that fills it. The arguments are what a live cluster knows better."""
+        base, head = self.base, self.head
+        declared = [kind for side in (base, head) for kind in self.finder.build(side.snapshot, (), "").custom_kinds]
+        expander = expander or Expander(self.loaded.parameters, self.cache.seal)
+        store = Store(self.renderer, expander, Controller([*declared, *kinds]), self.workers)
+        store.share_between(base, head, base.snapshot.changed_files(head.snapshot))
+        config = dataclasses.replace(self.config, argocd_namespace=namespace or self.config.argocd_namespace)
+        return store, TreeBuilder(store, finder or self.finder, config)
+
+    def _credential_rule(self) -> Callable[[str], bool]:
+        """A pull request must not point the workflow's credentials at a private source of its own choice."""
+        trust = self.request.trust
+        if trust.from_fork or not trust.in_workflow:
+            return lambda url: not trust.from_fork
+        base = self.repositories.snapshot(self.revisions.tip)
+
+        @cache
+        def named_by_base(url: str) -> bool:
+            name = urls.identity(url).rstrip("/")
+            spellings = (name, name.replace("/", ":", 1))
+            either = "|".join(map(re.escape, spellings))
+            whole = re.compile(rf"(?<![\w.-])({either})(\.git)?(?!/?[\w.~%+-])".encode(), re.IGNORECASE)
+            return any(whole.search(base.read(path) or b"") for path in survey(base).files_naming(spellings))
+
+        return named_by_base

@@ -1,1 +1,0 @@
-"""Runs the walks, in parallel, and whatever `plan/` asks for."""

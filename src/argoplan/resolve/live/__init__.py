@@ -1,0 +1,1 @@
+"""`diff --live`: a cluster as the provider of the base."""

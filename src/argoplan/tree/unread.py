@@ -1,0 +1,89 @@
+"""Edits that reach no cluster. They are the likeliest cause of a surprising "no changes", so the plan says why."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from argoplan.argocd.apps import Application
+from argoplan.errors import Broken
+from argoplan.git.side import Side
+from argoplan.manifests.values import canonical, dig_text
+from argoplan.model.evaluation import Rendered
+from argoplan.model.paths import within
+from argoplan.model.plan import Problem, Status, problem_of
+from argoplan.model.tree import AppNode, Change
+from argoplan.tree.impact import Reach, is_manifest
+from argoplan.tree.parents import ListInputs
+
+_SHOWN = 5
+
+
+class _Miss(NamedTuple):
+    """Why an app does not read the files here that it names."""
+
+    is_pinned: bool  # Else it names another repository.
+    instead: str  # The revision, or the URL.
+
+
+def unread_notices(change: Change, reach: Reach, inactive: frozenset[str], inputs: ListInputs) -> Iterator[Problem]:
+    """One for each revision or repository from which apps read the namesakes of changed files, and one for the rest."""
+    unread = set(filter(is_manifest, reach.unread(change)))
+    files = sorted(unread.difference(within(unread, inactive)))
+    missed: dict[_Miss, dict[str, None]] = {}
+    explained: set[str] = set()
+    for node in change.head.apps.values() if files else ():
+        for miss, paths in _misses(node, reach.head, inputs) if node.inputs.remote else ():
+            if reached := within(files, paths):
+                missed.setdefault(miss, {})[node.app.name] = None
+                explained.update(reached)
+    yield from (_missed(list(apps), miss) for miss, apps in sorted(missed.items()))
+    if rest := [file for file in files if file not in explained]:
+        message = f"No app that was evaluated reads {_some(rest)}."
+        yield Problem("Run", "unread files", message, status=Status.NOTICE, caused_by=tuple(rest))
+    yield from _exclusions(change)
+    try:  # Discovery passes over a file that is too large, and it may be a root.
+        reach.head.snapshot.read_many([file for file in files if file.endswith((".yaml", ".yml"))])
+    except Broken as error:
+        yield problem_of(error)
+
+
+def _misses(node: AppNode, side: Side, inputs: ListInputs) -> Iterator[tuple[_Miss, frozenset[str]]]:
+    """What the app would read here, if one of its sources followed the change."""
+    app = node.app
+    for source in app.sources:
+        url, revision = dig_text(source, "repoURL"), dig_text(source, "targetRevision")
+        # Every repository has a top folder, so that of another one says nothing about ours.
+        is_telling = side.is_ours(url) or source.get("ref") or dig_text(source, "path").strip("./")
+        if is_telling and not source.get("chart") and not side.follows(url, revision):
+            following = source | {"repoURL": side.url, "targetRevision": side.branch}
+            spec = app.spec | {"sources": [following if each is source else each for each in app.sources]}
+            paths = inputs(Application(app.manifest | {"spec": spec}, app.namespace), side, node.settings).paths
+            yield (
+                _Miss(True, revision or "HEAD") if side.is_ours(url) else _Miss(False, url),
+                paths - node.inputs.paths - {""},
+            )
+
+
+def _missed(apps: list[str], miss: _Miss) -> Problem:
+    name, cause = "other repository", f"they read {miss.instead}. If that is this repository, say so with --repo-url"
+    if miss.is_pinned:
+        name = "pinned apps"
+        cause = f"they track {miss.instead}, not the target branch. --follow plans them as if they did"
+    return Problem("Run", name, f"The edits do not reach these apps: {_some(apps)}, as {cause}.", status=Status.NOTICE)
+
+
+def _exclusions(change: Change) -> Iterator[Problem]:
+    for key, node in change.head.apps.items():
+        base = change.base.apps.get(key)
+        if base and isinstance(base.resources, Rendered) and (edited := _excluded(node) - _excluded(base)):
+            kinds = " or ".join(sorted({kind for kind, _ in edited}))
+            message = f"the change edits its {kinds}, a kind that Argo CD excludes and does not apply"
+            yield Problem("Application", node.app.name, message, status=Status.NOTICE)
+
+
+def _excluded(node: AppNode) -> set[tuple[str, str]]:
+    resources = node.resources.excluded if isinstance(node.resources, Rendered) else ()
+    return {(item.key.kind, canonical(item.manifest)) for item in resources}
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else "")
