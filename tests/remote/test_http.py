@@ -15,7 +15,7 @@ from support.servers import LOGIN, Reply, basic, chart_server, closed_port
 from argoplan import limits
 from argoplan.errors import Broken, NotEvaluated, RunError
 from argoplan.remote import http
-from argoplan.remote.connections import proxy_for
+from argoplan.remote.http import proxy_for
 from argoplan.remote.urls import parse_url
 from argoplan.tools import process
 
@@ -206,3 +206,10 @@ def test_own_authority_is_trusted_only_when_named(new_run, certificate, variable
         with pytest.raises(NotEvaluated, match="set SSL_CERT_FILE"):
             new_run().chart(site.url, "web", "1.0.0")
         assert new_run(**{variable: certificate}).chart(site.url, "web", "1.0.0").archive == archive
+
+
+@pytest.mark.parametrize(("is_named", "setting"), [(True, "ARGOPLAN_CREDENTIALS"), (False, "")])
+def test_refusal_names_the_setting_only_where_it_would_help(private_site, new_run, is_named, setting):
+    with pytest.raises(NotEvaluated, match="was refused") as caught:
+        new_run(may_authenticate=lambda url: is_named).file(f"{private_site.url}/a")
+    assert caught.value.setting == setting

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from argoplan.errors import Broken
-from argoplan.remote.index import Index
+from argoplan.remote.repository import Index
 
 ENTRIES = {
     name: [

@@ -8,7 +8,7 @@ from support.programs import require
 from support.servers import CHART_LAYER, FILES_LAYER, LOGIN, Reply, basic, chart_archive, tar_of, tgz_of
 
 from argoplan.errors import Broken, NotEvaluated
-from argoplan.remote.download import digest_of
+from argoplan.remote.archives import digest_of
 from argoplan.tools.process import clean_environment
 
 

@@ -1,22 +1,67 @@
 """Unpacks a tar archive into memory as Argo CD would onto disk: within limits, and with nothing outside its root."""
 
-import gzip
+import hashlib
 import io
 import posixpath
-import tarfile
 import zlib
-from typing import IO, cast
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 from argoplan import limits
 from argoplan.errors import Broken
 from argoplan.git.memory import snapshot_of
+from argoplan.git.side import Checkout
 from argoplan.git.snapshot import Mode, Snapshot
+
+if TYPE_CHECKING:
+    from tarfile import TarFile
+
+CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    version: str  # As in ARGOCD_APP_REVISION: a range is resolved, and a version stays as it was written, even `1.2`.
+    archive: bytes = field(repr=False)
+    private: bool
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.archive)
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """Its root is the chart's folder, which Argo CD expects to have the chart's name. Raises Broken."""
+        folder = posixpath.basename(self.name)
+        return Archive(self.archive, f"the chart {self.name} {self.version}").snapshot(folder)
+
+
+def digest_of(content: bytes) -> str:
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+class Layer(NamedTuple):
+    """The files of an OCI artifact, still packed."""
+
+    manifest_digest: str
+    media_type: str
+    content: bytes
+
+    def unpack(self, name: str, *, private: bool) -> Checkout:
+        archive = Archive(self.content, name, is_compressed=self.media_type.endswith("gzip"))
+        folder = archive.only_folder() if self.media_type == CHART_LAYER else ""
+        return Checkout(archive.snapshot(folder), self.manifest_digest, private)
 
 
 class Archive:
     """`name` says in messages what it is. Raises Broken."""
 
     def __init__(self, data: bytes, name: str, *, is_compressed: bool = True) -> None:
+        import gzip
+        import tarfile
+
         self._name = name
         self._files: dict[str, bytes] = {}
         self._links: set[str] = set()
@@ -50,7 +95,7 @@ class Archive:
                 raise Broken(f"the link {link} in {self._name} loops or leads outside it") from None
         return snapshot
 
-    def _read(self, tar: tarfile.TarFile) -> None:
+    def _read(self, tar: "TarFile") -> None:
         size = 0
         for count, member in enumerate(tar, 1):
             size += member.size  # A sparse file takes more room than it has in the stream.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.manifests.load import load_first
@@ -20,6 +20,11 @@ from argoplan.tools.once import Once
 VARIABLE = "ARGOPLAN_CREDENTIALS"
 
 _DOCKER_HUB_IN_FILES = "https://index.docker.io/v1/"
+
+
+class Download(NamedTuple):
+    content: bytes
+    private: bool  # Credentials were sent, so nothing made from it may be kept in the cache.
 
 
 class Credentials:
@@ -53,16 +58,17 @@ class Credentials:
         if status in (404, 410):
             return Broken(f"{what} does not exist")
         if status in (401, 403):
-            return NotEvaluated(f"access to {what} was refused. {self.advice(url, had_login=had_login)}")
+            return self.denial(f"access to {what} was refused", url, had_login=had_login)
         return NotEvaluated(f"cannot fetch {what}: the server answers with status {status}")
 
-    def advice(self, url: str, *, had_login: bool) -> str:
-        """What to do about a refusal."""
+    def denial(self, fact: str, url: str, *, had_login: bool) -> NotEvaluated:
+        """The error for what a login might cure, with what to do about it."""
         if had_login:
-            return "Check the credentials for it"
+            return NotEvaluated(f"{fact}. Check the credentials for it", setting=VARIABLE)
         if not self.may_authenticate(url):
-            return "No credentials were sent, since they go only to URLs that the base names"
-        return f"If it is private, add a line 'URL USERNAME PASSWORD' for it to {VARIABLE}"
+            return NotEvaluated(f"{fact}. No credentials were sent, since they go only to URLs that the base names")
+        advice = f"If it is private, add a line 'URL USERNAME PASSWORD' for it to {VARIABLE}"
+        return NotEvaluated(f"{fact}. {advice}", setting=VARIABLE)
 
     @cached_property
     def _prefixes(self) -> list[tuple[Url, Login]]:

@@ -1,17 +1,36 @@
-"""GET requests with bounds on time, size and retries. An Authorization header never leaves its origin."""
+"""GET requests with bounds on time, size and retries. An Authorization header never leaves its origin.
 
+Built on urllib3, since requests would add logins from .netrc, and cookies, that nobody chose to send. Redirects and
+retries are followed here: each hop chooses its own proxy, and urllib3 does not retry a body that is cut short.
+"""
+
+import ipaddress
+import socket
+import ssl
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import NamedTuple
+from weakref import ref
 
-from urllib3 import BaseHTTPResponse, Timeout, exceptions
+from urllib3 import (
+    BaseHTTPResponse,
+    HTTPConnectionPool,
+    HTTPSConnectionPool,
+    PoolManager,
+    ProxyManager,
+    Timeout,
+    exceptions,
+)
+from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from argoplan import __version__, limits
 from argoplan.errors import Broken, NotEvaluated
-from argoplan.remote.connections import Connections
-from argoplan.remote.urls import Url
-from argoplan.tools.process import refuse_if_stopped
+from argoplan.remote.urls import Url, basic, parse_url
+from argoplan.tools.once import Once
+from argoplan.tools.process import on_stop, refuse_if_stopped
 
 CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 30.0
@@ -19,7 +38,6 @@ DOWNLOAD_SECONDS = 300.0
 RETRY_PAUSES = (0.5, 2.0)
 MOST_REDIRECTS = 10
 
-_REDIRECTS = (301, 302, 303, 307, 308)
 _UNAVAILABLE = (502, 503, 504)
 _TRANSIENT = (408, 429, 500, *_UNAVAILABLE)
 _CHUNK = 1 << 18
@@ -55,7 +73,8 @@ class _TooLarge(Exception):
 
 class Http:
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self._connections = Connections(environ)
+        self._environ = environ
+        self._pools: Once[PoolManager] = Once()
         self._hosts: dict[str, _Host] = {}
 
     def get(self, url: Url, *, authorization: str = "", accept: str = "*/*", is_text: bool = False) -> Response:
@@ -77,7 +96,7 @@ class Http:
                 response = self._get_in_turn(here, headers | secret)
             except _TooLarge:
                 raise Broken(f"{url} is larger than the limit of {limits.DOWNLOAD_BYTES // limits.MIB} MiB") from None
-            if response.status not in _REDIRECTS:
+            if response.status not in BaseHTTPResponse.REDIRECT_STATUSES:
                 return response
             here = here.follow(response.headers.get("Location", ""))
         raise NotEvaluated(f"{url} redirects more than {MOST_REDIRECTS} times")
@@ -115,7 +134,8 @@ class Http:
         raise NotEvaluated(f"cannot reach {url.host}: {host.why_down}")
 
     def _get_once(self, host: _Host, url: Url, headers: Mapping[str, str]) -> Response:
-        answer = self._connections.pool_for(url).urlopen(
+        proxy = proxy_for(url, self._environ)
+        answer = self._pools.get((proxy, url.scheme), partial(self._pool, proxy, url.scheme)).urlopen(
             "GET",
             url.target,
             headers=headers,
@@ -133,6 +153,35 @@ class Http:
             answer.close()  # Of a body that was read to its end, the connection is back in the pool by now.
             answer.release_conn()
 
+    def _pool(self, proxy: Url | None, scheme: str) -> PoolManager:
+        # Loading the authorities takes tens of milliseconds, which plain HTTP is spared.
+        tls = self._tls if scheme == "https" else None
+        if proxy is None:
+            pool = PoolManager(num_pools=64, maxsize=16, ssl_context=tls)
+        else:
+            pool = ProxyManager(
+                proxy.origin,
+                num_pools=64,
+                maxsize=16,
+                ssl_context=self._tls if proxy.scheme == "https" else tls,
+                proxy_ssl_context=self._tls if proxy.scheme == "https" else None,
+                proxy_headers={"Proxy-Authorization": basic(proxy.login)} if proxy.login else None,
+            )
+        pool.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+        return pool
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Go accepts the company authorities that this refuses.
+        for file in {self._environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")}:
+            if file:
+                with suppress(OSError):
+                    context.load_verify_locations(cafile=file)
+        if folder := self._environ.get("SSL_CERT_DIR"):
+            context.load_verify_locations(capath=folder)
+        return context
+
 
 def _body(answer: BaseHTTPResponse, *, decompress: bool) -> bytes:
     if (answer.length_remaining or 0) > limits.DOWNLOAD_BYTES:
@@ -147,3 +196,57 @@ def _body(answer: BaseHTTPResponse, *, decompress: bool) -> bytes:
         if time.monotonic() > deadline:
             raise exceptions.TimeoutError
     return bytes(body)
+
+
+def proxy_for(url: Url, environ: Mapping[str, str]) -> Url | None:
+    """As Go's ProxyFromEnvironment, and so helm, would choose."""
+    variable = f"{url.scheme}_proxy".upper()
+    proxy, exempt = (environ.get(name) or environ.get(name.lower(), "") for name in (variable, "NO_PROXY"))
+    if not proxy or url.is_loopback or any(_is_exempt(url, rule.strip().lower()) for rule in exempt.split(",")):
+        return None
+    parsed = parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    if parsed is None:
+        raise NotEvaluated(f"cannot reach {url.host}: {variable} is not an http or https URL")
+    return parsed
+
+
+def _is_exempt(url: Url, rule: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(url.hostname.strip("[]")) in ipaddress.ip_network(rule, strict=False)
+    suffix = rule.removeprefix("*") if rule.startswith((".", "*.")) else f".{rule}"
+    names = (url.hostname, f"{url.hostname}:{url.port}")
+    return rule == "*" or any(name == rule or (rule != "" and name.endswith(suffix)) for name in names)
+
+
+_opened: list[ref[socket.socket]] = []
+
+
+class _Connection(HTTPConnection):
+    """An interrupt shuts its socket, so that no thread goes on waiting for a silent server."""
+
+    def connect(self) -> None:
+        super().connect()
+        _opened.append(ref(self.sock))
+        refuse_if_stopped()
+
+
+class _TlsConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class _Pool(HTTPConnectionPool):
+    ConnectionCls = _Connection
+
+
+class _TlsPool(HTTPSConnectionPool):
+    ConnectionCls = _TlsConnection
+
+
+def _shut_all() -> None:
+    for reference in _opened:
+        if isinstance(opened := reference(), socket.socket):
+            with suppress(OSError):
+                socket.socket.shutdown(opened, socket.SHUT_RDWR)  # Not TLS's own, whose state another thread is using.
+
+
+on_stop.append(_shut_all)

@@ -9,12 +9,15 @@ from urllib.parse import urlencode
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import dig_list, dig_text
-from argoplan.remote.credentials import Credentials
-from argoplan.remote.download import Download
+from argoplan.remote.archives import CHART_LAYER, Layer, digest_of
+from argoplan.remote.credentials import VARIABLE, Credentials, Download
 from argoplan.remote.http import Http, Response
 from argoplan.remote.urls import DOCKER_HUB, Login, Url, basic, parse_location, parse_url, redacted
 from argoplan.tools.once import Once
 
+_OLD_CHART_LAYER = "application/tar+gzip"
+_CHART_CONFIG = "application/vnd.cncf.helm.config.v1+json"
+_MOST_LAYERS = 10  # Argo CD's bound.
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*")
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
@@ -67,23 +70,41 @@ class Registry:
         """With `+` for `_`, which stands for it in a tag."""
         return self._tags.get(None, self._list_tags)
 
-    def manifest(self, reference: str) -> Download:
+    def chart(self, version: str) -> Download:
+        tag = version.replace("+", "_")
+        layers = _layers(_read_json(self._manifest(tag)), (CHART_LAYER, _OLD_CHART_LAYER))
+        if not layers:
+            raise Broken(f"{self}:{tag} is not a Helm chart")
+        return Download(self._blob(layers[-1]), self.is_private)
+
+    def artifact(self, reference: str) -> Layer:
+        text = self._manifest(reference)
+        manifest = _read_json(text)
+        is_chart = dig_text(manifest, "config", "mediaType") == _CHART_CONFIG
+        layers = _layers(manifest, (CHART_LAYER,) if is_chart else ("tar", "tar+gzip", "tar.gzip"))
+        if len(layers) != 1 or len(dig_list(manifest, "layers")) > _MOST_LAYERS:
+            raise Broken(
+                f"{self} at {reference} must have one layer of files, and at most {_MOST_LAYERS} layers in all"
+            )
+        return Layer(digest_of(text), dig_text(layers[0], "mediaType"), self._blob(layers[0]))
+
+    def _manifest(self, reference: str) -> bytes:
         what = f"{self}{'@' if ':' in reference else ':'}{reference}"
         if not (_TAG.fullmatch(reference) or _DIGEST.fullmatch(reference)):
             raise Broken(f"{reference!r} is not a valid tag or digest of {self}")
         return self._content("manifests", reference, what, _MANIFEST_TYPES)
 
-    def blob(self, digest: str) -> Download:
-        if not _DIGEST.fullmatch(digest):
+    def _blob(self, layer: Any) -> bytes:
+        if not _DIGEST.fullmatch(digest := dig_text(layer, "digest")):
             raise Broken(f"a layer of {self} has no valid digest")
         return self._content("blobs", digest, f"the layer {digest} of {self}", "*/*")
 
-    def _content(self, kind: str, reference: str, what: str, accept: str) -> Download:
+    def _content(self, kind: str, reference: str, what: str, accept: str) -> bytes:
         content = self._get(self._api(f"{kind}/{reference}"), what, accept).body
         algorithm, _, wanted = reference.partition(":")
         if wanted and hashlib.new(algorithm, content).hexdigest() != wanted:
             raise Broken(f"{what} does not match its digest")
-        return Download(content, self.is_private)
+        return content
 
     def _list_tags(self) -> list[str]:
         tags: list[str] = []
@@ -91,7 +112,7 @@ class Registry:
         for _ in range(_MOST_TAG_PAGES):
             response = self._get(page, str(self), "application/json")
             tags += [
-                tag.replace("_", "+") for tag in dig_list(read_json(response.body), "tags") if isinstance(tag, str)
+                tag.replace("_", "+") for tag in dig_list(_read_json(response.body), "tags") if isinstance(tag, str)
             ]
             link = re.match(r"\s*<([^>]*)>", response.headers.get("Link", ""))
             if link is None:
@@ -143,7 +164,8 @@ class Registry:
         if login and not self._may_send(login, realm):
             raise NotEvaluated(
                 f"{self._url.host} wants its credentials sent to {realm.origin}. "
-                f"To allow that, list the same login for {realm.origin} too"
+                f"To allow that, list the same login for {realm.origin} too",
+                setting=VARIABLE,
             )
         query = urlencode({"service": fields.get("service", ""), "scope": f"repository:{self._name}:pull"})
         response = self._http.get(
@@ -151,7 +173,7 @@ class Registry:
         )
         if login and response.status != 200:
             raise self._credentials.refusal(response.status, str(self), self._named_as, had_login=True)
-        answer = read_json(response.body)
+        answer = _read_json(response.body)
         token = dig_text(answer, "token") or dig_text(answer, "access_token")
         return f"Bearer {token}" if re.fullmatch(r"[!-~]+", token) else ""
 
@@ -163,9 +185,13 @@ class Registry:
         return is_own or self._credentials.listed_for(realm) == login
 
 
-def read_json(body: bytes) -> Any:
+def _read_json(body: bytes) -> Any:
     """None for what is not JSON."""
     try:
         return json.loads(body)
     except (ValueError, RecursionError):
         return None
+
+
+def _layers(manifest: Any, type_endings: tuple[str, ...]) -> list[Any]:
+    return [layer for layer in dig_list(manifest, "layers") if dig_text(layer, "mediaType").endswith(type_endings)]

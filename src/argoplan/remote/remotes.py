@@ -1,20 +1,27 @@
-"""Charts, artifacts and files by name: each is fetched once in a run, and kept if it is public and cannot change."""
+"""Charts, artifacts and files by name: each is fetched once in a run, and kept if it is public and cannot change.
 
-from collections.abc import Callable, Mapping
+The modules that speak HTTP are imported only when the cache cannot answer, since they are slow to load.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
+from argoplan.errors import Broken
 from argoplan.git.side import Checkout
+from argoplan.gotemplate.semver import parse_constraint, parse_version
 from argoplan.manifests.values import canonical
-from argoplan.remote.credentials import Credentials
-from argoplan.remote.download import CHART_LAYER, Chart, Download, Layer
-from argoplan.remote.urls import redacted
-from argoplan.remote.versions import is_exact, is_range
+from argoplan.remote.archives import Archive, Chart, Layer
+from argoplan.remote.credentials import Credentials, Download
+from argoplan.remote.urls import is_registry, redacted
 from argoplan.tools.cache import Cache
 from argoplan.tools.once import Once
 
 if TYPE_CHECKING:
-    from argoplan.remote.network import Network
+    from argoplan.remote.http import Http
+    from argoplan.remote.registry import Registry
+    from argoplan.remote.repository import ChartRepository
 
 __all__ = ["Chart", "Download", "Remotes"]
 
@@ -29,7 +36,9 @@ class Remotes:
         self._cache = cache
         self._environ = environ
         self._credentials = Credentials(environ, may_authenticate)
-        self._networks: Once[Network] = Once()
+        self._clients: Once[Http] = Once()
+        self._repositories: Once[ChartRepository] = Once()
+        self._registries: Once[Registry] = Once()
         self._charts: Once[Chart] = Once()
         self._archives: Once[Download] = Once()
         self._checkouts: Once[Checkout] = Once()
@@ -43,58 +52,118 @@ class Remotes:
     def artifact(self, url: str, revision: str) -> Checkout:
         """An `oci://` source. Its revision is the digest of its manifest."""
         url = url.rstrip("/")
-        reference = self._network.artifact_tag(url, revision) if is_range(revision) else revision
-        return self._checkouts.get((url, reference), partial(self._checkout, url, reference))
+        # Argo CD looks first for a tag of that very name, which `1.x` can be.
+        if _is_range(revision) and revision not in (registry := self._registry(url)).tags():
+            revision = _highest(revision, registry.tags(), str(registry))
+        return self._checkouts.get((url, revision), partial(self._checkout, url, revision))
 
     def file(self, url: str) -> Download:
         """Never from the cache, since nothing says that it stays the same."""
-        return self._files.get(url, lambda: self._network.file(url))
+        from argoplan.remote.repository import get_file
 
-    @property
-    def _network(self) -> "Network":
-        from argoplan.remote.network import Network
-
-        return self._networks.get(None, partial(Network, self._credentials, self._environ))
+        return self._files.get(url, partial(get_file, self._http, self._credentials, url))
 
     def _chart(self, repo_url: str, name: str, wanted: str) -> Chart:
-        if is_exact(wanted) and (kept := self._cache.get(_chart_key(repo_url, name, wanted))):
+        if _is_exact(wanted) and (kept := self._cache.get(_chart_key(repo_url, name, wanted))):
             return Chart(name, wanted, kept, private=False)
-        version, is_listed_privately = self._network.chart_version(repo_url, name, wanted)
+        version, is_listed_privately = self._chart_version(repo_url, name, wanted)
         archive = self._archives.get((repo_url, name, version), partial(self._archive, repo_url, name, version))
         private = archive.private or is_listed_privately
-        if is_exact(wanted) and wanted != version and not private:  # Another spelling, such as with a `v`.
+        if _is_exact(wanted) and wanted != version and not private:  # Another spelling, such as with a `v`.
             self._cache.put(_chart_key(repo_url, name, wanted), archive.content)
-        return Chart(name, version if is_range(wanted) else wanted, archive.content, private)
+        return Chart(name, version if _is_range(wanted) else wanted, archive.content, private)
+
+    def _chart_version(self, repo_url: str, name: str, wanted: str) -> tuple[str, bool]:
+        """The published version that `wanted` means, and whether it took credentials to learn that."""
+        described = f"the chart {name} in {redacted(repo_url)}"
+        if is_registry(repo_url):
+            registry = self._registry(repo_url, name)
+            version = wanted if parse_version(wanted) else _highest(wanted, registry.tags(), described)
+            return version, registry.is_private
+        repository = self._repository(repo_url)
+        versions = repository.archives(name)
+        return wanted if wanted in versions else _highest(wanted, versions, described), repository.is_private
 
     def _archive(self, repo_url: str, name: str, version: str) -> Download:
         key = _chart_key(repo_url, name, version)
         if kept := self._cache.get(key):
             return Download(kept, private=False)
-        archive = self._network.chart(repo_url, name, version)
-        if is_exact(version) and not archive.private:
+        archive = self._download(repo_url, name, version)
+        Archive(archive.content, f"the chart {name} {version}")  # What is not valid must not get into the cache.
+        if _is_exact(version) and not archive.private:
             self._cache.put(key, archive.content)
         return archive
 
+    def _download(self, repo_url: str, name: str, version: str) -> Download:
+        if is_registry(repo_url):
+            return self._registry(repo_url, name).chart(version)
+        repository = self._repository(repo_url)
+        link = repository.archives(name)[version]
+        if link.startswith("oci://"):  # Bitnami's index, for one, sends helm on to a registry.
+            folder, _, last = link.rpartition("/")
+            name, _, tag = last.partition(":")
+            archive = self._registry(folder, name).chart(tag or version)
+        else:
+            archive = repository.download(link)
+        # A private index may hold signed links, which need no login.
+        return Download(archive.content, archive.private or repository.is_private)
+
     def _checkout(self, url: str, reference: str) -> Checkout:
-        key = canonical(["artifact", url, reference])
+        key, name = canonical(["artifact", url, reference]), f"{redacted(url)} at {reference}"
         if kept := self._cache.get(key):
             digest, media_type, content = kept.split(b"\n", 2)
-            return _unpack(Layer(digest.decode(), media_type.decode(), content, private=False), url, reference)
-        layer = self._network.artifact(url, reference)
-        checkout = _unpack(layer, url, reference)
-        if (is_exact(reference) or ":" in reference) and not layer.private:
+            return Layer(digest.decode(), media_type.decode(), content).unpack(name, private=False)
+        registry = self._registry(url)
+        layer = registry.artifact(reference)
+        checkout = layer.unpack(name, private=registry.is_private)
+        if (_is_exact(reference) or ":" in reference) and not registry.is_private:
             media_type = layer.media_type.encode("unicode_escape")
             self._cache.put(key, b"\n".join((layer.manifest_digest.encode(), media_type, layer.content)))
         return checkout
+
+    @property
+    def _http(self) -> "Http":
+        from argoplan.remote.http import Http
+
+        return self._clients.get(None, partial(Http, self._environ))
+
+    def _repository(self, url: str) -> "ChartRepository":
+        from argoplan.remote.repository import ChartRepository
+
+        return self._repositories.get(url, partial(ChartRepository, self._http, self._credentials, url))
+
+    def _registry(self, repo_url: str, name: str = "") -> "Registry":
+        from argoplan.remote.registry import Registry
+
+        address = f"{repo_url}/{name}".rstrip("/")
+        # Where `repoURL` is a bare host, a chart's name could lead to any owner's, so the base must name that too.
+        is_elsewhere = "/" in name and not self._credentials.may_authenticate(name)
+        named_as = address.rpartition("/")[0] if is_elsewhere else repo_url
+        return self._registries.get(
+            (repo_url, name), partial(Registry, self._http, self._credentials, address, named_as)
+        )
 
 
 def _chart_key(repo_url: str, name: str, version: str) -> str:
     return canonical(["chart", repo_url, name, version])
 
 
-def _unpack(layer: Layer, url: str, reference: str) -> Checkout:
-    from argoplan.remote.archives import Archive
+def _is_exact(revision: str) -> bool:
+    """Whether it has all three numbers, and so is taken to mean the same content for ever."""
+    return parse_version(revision) is not None and re.match(r"v?\d+\.\d+\.\d+", revision) is not None
 
-    archive = Archive(layer.content, f"{redacted(url)} at {reference}", is_compressed=layer.media_type.endswith("gzip"))
-    folder = archive.only_folder() if layer.media_type == CHART_LAYER else ""
-    return Checkout(archive.snapshot(folder), layer.manifest_digest, layer.private)
+
+def _is_range(revision: str) -> bool:
+    return parse_version(revision) is None and parse_constraint(revision) is not None
+
+
+def _highest(constraint: str, versions: Iterable[str], of: str) -> str:
+    """The first of the highest versions that the constraint allows, as it is spelled in `versions`."""
+    allowed = parse_constraint(constraint)
+    if allowed is None:
+        raise Broken(f"{constraint!r} is neither a version nor a range of versions of {of}")
+    known = [version for text in versions if (version := parse_version(text))]
+    matching = [version for version in known if allowed.allows(version)]
+    if not matching:
+        raise Broken(f"{of} has no version {constraint}")
+    return max(matching).original
