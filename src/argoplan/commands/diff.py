@@ -6,7 +6,7 @@ from argoplan import __version__
 from argoplan.commands import roots
 from argoplan.commands.request import Request
 from argoplan.commands.services import Services, start
-from argoplan.config.checks import parse_shard
+from argoplan.config.file import parse_shard
 from argoplan.config.options import Config
 from argoplan.config.words import as_words
 from argoplan.crash import explained

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any, get_origin
 
-from argoplan.config.checks import BadValue, check_values, read
+from argoplan.config.file import BadValue, check_values, read
 from argoplan.config.options import OPTIONS, Config, Option
 
 
