@@ -53,6 +53,7 @@ class ResourceChange(Struct, frozen=True):
     successor: Counterpart | None = None
     generated: bool = False  # It differs from its counterpart by the hash in its name.
     removed_versions: tuple[str, ...] = ()  # Of a CustomResourceDefinition: those that it no longer serves.
+    image_hunks: tuple[int, ...] = ()  # The places of the hunks that only give an image another tag or digest.
 
 
 class VersionChange(Struct, frozen=True, order=True):

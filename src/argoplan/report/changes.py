@@ -6,13 +6,24 @@ from collections.abc import Iterator, Sequence
 from argoplan.model.changes import Action, AppChange, Noise, RootChange
 from argoplan.model.plan import Plan
 from argoplan.model.risks import When
-from argoplan.report.document import OPEN_ROWS, Line, Listing, Part, Section, Words, code, codes, joined, prose, strong
-from argoplan.report.entries import ALL_SERVED, Children, Entry, app_entries, resource_entries
-from argoplan.report.grouping import Block, generalised, group
+from argoplan.report.document import (
+    OPEN_ROWS,
+    Line,
+    Listing,
+    Part,
+    Section,
+    Table,
+    Words,
+    code,
+    codes,
+    joined,
+    prose,
+    strong,
+)
+from argoplan.report.grouping import Block, Entry, app_entries, generalised, group, listed_apps, resource_entries
 from argoplan.report.headings import contents, heading, relation_of, remarks_on, removed_parts
 from argoplan.report.hunks import pieces
 from argoplan.report.text import agree, count, plural, qualified
-from argoplan.report.versions import is_in_version_table, version_parts
 
 _OPEN_LINES = 90  # Of diffs that need no click, in all.
 _OPEN_GROUP_LINES = 60
@@ -32,6 +43,7 @@ NOISE = {
 class ChangeWriter:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self._listed = listed_apps(plan)
         self._open_lines = _OPEN_LINES
         self._folded: Counter[Noise] = Counter()
 
@@ -49,11 +61,10 @@ class ChangeWriter:
         return [*map(self._root, self._plan.roots), *([Listing(lines, "diff")] if lines else [])]
 
     def _diffs(self) -> list[Part]:
-        children = Children(self._plan)
         apps = self._plan.applications
         edited = [app for app in apps if app.action is Action.CHANGED or app.previous]
         added = [app for app in apps if app.action is Action.ADDED and not app.previous]
-        sections = [*map(self._root, self._plan.roots), *self._apps(edited, children), *self._new(added, children)]
+        sections = [*map(self._root, self._plan.roots), *self._apps(edited), *self._new(added)]
         removed = removed_parts([app for app in apps if app.action is Action.REMOVED and not app.successor])
         return [*version_parts(apps), *sections, *removed, *self._noise()]
 
@@ -67,8 +78,8 @@ class ChangeWriter:
         blocks = group(holder, [entries])[0].blocks
         return Section([Line([strong("Root"), " ", code(root.path)]), *self._body(blocks, holder)], name=root.path)
 
-    def _apps(self, apps: list[AppChange], children: Children) -> Iterator[Section]:
-        entries = [self._unfolded(app_entries(app, children)) for app in apps]
+    def _apps(self, apps: list[AppChange]) -> Iterator[Section]:
+        entries = [self._unfolded(app_entries(app, self._listed)) for app in apps]
         quiet = [app for app, own in zip(apps, entries, strict=True) if not own and not remarks_on([app])]
         kept = [index for index, app in enumerate(apps) if entries[index] or remarks_on([app])]
         apps = [apps[index] for index in kept]
@@ -88,14 +99,14 @@ class ChangeWriter:
             name = members[0].name + (f" and {len(members) - 1:,} more" if members[1:] else "")
             yield Section([*above, *remarks_on(members), *body], name=name, rank=-len(members))
 
-    def _new(self, apps: list[AppChange], children: Children) -> Iterator[Section]:
+    def _new(self, apps: list[AppChange]) -> Iterator[Section]:
         """Every line of a new app is new, so it is named and its resources counted, with the rest a click away."""
         by_owner: dict[str | None, list[AppChange]] = {}
         for app in apps:
             by_owner.setdefault(app.owner, []).append(app)
         for members in by_owner.values() if len(by_owner) <= OPEN_ROWS else [apps]:
             manifests: list[Part] = []
-            for item in reversed(group(members, [self._unfolded(app_entries(app, children)) for app in members])):
+            for item in reversed(group(members, [self._unfolded(app_entries(app, self._listed)) for app in members])):
                 names = [members[index].title for index in item.apps]
                 above = [Line([strong("In"), " ", *codes(names, 3)])] if members[1:] else []
                 blocks = [_block(block, members)[0] for block in item.blocks]
@@ -107,10 +118,10 @@ class ChangeWriter:
     def _body(self, blocks: list[Block], apps: Sequence[AppChange]) -> list[Part]:
         parts: list[Part] = []
         lines = 0
-        definitions = [block for block in blocks if block.note.endswith(ALL_SERVED)]
-        images = [block for block in blocks if is_in_version_table(block, apps)]
+        definitions = [block for block in blocks if block.is_compatible_crd]
+        images = [block for block in blocks if block.only_images]
         images = images if len(images) > _OPEN_IMAGES else []
-        others = [block for block in blocks if not block.note.endswith(ALL_SERVED) and block not in images]
+        others = [block for block in blocks if not block.is_compatible_crd and block not in images]
         for block in sorted(others, key=lambda block: bool(block.hunks)):
             part, length = _block(block, apps)
             parts.append(part)
@@ -161,4 +172,30 @@ def _label(block: Block, apps: Sequence[AppChange]) -> Words:
 
 def _definitions(blocks: list[Block], apps: Sequence[AppChange]) -> list[Part]:
     lines = [Line(_label(block, apps), "bullet") for block in blocks]
-    return [Section(lines, [f"{len(lines):,} large CRDs change, {ALL_SERVED}"], name="CRDs")] if lines[1:] else [*lines]
+    return (
+        [Section(lines, [f"{len(lines):,} large CRDs change, no version removed"], name="CRDs")]
+        if lines[1:]
+        else [*lines]
+    )
+
+
+def version_parts(apps: Sequence[AppChange]) -> list[Part]:
+    """The table of the charts, images and revisions that move. A lone image bump is plain from its diff."""
+    users: dict[tuple[str, str, str, str], list[str]] = {}
+    for app in apps:
+        for move in app.versions:
+            users.setdefault((move.kind, move.name, move.old, move.new), []).append(app.title)
+    if not users or (len(users) == len(apps) == 1 and next(iter(users))[0] == "image"):
+        return []
+    rows: list[list[Words]] = [
+        [
+            [prose(kind), " ", code(name)],
+            [code(old)],
+            [code(new)],
+            [code(names[0])] if len(names) == 1 else [f"{len(names):,}"],
+        ]
+        for (kind, name, old, new), names in sorted(users.items())
+    ]
+    table = Table([["Version of"], ["From"], ["To"], ["Apps"]], rows)
+    summary = [f"{len(rows):,} versions change"] if len(rows) > OPEN_ROWS else []
+    return [Section([table], summary, name="versions")]

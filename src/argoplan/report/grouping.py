@@ -1,12 +1,98 @@
-"""Finds the changes that apps share, so that each is shown once."""
+"""Splits each app's changes into entries and finds those that apps share, so that each is shown once."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from argoplan.model.changes import AppChange
-from argoplan.report.entries import Entry
+from argoplan.manifests.identity import ARGO_GROUP
+from argoplan.model.changes import Action, AppChange, Counterpart, Noise, ResourceChange
+from argoplan.model.plan import Plan
+from argoplan.report.hunks import hunks_of, tally
+from argoplan.report.text import qualified
+
+AppKey = tuple[str, str, Action, str]
+
+_LONE_NOISE = 2  # Up to this many folded hunks are shown after all, when the app has nothing else to show.
+
+
+class Entry(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+    note: str  # Such as "added" or "PreSync hook".
+    hunk: str  # Empty when the note says it all.
+    noise: Noise | None = None
+    is_image: bool = False  # The table of versions says all that its hunk does.
+    is_compatible_crd: bool = False  # A large CRD that serves every version that it did.
+
+
+def app_entries(app: AppChange, listed: set[AppKey]) -> list[Entry]:
+    found = []
+    if app.diff or app.previous:
+        note = _rename(app.previous, app.namespace, app.name) or ("added" if app.action is Action.ADDED else "")
+        found += _entries(Entry("Application", "", app.name, note, ""), app)
+    for resource in app.resources:
+        if not resource.successor and not is_listed_app(resource, listed):
+            found += resource_entries(resource, app)
+    if len(found) <= _LONE_NOISE and all(entry.noise and entry.noise is not Noise.RULE for entry in found):
+        return [entry._replace(noise=None) for entry in found]
+    return found
+
+
+def resource_entries(resource: ResourceChange, app: AppChange | None) -> list[Entry]:
+    entry = Entry(resource.kind, resource.namespace, resource.name, resource_note(resource, app), "")
+    if resource.action is Action.REMOVED:
+        return [entry]
+    if any(fold.reason is Noise.LARGE_CRD for fold in resource.folds):
+        compatible = not resource.removed_versions and resource.action is not Action.ADDED
+        notes = [entry.note, tally(hunks_of(resource)), "no version removed" if compatible else ""]
+        return [entry._replace(note=", ".join(filter(None, notes)), is_compatible_crd=compatible)]
+    if app and app.previous and resource.previous and not resource.diff:
+        return []  # It comes along unchanged.
+    return _entries(entry, resource)
+
+
+def resource_note(resource: ResourceChange, app: AppChange | None) -> str:
+    previous = resource.previous
+    if resource.generated:
+        what = "generated, so its name changes"
+    elif previous:
+        moved = app and previous.application != app.name and not app.previous
+        owner = f"moved from app {previous.application}" if moved else ""
+        what = ", ".join(filter(None, [owner, _rename(previous, resource.namespace, resource.name)]))
+    elif successor := resource.successor:
+        what = f"becomes {qualified(successor.namespace, successor.name)} of app {successor.application}"
+    elif app and not app.base_known:
+        what = "as it renders now"
+    else:
+        what = "" if resource.action is Action.CHANGED else resource.action.value
+    versions = f"no longer serves {', '.join(resource.removed_versions)}" if resource.removed_versions else ""
+    return ", ".join(filter(None, [what, resource.hook and f"{resource.hook} hook", versions]))
+
+
+def listed_apps(plan: Plan) -> set[AppKey]:
+    return set(map(_app_key, plan.applications))
+
+
+def is_listed_app(resource: ResourceChange, listed: set[AppKey]) -> bool:
+    """A child app is both an app and a resource of its parent, and is shown as the app."""
+    return (resource.group, resource.kind) == (ARGO_GROUP, "Application") and _app_key(resource) in listed
+
+
+def _app_key(change: AppChange | ResourceChange) -> AppKey:
+    """With the edit, since two parents may each edit an Application of one name."""
+    return change.namespace, change.name, change.action, change.diff if change.action is Action.CHANGED else ""
+
+
+def _rename(previous: Counterpart | None, namespace: str, name: str) -> str:
+    if previous and previous.namespace != namespace:
+        return f"was {qualified(previous.namespace, previous.name)}"
+    return f"renamed from {previous.name}" if previous and previous.name != name else ""
+
+
+def _entries(entry: Entry, change: AppChange | ResourceChange) -> list[Entry]:
+    return [Entry(*entry[:4], *hunk) for hunk in hunks_of(change)] or [entry]
 
 
 class Spot(NamedTuple):
@@ -24,6 +110,8 @@ class Block:
     kind: str
     note: str
     spots: tuple[Spot, ...]
+    is_compatible_crd: bool
+    only_images: bool = True
     hunks: list[str] = field(default_factory=list)
 
 
@@ -40,18 +128,20 @@ def group(apps: Sequence[AppChange], entries: Sequence[Sequence[Entry]]) -> list
     options = [[_spellings(entry, app) for entry in own] for app, own in zip(apps, entries, strict=True)]
     shared = Counter(key for own in options for key in {key for keys in own for key in keys})
     spots: dict[str, list[Spot]] = {}
-    literal: dict[str, str] = {}
+    first: dict[str, tuple[str, Entry]] = {}  # With its literal spelling.
     for index, own in enumerate(options):
         for entry, keys in zip(entries[index], own, strict=True):
             key = max(keys, key=shared.__getitem__)
             spots.setdefault(key, []).append(Spot(index, entry.namespace, entry.name))
-            literal.setdefault(key, keys[0])
+            first.setdefault(key, (keys[0], entry))
     groups: dict[tuple[int, ...], dict[tuple[str, str, tuple[Spot, ...]], Block]] = {}
     for key, found in spots.items():
         members = tuple(dict.fromkeys(spot.app for spot in found))
-        kind, note, _, hunk = (key if len(members) > 1 else literal[key]).split("\0")
+        literal, entry = first[key]
+        kind, note, _, hunk = (key if len(members) > 1 else literal).split("\0")
         where = (kind, note, tuple(dict.fromkeys(found)))
-        block = groups.setdefault(members, {}).setdefault(where, Block(*where))
+        block = groups.setdefault(members, {}).setdefault(where, Block(*where, entry.is_compatible_crd))
+        block.only_images &= entry.is_image and not note
         block.hunks += [hunk] if hunk else []
     for index, own in enumerate(options):
         if not own:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from argoplan.model.changes import Action, AppChange
 from argoplan.report.document import Line, Part, Section, Span, Words, code, codes, joined, prose, strong
 from argoplan.report.grouping import Group
-from argoplan.report.links import app_url
-from argoplan.report.text import agree, count, listed
+from argoplan.report.text import agree, count, listed, safe_url
 
 _INLINE_NAMES = 5
 _BESIDES = "besides the common change"
@@ -91,6 +91,15 @@ def removed_parts(apps: list[AppChange]) -> list[Part]:
         ["from ", *codes(causes, 2)] if causes else [],
     ]
     return [Line(joined(facts, " · "))]
+
+
+def app_url(pattern: str, app: AppChange) -> str:
+    if not pattern:
+        return ""
+    if "{name}" not in pattern:
+        pattern = pattern.rstrip("/") + "/applications/{namespace}/{name}"
+    name, namespace = (quote(text, safe="", errors="replace") for text in (app.name, app.namespace))
+    return safe_url(pattern.replace("{name}", name).replace("{namespace}", namespace))
 
 
 def _name(app: AppChange, argocd_url: str) -> Span:

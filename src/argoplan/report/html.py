@@ -6,17 +6,18 @@ import json
 from importlib.resources import files
 from typing import Any
 
-from argoplan.model.changes import Action, AppChange, Fold, ResourceChange
+from argoplan.manifests.identity import ARGO_GROUP
+from argoplan.model.changes import Action, AppChange, ResourceChange
 from argoplan.model.plan import Outcome, Plan
-from argoplan.report.changes import NOISE
+from argoplan.report.changes import NOISE, version_parts
 from argoplan.report.coverage import coverage, reproduction
-from argoplan.report.entries import Children, hunks_with_noise, resource_note
-from argoplan.report.links import app_url
+from argoplan.report.grouping import is_listed_app, listed_apps, resource_note
+from argoplan.report.headings import app_url
+from argoplan.report.hunks import hunks_of
 from argoplan.report.problems import warning_parts
 from argoplan.report.risks import risk_parts
 from argoplan.report.text import printable, qualified
 from argoplan.report.verdict import verdict
-from argoplan.report.versions import version_parts
 
 _TONES = {Outcome.UNCHANGED: "calm", Outcome.CHANGES: "plain", Outcome.BLOCKED: "held", Outcome.FAILURE: "alarm"}
 
@@ -48,7 +49,7 @@ class _Data:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._children = Children(plan)
+        self._listed = listed_apps(plan)
         self._hunks: dict[str, int] = {}
         self._deleted = {(d.application, d.kind, d.namespace, d.name): d for d in plan.deletions}
 
@@ -73,8 +74,8 @@ class _Data:
             f"and {app.more_causes:,} more files" if app.more_causes else "",
         ]
         action = Action.CHANGED if app.previous else app.action
-        spec = ResourceChange("argoproj.io", "Application", app.namespace, app.name, action, app.diff, app.folds)
-        resources = [spec] * bool(app.diff) + [item for item in app.resources if not self._children.shows(item)]
+        spec = ResourceChange(ARGO_GROUP, "Application", app.namespace, app.name, action, app.diff, app.folds)
+        resources = [spec] * bool(app.diff) + [item for item in app.resources if not is_listed_app(item, self._listed)]
         return {
             "name": printable(app.title),
             "action": app.action,
@@ -94,11 +95,8 @@ class _Data:
             "name": printable(qualified(resource.namespace, resource.name)),
             "action": resource.action,
             "note": printable(note),
-            "hunks": self._numbered(resource.diff, resource.folds),
+            "hunks": [
+                (self._hunks.setdefault(hunk.text, len(self._hunks)), NOISE[hunk.noise] if hunk.noise else "")
+                for hunk in hunks_of(resource)
+            ],
         }
-
-    def _numbered(self, diff: str, folds: tuple[Fold, ...]) -> list[tuple[int, str]]:
-        return [
-            (self._hunks.setdefault(hunk, len(self._hunks)), NOISE[noise] if noise else "")
-            for hunk, noise in hunks_with_noise(diff, folds)
-        ]

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+from argoplan.model.changes import AppChange, Noise, ResourceChange
 from argoplan.report.text import clip, count
 
 _HEADER = re.compile(r"(?:^|\n)@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@ ?")
@@ -12,13 +14,22 @@ _MARGIN = 60
 _PIECE = 40  # Lines of a new resource that stand or fall together.
 
 
-def split_hunks(diff: str) -> list[str]:
-    """Each as its field's path, a line break, and its lines. Line numbers are dropped, so equal edits are equal."""
-    return _HEADER.split(diff.removesuffix("\n"))[1:]
+class Hunk(NamedTuple):
+    text: str  # Its field's path, a line break, and its lines. It has no line numbers, so equal edits are equal.
+    noise: Noise | None
+    is_image: bool
 
 
-def tally(hunks: Iterable[str]) -> str:
-    text = "\n".join(hunks)
+def hunks_of(change: AppChange | ResourceChange) -> list[Hunk]:
+    """The Plan stores a diff as unified text, and what was decided of each hunk beside it."""
+    noise = {fold.hunk: fold.reason for fold in change.folds}
+    images = change.image_hunks if isinstance(change, ResourceChange) else ()
+    texts = _HEADER.split(change.diff.removesuffix("\n"))[1:]
+    return [Hunk(text, noise.get(index), index in images) for index, text in enumerate(texts)]
+
+
+def tally(hunks: Iterable[Hunk]) -> str:
+    text = "\n".join(hunk.text for hunk in hunks)
     added, removed = text.count("\n+"), text.count("\n-")
     if added and removed:
         return f"{count(added, 'line')} added, {removed:,} removed"

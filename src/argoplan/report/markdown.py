@@ -1,21 +1,25 @@
-"""The comment on a pull request."""
+"""The comment on a pull request, in GitHub's markdown."""
 
+import re
 from collections.abc import Sequence
+from html import escape
 from itertools import groupby
 
 from argoplan.model.plan import Plan
-from argoplan.report import inline
 from argoplan.report.changes import ChangeWriter
 from argoplan.report.coverage import coverage, reproduction
-from argoplan.report.document import Line, Listing, Part, Table, codes, prose
+from argoplan.report.document import Line, Listing, Part, Span, Table, Words, codes, prose
 from argoplan.report.fitting import Box, Rows, Stack, Whole, size_of
-from argoplan.report.links import safe_url
 from argoplan.report.problems import warning_parts
 from argoplan.report.risks import risk_parts
-from argoplan.report.text import clip, count
+from argoplan.report.text import clip, count, printable, safe_url
 from argoplan.report.verdict import verdict
 
 _FORMS = {"plain": "{}\n\n", "heading": "#### {}\n\n", "small": "<sub>{}</sub>\n\n"}
+_LONGEST = 600
+_TICKS = re.compile(r"`+")
+_WORD = re.compile(r"`[^`]+`[.,;:]?|\S+")
+_HARMLESS = re.compile(r"\(?(?!www\.|gh-\d)[^\W_]+(?:['-][^\W_]+)*\)?[.,;:]?", re.IGNORECASE)
 
 
 def render_markdown(
@@ -24,9 +28,9 @@ def render_markdown(
     """At most `limit` bytes of UTF-8. `notes` are trusted markdown, shown under the verdict."""
     url = safe_url(full_plan_url)
     boxes = _Boxes(url)
-    title = inline.markdown([prose(clip(plan.context.title, 80))]) or "argoplan"
+    title = _inline([prose(clip(plan.context.title, 80))]) or "argoplan"
     link = f" · [full plan]({url})" if url else ""
-    footer = [inline.markdown(coverage(plan)) + link, inline.markdown(reproduction(plan))]
+    footer = [_inline(coverage(plan)) + link, _inline(reproduction(plan))]
     head = f"### {title} · {verdict(plan)}\n\n"
     frame = [*(f"{note}\n\n" for note in notes), f"<sub>{'<br>'.join(filter(None, footer))}</sub>\n"]
     risks = boxes.stack(risk_parts(plan))
@@ -63,7 +67,7 @@ class _Boxes:
         boxes: list[Box] = []
         for is_list, run in groupby(parts, key=lambda part: isinstance(part, Line) and part.style == "bullet"):
             if is_list:
-                rows = [f"- {inline.markdown(part.words)}\n" for part in run if isinstance(part, Line)]
+                rows = [f"- {_inline(part.words)}\n" for part in run if isinstance(part, Line)]
                 boxes.append(Rows("", rows, "\n", lambda number: self._more(number, "line")))
             else:
                 boxes += map(self._box, run)
@@ -71,22 +75,22 @@ class _Boxes:
 
     def _box(self, part: Part) -> Box:
         if isinstance(part, Line):
-            return Whole(_FORMS[part.style].format(inline.markdown(part.words)))
+            return Whole(_FORMS[part.style].format(_inline(part.words)))
         if isinstance(part, Table):
             rows = [
-                "| " + " | ".join(inline.markdown(cell, in_table=True) for cell in row) + " |\n"
+                "| " + " | ".join(_inline(cell, in_table=True) for cell in row) + " |\n"
                 for row in (part.head, *part.rows)
             ]
             opening = rows[0] + "|---" * len(part.head) + "|\n"
             return Rows(opening, rows[1:], "\n", lambda number: self._more(number, "row"))
         if isinstance(part, Listing):
-            rows = ["".join(inline.tamed(line) + "\n" for line in piece) for piece in part.pieces]
-            fence = inline.fence_for("".join(rows), 3)
+            rows = ["".join(_fence_safe(line) + "\n" for line in piece) for piece in part.pieces]
+            fence = _fence_for("".join(rows), 3)
             noun = "hunk" if any(piece[1:] for piece in part.pieces) else "line"
             return Rows(f"{fence}{part.language}\n", rows, f"{fence}\n\n", lambda number: self._more(number, noun))
         if not part.summary:
             return self.stack(part.parts, name=part.name, rank=part.rank)
-        opening = f"<details><summary>{inline.html(part.summary)}</summary>\n\n"
+        opening = f"<details><summary>{_inline_html(part.summary)}</summary>\n\n"
         return self.stack(part.parts, opening, "</details>\n\n", part.name, part.rank)
 
     def _more(self, number: int, noun: str) -> str:
@@ -94,5 +98,60 @@ class _Boxes:
 
     def _cut(self, names: list[str]) -> str:
         named = [clip(name, 50) for name in names if name]
-        what = inline.markdown(codes(named, 4, len(names) - len(named))) if named else count(len(names), "part")
+        what = _inline(codes(named, 4, len(names) - len(named))) if named else count(len(names), "part")
         return f"*Cut to fit:* {what}. See {self._where}.\n\n"
+
+
+def _inline(words: Words, *, in_table: bool = False) -> str:
+    """Whatever could be markup, a mention or a reference goes into a code span."""
+    text = "".join(word if isinstance(word, str) else _span(word) for word in words)
+    return text.replace("|", "\\|") if in_table else text
+
+
+def _inline_html(words: Words) -> str:
+    """For inside a <summary>, where GitHub reads no markdown."""
+    return "".join(word if isinstance(word, str) else _html_span(word) for word in words)
+
+
+def _fence_safe(text: str) -> str:
+    """Parsers cap the length of a fence, so a zero-width space breaks up longer runs of backticks."""
+    return printable(text).replace("`" * 16, "`" * 15 + "\u200b`\u200b")
+
+
+def _fence_for(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in _TICKS.findall(text))])
+
+
+def _span(span: Span) -> str:
+    if span.style == "strong":
+        return f"**{span.text}**"
+    if span.style == "prose":
+        words = _WORD.findall(clip(span.text, _LONGEST))
+        if words and re.fullmatch(r"\d+[.)]+[.,;:]?", words[0]):  # It would start a list.
+            return " ".join([_code(words[0]), *map(_prose_word, words[1:])])
+        return " ".join(map(_prose_word, words))
+    text = f"[{_code(span.text)}]({span.link})" if span.link else _code(span.text)
+    return f"**{text}**" if span.style == "name" else text
+
+
+def _prose_word(word: str) -> str:
+    if _HARMLESS.fullmatch(word):
+        return word
+    bare = word[:-1] if len(word) > 1 and word[-1] in ".,;:" else word
+    quoted = len(bare) > 2 and bare[0] == bare[-1] == "`"
+    return _code(bare[1:-1] if quoted else bare) + word[len(bare) :]
+
+
+def _code(text: str) -> str:
+    text = _fence_safe(clip(text, _LONGEST)).strip() or '""'
+    fence = _fence_for(text, 1)
+    pad = " " if "`" in text or text.endswith("\\") else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def _html_span(span: Span) -> str:
+    if span.style == "strong":
+        return f"<b>{span.text}</b>"
+    text = printable(clip(span.text, _LONGEST))
+    harmless = span.style == "prose" and all(map(_HARMLESS.fullmatch, text.split(" ")))
+    return escape(text) if harmless else f"<code>{escape(text)}</code>"

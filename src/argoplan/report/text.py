@@ -1,11 +1,13 @@
-"""Words and numbers for every report, and the first line of defence against a Plan's strings."""
+"""Words, numbers and links for every report, and the first line of defence against a Plan's strings."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from urllib.parse import quote
 
 # Controls, line separators, bidirectional overrides and lone surrogates: all that acts on a display or an encoder.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
+_WEB_ADDRESS = re.compile(r"https?://[\w.\[\]:-]+(?:[/?#].{0,1000})?", re.ASCII)
 
 
 def printable(text: str) -> str:
@@ -55,3 +57,8 @@ def location(file: str | None, line: int | None) -> str:
 
 def qualified(namespace: str, name: str) -> str:
     return f"{namespace}/{name}" if namespace else name
+
+
+def safe_url(url: str) -> str:
+    """Empty unless it is http or https. All that means something to markdown or HTML is escaped."""
+    return quote(url, safe="%/:=&?#+,;", errors="replace") if _WEB_ADDRESS.fullmatch(url) else ""

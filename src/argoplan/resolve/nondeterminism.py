@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig_text, same
 from argoplan.model.evaluation import Rendered
-from argoplan.plan.diff.normal import in_namespace, normalised
+from argoplan.plan.diff.delta import in_namespace, normalised
 from argoplan.resolve.random_fields import RandomFields, keeping_edits
 
 

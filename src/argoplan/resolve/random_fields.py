@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import canonical, same
-from argoplan.plan.diff.align import common_start, gaps, partners
 from argoplan.plan.diff.edits import ABSENT, names_of
+from argoplan.plan.diff.lines import common_start, gaps, partners
 from argoplan.plan.secrets import decode_base64
 
 _Key = TypeVar("_Key", str, ResourceKey)

@@ -10,35 +10,30 @@ from argoplan.model.tree import AppNode, AppTree, Change, SetNode, object_of
 class Causes:
     def __init__(self, change: Change) -> None:
         self._change = change
-        self._origins: dict[int, dict[str, tuple[str, ...]]] = {}
+        self._base_origins, self._head_origins = _origins(change.base), _origins(change.head)
 
     def of_app(self, app_id: str) -> list[str]:
         """The changed files that it reads on either side, and those that its spec comes from if that differs."""
         found: set[str] = set()
-        for walk in (self._change.base, self._change.head):
-            if node := walk.apps.get(app_id):
-                found |= self._within(node.inputs.paths) | self._of_spec(node, walk)
+        for tree in (self._change.base, self._change.head):
+            if node := tree.apps.get(app_id):
+                found |= self._within(node.inputs.paths) | self._of_spec(node, tree)
         return sorted(found)
 
-    def _of_spec(self, node: AppNode | SetNode, walk: AppTree) -> set[str]:
+    def _of_spec(self, node: AppNode | SetNode, tree: AppTree) -> set[str]:
         place = node.place
         if _content(self._change.base.node(place.id)) == _content(self._change.head.node(place.id)):
             return set()
-        parent = walk.node(place.parent)
+        parent = tree.node(place.parent)
         if isinstance(parent, SetNode) and isinstance(node, AppNode):
-            return self._within(self._origins_in(parent).get(node.app.name, ())) | self._of_spec(parent, walk)
+            origins = self._base_origins if tree is self._change.base else self._head_origins
+            return self._within(origins.get((parent.place.id, node.app.name), ())) | self._of_spec(parent, tree)
         if place.file in self._change.files:
             return {place.file}
         if isinstance(parent, AppNode) and not place.is_root:
-            return self._within(parent.inputs.paths) or self._of_spec(parent, walk)
-        root = walk.roots.get(place.root)
+            return self._within(parent.inputs.paths) or self._of_spec(parent, tree)
+        root = tree.roots.get(place.root)
         return self._within(root.paths) if root else set()
-
-    def _origins_in(self, node: SetNode) -> dict[str, tuple[str, ...]]:
-        if id(node) not in self._origins:
-            names = (app.name for app in node.expansion.applications)
-            self._origins[id(node)] = dict(zip(names, node.expansion.origins, strict=False))
-        return self._origins[id(node)]
 
     def _within(self, paths: Iterable[str]) -> set[str]:
         return {file for path in paths for file in self._files_at.get(path, ())}
@@ -51,6 +46,15 @@ class Causes:
             for path in upwards(file):
                 index.setdefault(path, []).append(file)
         return index
+
+
+def _origins(tree: AppTree) -> dict[tuple[str, str], tuple[str, ...]]:
+    """By a set's id and an app's name, the paths that gave the app its parameters."""
+    return {
+        (set_id, app.name): paths
+        for set_id, node in tree.sets.items()
+        for app, paths in zip(node.expansion.applications, node.expansion.origins, strict=False)
+    }
 
 
 def _content(node: AppNode | SetNode | None) -> str | None:

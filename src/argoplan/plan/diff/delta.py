@@ -1,15 +1,16 @@
-"""An app's two sides, cut down to what differs, before any of it is put into words."""
+"""An app's two sides, each in one spelling and cut down to what differs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.identity import Resource, ResourceKey, group_of
 from argoplan.manifests.values import Manifest, same
 from argoplan.model.evaluation import Rendered
 from argoplan.model.tree import AppNode
-from argoplan.plan.diff.normal import normalised
+from argoplan.plan.secrets import secret_data
 
 Manifests = dict[ResourceKey, Manifest]
+_SAME_AS_ABSENT = ("annotations", "creationTimestamp", "finalizers", "labels")
 
 
 @dataclass(eq=False)
@@ -60,3 +61,30 @@ def differing(old: Mapping[ResourceKey, Resource], new: Mapping[ResourceKey, Res
 
 def _unlike(these: Manifests, those: Manifests) -> Manifests:
     return {key: manifest for key, manifest in these.items() if not same(manifest, those.get(key))}
+
+
+def normalised(manifest: Manifest) -> Manifest:
+    """One spelling for manifests that mean the same to the cluster.
+
+    Without the namespace, which is part of a resource's key. A Secret's `data` is in clear.
+    """
+    result = dict(manifest)
+    metadata = manifest.get("metadata")
+    if isinstance(metadata, dict):
+        result["metadata"] = {
+            key: value
+            for key, value in metadata.items()
+            if key != "namespace" and (value or key not in _SAME_AS_ABSENT)
+        }
+    kind = manifest.get("kind")
+    if kind == "Secret" and not group_of(manifest):
+        result.pop("stringData", None)
+        result |= {"data": secret_data(manifest), "type": manifest.get("type") or "Opaque"}
+    if kind in ("ConfigMap", "Secret") and result.get("data") in (None, {}):
+        result.pop("data", None)
+    return result
+
+
+def in_namespace(manifest: Manifest, namespace: str) -> Manifest:
+    metadata = manifest.get("metadata")
+    return manifest | {"metadata": metadata | {"namespace": namespace}} if isinstance(metadata, dict) else manifest

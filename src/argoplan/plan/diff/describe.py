@@ -1,36 +1,44 @@
-"""Puts what differs into the Plan's terms."""
+"""Makes the Plan's record of an app or a resource that differs."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec.structs import replace
 
+from argoplan.argocd.apps import Application
 from argoplan.argocd.metadata import HELM_HOOK, HELM_PHASES, HOOK
 from argoplan.config.options import Config
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
 from argoplan.model.changes import Action, AppChange, Counterpart, Fold, ResourceChange, VersionChange
 from argoplan.model.tree import AppNode, Change, label
-from argoplan.plan.diff import versions
 from argoplan.plan.diff.causes import Causes
-from argoplan.plan.diff.conceal import Screen
-from argoplan.plan.diff.delta import Delta, rendered
+from argoplan.plan.diff.delta import Delta, in_namespace, normalised, rendered
 from argoplan.plan.diff.edits import Edit, edits_between, unified
 from argoplan.plan.diff.folds import folds_of
-from argoplan.plan.diff.namesakes import qualifiers
-from argoplan.plan.diff.normal import in_namespace, normalised
+from argoplan.plan.diff.redaction import ManifestRedactor
+from argoplan.plan.secrets import mask_url_passwords
 
 _MOST_CAUSES = 20
 
 Side = tuple[ResourceKey, Manifest] | None
+_IMAGE = re.compile(r"([^\s@]+?)(?::([\w.-]+))?(@\w+:[0-9a-f]+)?")
+_CHART_LABEL = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*)")
+_TRAITS: tuple[Callable[[AppNode], str], ...] = (
+    lambda node: node.place.root,
+    lambda node: node.place.file or "",
+    lambda node: node.cluster,
+    lambda node: node.app.namespace,
+)
 
 
 class Describer:
-    def __init__(self, change: Change, config: Config, screen: Screen) -> None:
+    def __init__(self, change: Change, config: Config, redactor: ManifestRedactor) -> None:
         self._change = change
         self._config = config
-        self._screen = screen
+        self._redactor = redactor
         self._causes = Causes(change)
-        self._qualifiers = qualifiers(change)
+        self._qualifiers = _qualifiers(change)
 
     def app(self, delta: Delta) -> AppChange | None:
         """None if nothing about it differs after all."""
@@ -41,17 +49,17 @@ class Describer:
         base_known, head_known = not base or bool(rendered(base)), not head or bool(rendered(head))
         if base and head and not (edits or delta.old or delta.new or unread or (head_known and not base_known)):
             return None
-        moves = set(versions.in_sources(before.app, head.app, self._screen)) if before and head and edits else set()
+        moves = set(_source_versions(before.app, head.app, self._redactor)) if before and head and edits else set()
         resources = tuple(
             self._held(delta, key, moves) for key in sorted(delta.old.keys() | delta.new.keys(), key=order)
         )
-        walk = self._change.head if head else self._change.base
+        tree = self._change.head if head else self._change.base
         causes = self._causes.of_app(node.place.id)
         return AppChange(
             id=node.place.id,
             name=node.app.name,
             namespace=node.app.namespace,
-            owner=walk.owner(node),
+            owner=tree.owner(node),
             action=_action(base, head),
             resources=resources,
             diff=diff,
@@ -59,7 +67,7 @@ class Describer:
             cluster=node.cluster,
             destination_namespace=node.app.destination.namespace,
             root=node.place.root,
-            lineage=tuple(map(label, reversed(walk.lineage(node)))),
+            lineage=tuple(map(label, reversed(tree.lineage(node)))),
             automated=node.app.automated,
             caused_by=tuple(causes[:_MOST_CAUSES]),
             more_causes=len(causes[_MOST_CAUSES:]),
@@ -98,7 +106,10 @@ class Describer:
         new = (key, delta.new[key]) if key in delta.new else None
         renamed = {before.name: after.name for before, after in delta.generated.items()}
         described, edits = self.resource(old, new, delta.node, renamed)
-        moves.update(versions.in_resource(edits))
+        moved = dict(_resource_versions(edits))
+        moves.update(moved.values())
+        if images := tuple(hunk for hunk, move in moved.items() if move.kind == "image" and described.diff):
+            described = replace(described, image_hunks=images)
         if key not in delta.came_from:
             return described
         previous = _counterpart(source, old_key)
@@ -121,11 +132,11 @@ class Describer:
         before, after = (side[1] if side else None for side in (old, new))
         if old and new and old[0].namespace != new[0].namespace:
             before, after = in_namespace(old[1], old[0].namespace), in_namespace(new[1], new[0].namespace)
-        edits = edits_between(before, after, self._screen)
+        edits = edits_between(before, after, self._redactor)
         if self._config.names_only:
             return edits, "", ()
         folds = folds_of(edits, *new, node, self._config, renamed) if new else ()
-        return edits, unified(edits, _file_name(old), _file_name(new), self._screen), folds
+        return edits, unified(edits, _file_name(old), _file_name(new), self._redactor), folds
 
 
 def order(key: ResourceKey) -> tuple[str, ...]:
@@ -171,3 +182,58 @@ def _hook(key: ResourceKey, manifest: Manifest) -> str:
 
 def _served(definition: Manifest) -> set[str]:
     return {dig_text(item, "name") for item in dig_list(definition, "spec", "versions") if dig(item, "served")}
+
+
+def _resource_versions(edits: list[Edit]) -> Iterator[tuple[int, VersionChange]]:
+    """The images and charts that move, each with the place of its hunk."""
+    for hunk, (path, _, old, new) in enumerate(edits):
+        if not (isinstance(old, str) and isinstance(new, str)):
+            continue
+        if path[-1] in ("image", "imageName"):
+            before, after = _IMAGE.fullmatch(old), _IMAGE.fullmatch(new)
+            if before and after and before[1] == after[1]:
+                yield hunk, VersionChange("image", after[1], _tag(before), _tag(after))
+        elif path[-2:] in (("labels", "helm.sh/chart"), ("labels", "chart")):
+            before, after = _CHART_LABEL.fullmatch(old), _CHART_LABEL.fullmatch(new)
+            if before and after and before[1] == after[1]:
+                yield hunk, VersionChange("chart", after[1], before[2], after[2])
+
+
+def _source_versions(old: Application, new: Application, redactor: ManifestRedactor) -> Iterator[VersionChange]:
+    before, after = _revisions(old), _revisions(new)
+    for source, revisions in after.items():
+        gone, come = before.get(source, set()) - revisions, revisions - before.get(source, set())
+        if len(gone) == len(come) == 1:
+            yield VersionChange(source[0], *map(redactor.mask, (source[1], *gone, *come)))
+
+
+def _revisions(app: Application) -> dict[tuple[str, str], set[str]]:
+    found: dict[tuple[str, str], set[str]] = {}
+    for source in app.sources:
+        chart = dig_text(source, "chart")
+        key = ("chart", chart) if chart else ("revision", mask_url_passwords(dig_text(source, "repoURL")))
+        found.setdefault(key, set()).add(dig_text(source, "targetRevision") or "HEAD")
+    return found
+
+
+def _tag(image: re.Match[str]) -> str:
+    return (image[2] or "") + (image[3] or "")[:20] or "latest"
+
+
+def _qualifiers(change: Change) -> dict[str, str]:
+    """By id, what tells an app from others of its name, as when a repository serves several Argo CDs."""
+    by_name: dict[str, list[AppNode]] = {}
+    for node in {**change.base.apps, **change.head.apps}.values():
+        by_name.setdefault(node.app.name, []).append(node)
+    found: dict[str, str] = {}
+    for nodes in (nodes for nodes in by_name.values() if nodes[1:]):
+        texts = max(([trait(node) for node in nodes] for trait in _TRAITS), key=lambda texts: len(set(texts)))
+        found.update(zip((node.place.id for node in nodes), _without_common_parts(texts), strict=True))
+    return found
+
+
+def _without_common_parts(paths: list[str]) -> list[str]:
+    parts = [re.split("[/:]", path) for path in paths]
+    common = set(parts[0]).intersection(*parts)
+    short = ["/".join(part for part in own if part not in common) for own in parts]
+    return short if all(short) and len(set(short)) == len(set(paths)) else paths

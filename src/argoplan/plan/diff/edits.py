@@ -1,21 +1,55 @@
-"""Two values in, the fields that differ out, each with the lines that show how."""
+"""Two values in, the fields that differ out, each with its path and the lines that show how."""
 
+import json
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest, canonical, same
-from argoplan.plan.diff.align import gaps
-from argoplan.plan.diff.conceal import Hidden, Screen, hide_secret, is_secret, takes_inputs
-from argoplan.plan.diff.embedded import Lines, line_hunks, text_hunks
-from argoplan.plan.diff.paths import Item, Path, path_text
+from argoplan.plan.diff.lines import Lines, gaps, line_hunks, text_hunks
+from argoplan.plan.diff.redaction import Hidden, ManifestRedactor, hide_secret, is_secret, takes_inputs
 from argoplan.plan.secrets import HIDDEN
 
+_PLAIN_KEY = re.compile(r"[\w/-]+")
+_PLAIN_LABEL = re.compile(r'[^\[\]"\s]+')
 ABSENT: Any = object()
 
 _CHANGED = "(hidden, changed)"
 # What tells the reader which item of a list is meant, where the items have no unique names.
 _HINTS = ("name", "mountPath", "containerPort", "port", "host", "path", "key", "alert", "record", "resources", "chart")
+
+
+class Item(NamedTuple):
+    """An item of a list. The label is its name where it has one, else its index."""
+
+    position: int
+    label: str
+
+
+Path = tuple[str | Item, ...]
+
+
+def path_text(path: Path) -> str:
+    """As in `spec.containers[api].image` and `data["app.ini"]`."""
+    return "".join(map(_step_text, path)).removeprefix(".")
+
+
+def steps(path: Path) -> tuple[str, ...]:
+    """As a JSON pointer has them."""
+    return tuple(str(step.position) if isinstance(step, Item) else step for step in path)
+
+
+@lru_cache(maxsize=4096)
+def _step_text(step: str | Item) -> str:
+    if isinstance(step, Item):
+        return f"[{step.label}]" if _PLAIN_LABEL.fullmatch(step.label) else _quoted(step.label)
+    return f".{step}" if _PLAIN_KEY.fullmatch(step) else _quoted(step)
+
+
+def _quoted(text: str) -> str:
+    return f"[{json.dumps(text, ensure_ascii=not text.isprintable())}]"
 
 
 class Edit(NamedTuple):
@@ -27,23 +61,23 @@ class Edit(NamedTuple):
     new: Any = ABSENT
 
 
-def edits_between(old: Manifest | None, new: Manifest | None, screen: Screen) -> list[Edit]:
-    guarded = takes_inputs(old) or takes_inputs(new)
-    if guarded:
-        old, new = screen.guard(old), screen.guard(new)
+def edits_between(old: Manifest | None, new: Manifest | None, redactor: ManifestRedactor) -> list[Edit]:
+    is_input = takes_inputs(old) or takes_inputs(new)
+    if is_input:
+        old, new = redactor.with_inputs_marked(old), redactor.with_inputs_marked(new)
     if old is None or new is None:
         sign, whole = ("+", new) if old is None else ("-", old)
-        return [Edit((), Lines.of(_signed(sign, screen.shown(whole))))]
-    return list(_Differ(screen, context=0 if guarded else 1).compare((), old, new))
+        return [Edit((), Lines.of(_signed(sign, redactor.shown(whole))))]
+    return list(_Differ(redactor, context=0 if is_input else 1).compare((), old, new))
 
 
-def unified(edits: list[Edit], old_name: str, new_name: str, screen: Screen) -> str:
+def unified(edits: list[Edit], old_name: str, new_name: str, redactor: ManifestRedactor) -> str:
     """Line numbers count within the field that heads the hunk. An empty name stands for a side that has nothing."""
     if not edits:
         return ""
     parts = [f"--- {old_name or '/dev/null'}", f"+++ {new_name or '/dev/null'}"]
     for edit in edits:
-        parts.append(f"{edit.lines.header()} {screen.mask(path_text(edit.path))}".rstrip())
+        parts.append(f"{edit.lines.header()} {redactor.mask(path_text(edit.path))}".rstrip())
         parts += edit.lines.body
     return "\n".join(parts) + "\n"
 
@@ -53,8 +87,8 @@ def _signed(sign: str, value: Any) -> list[str]:
 
 
 class _Differ:
-    def __init__(self, screen: Screen, context: int) -> None:
-        self._screen = screen
+    def __init__(self, redactor: ManifestRedactor, context: int) -> None:
+        self._redactor = redactor
         self._context = context  # Neighbours that are shown in a list of plain values.
 
     def compare(self, path: Path, old: Any, new: Any) -> Iterator[Edit]:
@@ -62,7 +96,7 @@ class _Differ:
             yield from self._maps(path, old, new)
         elif isinstance(old, list) and isinstance(new, list) and old and new:
             yield from self._lists(path, old, new)
-        elif _is_text(old) and _is_text(new) and (hunks := text_hunks(old, new, self._screen)):
+        elif _is_text(old) and _is_text(new) and (hunks := text_hunks(old, new, self._redactor)):
             yield from (Edit(path, lines) for lines in hunks)
         else:
             yield self._whole(path, old, new)
@@ -97,7 +131,7 @@ class _Differ:
 
     def _plain(self, path: Path, old: list[Any], new: list[Any], context: int) -> Iterator[Edit]:
         found = gaps([canonical(item) for item in old], [canonical(item) for item in new])
-        shown = [[line[1:] for line in _signed(" ", self._screen.shown(side))] for side in (old, new)]
+        shown = [[line[1:] for line in _signed(" ", self._redactor.shown(side))] for side in (old, new)]
         return (Edit(path, lines) for lines in line_hunks(shown[0], shown[1], found, context))
 
     def _unnamed(self, path: Path, old: list[Any], new: list[Any]) -> Iterator[Edit]:
@@ -111,7 +145,7 @@ class _Differ:
             yield from (self._whole((*path, Item(at, str(at))), ABSENT, new[at]) for at in gap.new[paired:])
 
     def _whole(self, path: Path, old: Any, new: Any) -> Edit:
-        before, after = (value if value is ABSENT else self._screen.shown(value) for value in (old, new))
+        before, after = (value if value is ABSENT else self._redactor.shown(value) for value in (old, new))
         if HIDDEN in (before, after) and _is_scalar(old) and _is_scalar(new):
             # What replaces a secret is one too, even where no render shows it.
             before, after = HIDDEN, _CHANGED
@@ -119,18 +153,18 @@ class _Differ:
         body = []
         for sign, value in (("-", before), ("+", after)):
             if value is not ABSENT:
-                body += _signed(sign, [value] if isinstance(step, Item) else {self._screen.mask(step): value})
+                body += _signed(sign, [value] if isinstance(step, Item) else {self._redactor.mask(step): value})
         return Edit(path, Lines.of(body), before, after)
 
     def _label(self, name: str) -> str:
-        return str(self._screen.shown(name))
+        return str(self._redactor.shown(name))
 
     def _hint(self, old: Any, new: Any) -> str:
         if not (isinstance(old, dict) and isinstance(new, dict)):
             return ""
         for key in _HINTS:
             if old.get(key) and old[key] == new.get(key):
-                values = self._screen.shown(old[key] if isinstance(old[key], list) else [old[key]])
+                values = self._redactor.shown(old[key] if isinstance(old[key], list) else [old[key]])
                 if all(map(_is_scalar, values)) and len(text := ",".join(map(str, values))) <= 60:
                     return f"{key}={text}"
         return ""

@@ -11,8 +11,7 @@ from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest
 from argoplan.model.changes import Fold, Noise
 from argoplan.model.tree import AppNode
-from argoplan.plan.diff.edits import Edit
-from argoplan.plan.diff.paths import path_text, steps
+from argoplan.plan.diff.edits import Edit, path_text, steps
 
 _LARGE_CRD = 40  # Lines of diff.
 _VERSION_LABELS = frozenset({"helm.sh/chart", "chart", "app.kubernetes.io/version"})

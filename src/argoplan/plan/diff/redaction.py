@@ -22,7 +22,7 @@ class Hidden(str):
     """A value that is compared, and printed as HIDDEN."""
 
 
-class Guarded(str):
+class TemplateInput(str):
     """Text that is printed with its credentials hidden, and of which unchanged lines give only their keys."""
 
 
@@ -55,40 +55,40 @@ def takes_inputs(manifest: Manifest | None) -> bool:
 
 class _Masked(dict[str, str]):
     def __init__(self, redactor: Redactor) -> None:
-        self._redactor = redactor
+        self._secrets = redactor
 
     def __missing__(self, text: str) -> str:
-        masked = self[text] = self._redactor.mask(text)
+        masked = self[text] = self._secrets.mask(text)
         return masked
 
 
-class Screen:
-    """What stands between a manifest and its printed form. The redactor has learnt all its Secrets by now."""
+class ManifestRedactor:
+    """Applies a Redactor, which has learnt all its Secrets by now, to whole manifests."""
 
     def __init__(self, redactor: Redactor) -> None:
-        self._redactor = redactor
+        self._secrets = redactor
         self._masked = _Masked(redactor)
 
     def mask(self, text: str) -> str:
         return self._masked[text]
 
-    def guard(self, value: Any, *, inside: bool = False, key: str = "") -> Any:
+    def with_inputs_marked(self, value: Any, *, inside: bool = False, key: str = "") -> Any:
         """A copy of an Application or a set, with what it passes to templates marked."""
         if isinstance(value, dict):
             value = hide_secret(value) if is_secret(value) else value
             return {
-                field: self.guard(item, inside=inside or field in _INPUTS, key=_meaning(field, value, key))
+                field: self.with_inputs_marked(item, inside=inside or field in _INPUTS, key=_meaning(field, value, key))
                 for field, item in value.items()
             }
         if isinstance(value, list):
-            return [self.guard(item, inside=inside, key=key) for item in value]
+            return [self.with_inputs_marked(item, inside=inside, key=key) for item in value]
         if not inside and type(value) is str and mask_url_passwords(value) != value:
-            return Guarded(value)
+            return TemplateInput(value)
         if not inside or value is None or isinstance(value, bool | Hidden):
             return value
         if self._is_sensitive(key, str(value)):
             return _hide(value)
-        return Guarded(value) if isinstance(value, str) else value
+        return TemplateInput(value) if isinstance(value, str) else value
 
     def shown(self, value: Any) -> Any:
         """A copy that is safe to print."""
@@ -108,7 +108,7 @@ class Screen:
 
     def lines(self, text: str, lines: list[str]) -> list[str]:
         """The lines of `text`, each safe to print."""
-        if not isinstance(text, Guarded):
+        if not isinstance(text, TemplateInput):
             return [self.mask(line) for line in lines]
         shown = []
         above: list[tuple[int, str]] = []  # The indentation and meaning of the keys that enclose a line.
@@ -126,10 +126,10 @@ class Screen:
             block = value[:1] in ("|", ">") and is_credential_key(meaning)
             above += [(depth, HIDDEN if block else meaning)] if key else []
             in_data = len(above) > 1 and above[-2][1] == "data"
-            shown.append(self._guarded_line(line, "secret" if in_data else meaning, value))
+            shown.append(self._input_line(line, "secret" if in_data else meaning, value))
         return shown
 
-    def _guarded_line(self, line: str, key: str, value: str) -> str:
+    def _input_line(self, line: str, key: str, value: str) -> str:
         if self._is_sensitive(key, value.strip("\"' \r")):
             return self.mask(line.removesuffix(value)) + HIDDEN
         line = _INLINE_PAIR.sub(lambda m: self._inline(m, m[1], m[2]), mask_url_passwords(self.mask(line)))
@@ -142,7 +142,7 @@ class Screen:
         if is_trivial(value) or _PLACEHOLDER.fullmatch(value):
             return False
         # Helm takes the backslash from before a comma in a parameter.
-        return is_credential_key(key) or self._redactor.is_part_of_secret(value.replace("\\,", ","))
+        return is_credential_key(key) or self._secrets.is_part_of_secret(value.replace("\\,", ","))
 
 
 def split_line(line: str) -> tuple[str, str, str]:
