@@ -10,7 +10,7 @@ from argoplan.appset.expander import Expander
 from argoplan.appset.generators.git import pathspec_files
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.git.snapshot import Mode
-from argoplan.model.evaluation import Failed
+from argoplan.model.evaluation import Failed, Unevaluated
 
 FILES = {
     "conf/a.yaml": "name: a",
@@ -65,3 +65,10 @@ def test_new_globbing(pattern, made):
 def test_hidden_directories(switch, made):
     one = appset(git("directories: [{path: conf/*}]"), "{{.path.basenameNormalized}}")
     assert names(expand(one, FILES, params={"reposerver.include.hidden.directories": switch})) == made
+
+
+def test_a_file_in_git_lfs_is_not_evaluated():
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
+    problem = expand(appset(git("files: [{path: a.yaml}]")), {"a.yaml": pointer}).problem
+    assert isinstance(problem, Unevaluated)
+    assert "a.yaml is kept in Git LFS" in problem.message

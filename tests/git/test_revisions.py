@@ -149,3 +149,12 @@ def test_a_file_url_reads_nothing_of_this_machine(other, tmp_path):
     plan = plan_of(other((tmp_path / "repos/other.git").as_uri())[0], repo_urls=[REPO_URL])
     assert plan["outcome"] == "failure"
     assert "not a git URL that argoplan fetches" in messages(plan["errors"])
+
+
+@pytest.mark.parametrize("base", [None, "main", "main~0", "origin/main"])
+def test_a_tag_does_not_stand_in_for_the_branch_of_its_name(tmp_path, base):
+    repo = build(tmp_path, text())
+    repo.git("update-ref", "refs/remotes/origin/main", "main")
+    for tag, target in (("main", "pr"), ("origin/main", "pr"), ("pr", "main")):
+        repo.git("tag", tag, f"refs/heads/{target}")
+    assert changes(plan_of(repo, base)) == WEB_CHANGES

@@ -12,7 +12,7 @@ from support.sources import CONFIG, SOPS_ENVELOPE, chart, overlay, plugin, seale
 
 from argoplan import limits
 from argoplan.argocd.settings import Cluster, CustomKind
-from argoplan.errors import Broken, NotEvaluated
+from argoplan.errors import Broken, NotEvaluated, RunError
 from argoplan.manifests.split import iter_manifests
 from argoplan.tools.toolbox import Toolbox
 
@@ -193,7 +193,7 @@ def test_unreachable_base_is_not_evaluated(ask):
 def test_runaway_jsonnet_is_stopped(ask, monkeypatch):
     monkeypatch.setattr(limits, "TOOL_SECONDS", 1)
     program = "local f(n) = if n == 0 then 1 else f(n - 1) + f(n - 1); f(60)"
-    with pytest.raises(Broken, match="Jsonnet did not finish"):
+    with pytest.raises(RunError, match=r"Jsonnet, on .*, did not finish"):
         ask({"shop/a.jsonnet": program}).output()
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from argoplan import limits
-from argoplan.errors import Broken, NotEvaluated, RunError
+from argoplan.errors import Broken, RunError
 from argoplan.tools import process
 
 
@@ -67,7 +67,7 @@ def test_tool_sees_no_secret_and_no_program_of_the_repository(shell, monkeypatch
 @pytest.mark.parametrize(("program", "message"), [("absent", "absent was not found"), ("./text", "Permission denied")])
 def test_program_that_cannot_start(tmp_path, program, message):
     (tmp_path / "text").write_text("")
-    with pytest.raises(NotEvaluated, match=message):
+    with pytest.raises(RunError, match=message):
         process.run([program], cwd=tmp_path, env={"PATH": str(tmp_path)})
 
 
@@ -80,7 +80,7 @@ def test_argument_that_no_program_can_take(shell, argument):
 @pytest.mark.parametrize("script", ["wait", "exec >&- 2>&-; wait"], ids=["outputs open", "outputs closed"])
 def test_time_limit_ends_the_whole_group(shell, lifeline, monkeypatch, script):
     monkeypatch.setattr(limits, "TOOL_SECONDS", 1)
-    with pytest.raises(Broken, match="sh did not finish within the limit of 1 s"):
+    with pytest.raises(RunError, match="sh did not finish within the limit of 1 s"):
         shell(f"{START_GRANDCHILD}; {script}")
     assert (lifeline(), lifeline()) == (b"x", b"")
 
@@ -95,6 +95,22 @@ def test_output_limit(shell, monkeypatch, script):
 def test_tool_that_the_system_kills_ends_the_run(shell):
     with pytest.raises(RunError, match="lack of memory"):
         shell("kill -9 $$")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "kill -TERM $$",
+        "sh -c 'kill -SEGV $$'; exit $?",
+        r"printf 'panic: oops\n\ngoroutine 1 [running]:\n' >&2; exit 2",
+        r"printf 'fatal error: stack overflow\n\ngoroutine 1 gp=0xc0 m=0 [running]:\n' >&2 | cat",
+        "echo 'Error: unable to run helm: signal: terminated' >&2; exit 1",
+    ],
+    ids=["signal", "signal under a shell", "panic", "in a pipeline", "signal under kustomize"],
+)
+def test_tool_that_crashes_ends_the_run(shell, script):
+    with pytest.raises(RunError, match="sh crashed"):
+        shell(script)
 
 
 def test_nothing_outlives_a_tool(shell, lifeline):

@@ -53,20 +53,20 @@ class Expander:
     @shared_budget()
     def expand(self, appset: ApplicationSet, side: Side, settings: ArgoSettings) -> Expansion:
         """The same set with the same parameters gives the same object, and so does each of its Applications."""
-        world = Targets.of(settings)
+        targets = Targets.of(settings)
         try:
             _check_namespace(appset, settings)
             syntax, generators = self._prepare(appset)
-            context = Context(appset, syntax, side, settings, world, self._given, self._git, dispatch.generate_child)
+            context = Context(appset, syntax, side, settings, targets, self._given, self._git, dispatch.generate_child)
             rows = [_rows(generator, context) for generator in generators]
             check_count(sum(map(len, rows)), "spec.generators")
         except Broken as error:
             failed = _failed(appset, error)
             return self._expansions.setdefault(failed, Expansion(problem=failed))
         gap = context.gaps[0] if context.gaps else None
-        key = appset.content, world, gap, tuple(tuple((row.key, row.origins) for row in some) for some in rows)
+        key = appset.content, targets, gap, tuple(tuple((row.key, row.origins) for row in some) for some in rows)
         known = self._expansions.get(key)
-        return known or self._expansions.setdefault(key, _expansion(appset, generators, rows, world, gap))
+        return known or self._expansions.setdefault(key, _expansion(appset, generators, rows, targets, gap))
 
     def _prepare(self, appset: ApplicationSet) -> _Prepared:
         if appset.content in self._prepared:
@@ -96,7 +96,7 @@ def _rows(generator: _Generator, context: Context) -> list[Row]:
     try:
         return dispatch.generate(generator.entry, generator.kind, f"spec.generators[{generator.position}]", context)
     except NotEvaluated as error:
-        context.gaps.append(error.message)
+        context.gaps.append(Unevaluated(error.message, error.setting))
         return []
 
 
@@ -108,7 +108,11 @@ def _failed(appset: ApplicationSet, error: Broken, origins: tuple[str, ...] = ()
 
 
 def _expansion(
-    appset: ApplicationSet, generators: list[_Generator], rows: list[list[Row]], world: Targets, gap: str | None
+    appset: ApplicationSet,
+    generators: list[_Generator],
+    rows: list[list[Row]],
+    targets: Targets,
+    gap: Unevaluated | None,
 ) -> Expansion:
     by_entry: list[list[Mapping[str, Any]]] = [[] for _ in appset.generators]
     for generator, some in zip(generators, rows, strict=True):
@@ -122,14 +126,14 @@ def _expansion(
             except FieldError as error:
                 return Expansion(problem=_failed(appset, error, row.origins), parameters=parameters)
     counts = Counter(generated.name for generated, _ in made)
-    rejected = _rejected([generated for generated, _ in made], counts, world)
+    rejected = _rejected([generated for generated, _ in made], counts, targets)
     unwritable: tuple[str, ...] = ()
     if rejected:
         unwritable = tuple(name for (name, _, fault), _ in made if fault and rejected[name] == fault)
         made = [(generated, row) for generated, row in made if generated.name not in rejected]
     return Expansion(
         applications=tuple(generated.application for generated, _ in made),
-        problem=Unevaluated(gap) if gap else None,
+        problem=gap,
         rejected=tuple(rejected.items()),
         unwritable=unwritable,
         duplicates=tuple(name for name, count in counts.items() if count > 1),
@@ -138,12 +142,12 @@ def _expansion(
     )
 
 
-def _rejected(made: list[Generated], counts: Counter[str], world: Targets) -> dict[str, str]:
+def _rejected(made: list[Generated], counts: Counter[str], targets: Targets) -> dict[str, str]:
     """By name. Argo CD drops every copy of a name that it finds twice."""
     rejected = {}
     for name, application, fault in made:
         if counts[name] > 1:
             rejected[name] = f"the set generates this name {counts[name]} times"
-        elif fault := world.fault(application) or fault:
+        elif fault := targets.fault(application) or fault:
             rejected[name] = fault
     return rejected

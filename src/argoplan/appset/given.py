@@ -43,7 +43,8 @@ class GivenParameters:
         if entries is None:
             raise NotEvaluated(
                 f"its {kind} generator asks a service that argoplan does not. Give its results in a file that "
-                f"`parameters-file` names, or [] for none:\n{set_name}:\n  {kind}:\n    - {_EXAMPLES[kind]}"
+                f"`parameters-file` names, or [] for none:\n{set_name}:\n  {kind}:\n    - {_EXAMPLES[kind]}",
+                setting="parameters-file",
             )
         return [
             {key: value for key, value in entry.items() if key != _ONLY_FOR}

@@ -61,9 +61,9 @@ def _label_fault(labels: Manifest) -> str | None:
 
 
 class Targets(Struct, frozen=True):
-    """The projects and clusters that an app may name. Unless it is closed, undeclared ones are presumed to exist."""
+    """The projects and clusters that an app may name. Unless `complete`, undeclared ones are presumed to exist."""
 
-    closed: bool
+    complete: bool
     projects: frozenset[str] = frozenset()
     servers: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()
@@ -72,7 +72,7 @@ class Targets(Struct, frozen=True):
     @classmethod
     def of(cls, settings: ArgoSettings) -> Self:
         if not settings.closed_world:
-            return cls(closed=False)
+            return cls(complete=False)
         servers = {cluster.server.rstrip("/"): cluster.name for cluster in (IN_CLUSTER, *settings.clusters)}
         names = Counter(servers.values())
         if settings.config.get("cluster.inClusterEnabled") == "false":
@@ -85,7 +85,7 @@ class Targets(Struct, frozen=True):
     def project_fault(self, project: str) -> str | None:
         if not project:
             return "its project is empty"
-        return f"the project {project} does not exist" if self.closed and project not in self.projects else None
+        return f"the project {project} does not exist" if self.complete and project not in self.projects else None
 
     def fault(self, app: Application) -> str | None:
         spec = app.manifest["spec"]
@@ -97,6 +97,6 @@ class Targets(Struct, frozen=True):
             return f"its destination has {'both a server and' if server else 'neither a server nor'} a name"
         if name in self.ambiguous_names:
             return f"several clusters are named {name}"
-        if self.closed and not (server.rstrip("/") in self.servers if server else name in self.names):
+        if self.complete and not (server.rstrip("/") in self.servers if server else name in self.names):
             return f"the cluster {server or name} does not exist"
         return None

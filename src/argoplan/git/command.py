@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from argoplan import limits
 from argoplan.errors import RunError
-from argoplan.tools.process import supervised
+from argoplan.tools.process import refuse_signal, supervised
 
 # Set by a hook that calls us; they would send every command to the hook's repository.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
@@ -54,7 +54,8 @@ class Git(Struct, frozen=True):
             try:
                 stdout, stderr = process.communicate(stdin, timeout=_PATIENCE * limits.TOOL_SECONDS)
             except subprocess.TimeoutExpired:
-                raise GitError(f"git {args[0]} did not finish in {_PATIENCE * limits.TOOL_SECONDS} s") from None
+                raise RunError(f"git {args[0]} did not finish in {_PATIENCE * limits.TOOL_SECONDS} s") from None
+        refuse_signal("git", min(process.returncode, 0))  # Its own exit codes go past 128.
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     def start(self, *args: str, stderr: int = subprocess.DEVNULL) -> "subprocess.Popen[bytes]":

@@ -1,5 +1,6 @@
 """A clone on this disk, read and never written: the trees and commits that we make go to a folder of our own."""
 
+import re
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -59,7 +60,8 @@ class LocalRepository:
 
     @cached_property
     def current_branch(self) -> str | None:
-        return self.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")
+        name = self.git.maybe("symbolic-ref", "--quiet", "HEAD")
+        return name and name.removeprefix("refs/heads/")
 
     def branch_named(self, revision: str) -> str | None:
         """The branch that `main`, `origin/main` or `refs/heads/main` stands for."""
@@ -72,11 +74,15 @@ class LocalRepository:
         return None
 
     def commit(self, revision: str) -> str | None:
-        """Anything that git takes for a commit, or a branch that only a remote has."""
+        """Anything that git takes for a commit, or a branch that only a remote has. A branch wins over a tag."""
+        name = re.split(r"[~^]", revision, maxsplit=1)[0]
+        branches = (name, f"refs/heads/{name}", f"refs/remotes/{name}")
+        if name != "HEAD" and (full := next((each for each in branches if each in self.refs), None)):
+            revision = self.refs[full] + revision.removeprefix(name)
         found = self.git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         if found and found.startswith("^"):  # git's way to exclude a commit from a range.
             return None
-        return found or self.refs.get(f"refs/heads/{revision}")
+        return found
 
     def network_config(self) -> dict[str, str]:
         """The clone's own settings for reaching servers, such as the header that actions/checkout leaves."""

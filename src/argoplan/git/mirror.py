@@ -95,7 +95,8 @@ class Mirror:
         shown = without_credentials(self._url)
         raise NotEvaluated(
             f"cannot fetch {shown}: {without_credentials(self._unreachable)}. Give git credentials for it, or name a "
-            "clone with --checkout URL=DIR; if it is this repository, say so with --repo-url"
+            "clone with --checkout URL=DIR; if it is this repository, say so with --repo-url",
+            setting="checkout",
         )
 
 

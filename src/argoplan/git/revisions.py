@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from argoplan.errors import ArgoplanError, RunError
+from argoplan.errors import Broken, NotEvaluated, RunError
 from argoplan.git.command import Git
 from argoplan.git.local import LocalRepository
 from argoplan.git.mirror import Mirror
@@ -63,7 +63,7 @@ class History:
     def default_branch(self) -> str | None:
         """A shallow clone of one branch does not know it, so its origin is asked."""
         if self._local.default_branch is None and self._local.is_shallow and (origin := self._origin()):
-            with suppress(ArgoplanError):
+            with suppress(Broken, NotEvaluated):
                 return origin.default_branch()
         return self._local.default_branch
 
@@ -74,23 +74,27 @@ class History:
         own = f"refs/heads/{branch}"
         if remote and own not in local.refs:  # `origin/HEAD` is a remote's ref, but no branch.
             raise RunError(f"{branch!r} is not a branch; give --target-branch a branch's own name")
+        if own not in local.refs and f"refs/tags/{branch}" in local.refs:
+            return own
         if remote is None or local.refs[remote] == local.refs[own]:
             return branch
         ahead = local.git.maybe("merge-base", "--is-ancestor", remote, own) is not None
         return own if ahead and local.current_branch != branch else remote
 
     def _commit(self, name: str, flag: str) -> str:
-        if found := self._local.commit(name):
-            return found
-        cause = ""
-        if self._local.is_shallow and (origin := self._origin()):
+        local, cause = self._local, ""
+        found = local.commit(name)
+        # A shallow clone may have a tag, and lack the branch of the same name.
+        doubtful = local.is_shallow and f"refs/tags/{name}" in local.refs and not local.branch_named(name)
+        if local.is_shallow and (doubtful or not found) and (origin := self._origin()):
             try:
                 found = origin.commit(name.removeprefix("origin/"))
-            except ArgoplanError as error:
+            except (Broken, NotEvaluated) as error:
                 cause = f" This clone is shallow, and {error.message.partition('. ')[0]}."
             else:
-                self._local.borrow(origin.objects)
-                return found
+                local.borrow(origin.objects)
+        if found:
+            return found
         raise RunError(f"{name!r} is no revision of this repository.{cause} Fetch it, or name another with {flag}.")
 
     def _merge_base(self, base: str, head: str) -> tuple[Git, str | None]:
@@ -101,7 +105,7 @@ class History:
         try:
             origin.commit(base)
             origin.fetch_history()
-        except ArgoplanError:
+        except (Broken, NotEvaluated):
             return git, None
         self._local.borrow(origin.objects)
         git = git.with_env(GIT_SHALLOW_FILE="")  # The parents that the clone cut off are there now.

@@ -1,15 +1,16 @@
 """A tree of files that does not change, each with a content id."""
 
 import os
+import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from argoplan import limits
-from argoplan.errors import Broken
+from argoplan.errors import Broken, NotEvaluated
 
 
 class Mode(Enum):
@@ -23,6 +24,10 @@ class Mode(Enum):
 _REGULAR = (Mode.FILE, Mode.EXECUTABLE)
 _BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".gz", ".tgz", ".zip", ".jar", ".mp4", ".woff2", ".ico", ".webp")
 _BATCH = 256
+_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:")
+# What a tool that is given a folder reads of its own accord. Any other file it opens only if a template says so.
+_PARSED = re.compile(r"\.(?:ya?ml|json|jsonnet|libsonnet|tgz|tpl|gotmpl|lock)$|(?:^|/)templates/")
+_OPENED = re.compile(rb"""\.Files\b(?:\.\w+\s+"([^"*?\[{\\]*)[^"]*")?""")
 
 
 class Entry(NamedTuple):
@@ -150,8 +155,28 @@ class Snapshot:
             stores |= dict.fromkeys((entry.id for entry in inner._entries.values()), inner._store)
         return Snapshot(entries, _Joined(self._store, stores)) if stores else self
 
-    def export(self, paths: Iterable[str], into: Path) -> None:
-        """Write these files, links and whole folders under `into`; absent ones and submodules are passed over."""
+    def refuse_pointers(self, paths: Collection[str]) -> None:
+        """Raises NotEvaluated if a tool that is given these files and folders may read a Git LFS pointer."""
+        files = sorted({file for path in paths for file in self.files(path) or [path]}.difference(self._symlinks))
+        pointers: dict[str, bytes | None] = {}
+        opened: set[str] = set()  # The literal start of each name; empty if a template computes it.
+        for start in range(0, len(files), _BATCH):
+            batch = files[start : start + _BATCH]
+            for path, content in zip(batch, self.read_many(batch), strict=True):
+                if is_pointer(content):
+                    pointers[path] = content
+                elif content and not path.endswith(".md"):
+                    opened.update(map(os.fsdecode, _OPENED.findall(content)))
+        for path, content in pointers.items():
+            if path in paths or _PARSED.search(path) or any(f"/{name}" in f"/{path}" for name in opened):
+                known_content(path, content)
+
+    def export(self, paths: Collection[str], into: Path, *, read: Collection[str] | None = None) -> None:
+        """Write these files, links and whole folders under `into`; absent ones and submodules are passed over.
+
+        `read` are those that a tool will read, if not all: see `refuse_pointers`.
+        """
+        self.refuse_pointers(paths if read is None else read)
         wanted: set[str] = set()
         for path in paths:
             if self.is_folder(path):
@@ -224,6 +249,17 @@ class _Joined(NamedTuple):
 
     def submodule(self, snapshot: Snapshot, path: str) -> Snapshot:
         return self.outer.submodule(snapshot, path)
+
+
+def is_pointer(content: bytes | None) -> bool:
+    return bool(content and _POINTER.match(content))
+
+
+def known_content(path: str, content: bytes | None) -> bytes:
+    """Raises NotEvaluated for a Git LFS pointer: Argo CD may read what it points at."""
+    if is_pointer(content):
+        raise NotEvaluated(f"{path} is kept in Git LFS, which argoplan does not fetch; commit the file itself")
+    return content or b""
 
 
 def _below(paths: list[str], folder: str) -> Sequence[str]:

@@ -30,8 +30,8 @@ def capabilities(scope: Scope, section: Manifest) -> Capabilities:
     cluster = settings.cluster_of(scope.app.destination)
     version = (cluster and cluster.kube_version) or settings.kube_version or NEWEST_VERSION
     extra = cluster.api_versions if cluster else ()
-    key = (capabilities, version, extra)
-    found = scope.memo.get_for(settings.custom_kinds, key, lambda: _of_cluster(scope, version, extra))
+    key = (capabilities, settings.fingerprint, version, extra)
+    found = scope.memo.get(key, lambda: _of_cluster(scope, version, extra))
     if extra or settings.closed_world:
         found = found._replace(is_complete=True, added_digest=f"only {found.added_digest}")
     if own_version := section.get("kubeVersion"):

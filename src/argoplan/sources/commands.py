@@ -4,7 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Callable, Iterator
 
-from argoplan.errors import ArgoplanError
+from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.directory import manifest_files
@@ -28,7 +28,7 @@ def commands_of(scope: Scope, choose: Callable[[Source], str | Plugin]) -> list[
         for spec in scope.specs():
             source = scope.source(spec)
             script.add(source, choose(source))
-    except ArgoplanError as error:
+    except (Broken, NotEvaluated) as error:
         script.lines.append(_comment(error.message))
     return script.lines
 

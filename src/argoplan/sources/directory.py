@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from argoplan.argocd import globs
 from argoplan.errors import Broken
+from argoplan.git.snapshot import known_content
 from argoplan.manifests.load import decode
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document
@@ -31,7 +32,7 @@ def render(source: Source, runner: ToolRunner) -> Made:
     files = manifest_files(source)
     documents: list[Document] = []
     for (path, real), content in zip(files, reader.snapshot.read_many([real for _, real in files]), strict=True):
-        text = decode(content or b"")
+        text = decode(known_content(real, content))
         if _SKIP in text:
             continue
         if path.endswith(".jsonnet"):

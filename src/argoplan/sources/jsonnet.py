@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from argoplan.errors import Broken
+from argoplan.git.snapshot import known_content
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, dig_list
 from argoplan.sources.reader import is_outside, join
@@ -60,7 +61,7 @@ class Program:
             "path": self._path,
             "search": self.search_path(),
             "files": {
-                path: base64.b64encode(content).decode()
+                path: base64.b64encode(known_content(path, content)).decode()
                 for path, content in zip(files, contents, strict=True)
                 if content is not None
             },
@@ -98,12 +99,9 @@ class Program:
     def _run(self, request: bytes, runner: ToolRunner) -> bytes:
         """In a process of its own, which is the only way to stop a program that never ends."""
         argv = [sys.executable, "-I", str(Path(__file__).with_name("jsonnet_worker.py")), *sys.path]
-        try:
-            done = run(argv, cwd=Path("/"), env=runner.environment(), stdin=request)
-        except Broken as error:
-            raise Broken(error.message.replace(Path(sys.executable).name, "Jsonnet", 1)) from None
+        done = run(argv, cwd=Path("/"), env=runner.environment(), stdin=request, name=f"Jsonnet, on {self._path},")
         if done.code:
-            raise Broken("Jsonnet ran out of memory" if "goroutine " in done.stderr else done.stderr.strip()[:2000])
+            raise Broken(done.stderr.strip()[:2000])
         return done.stdout
 
     def _manifests(self, output: bytes) -> list[Document]:

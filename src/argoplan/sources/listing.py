@@ -2,7 +2,7 @@
 
 import hashlib
 
-from argoplan.errors import ArgoplanError
+from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import Manifest
 from argoplan.model.evaluation import Inputs
 from argoplan.sources import directory
@@ -22,7 +22,7 @@ def inputs_of(scope: Scope) -> Inputs:
     try:
         for spec in scope.specs():
             _list_source(scope, spec)
-    except ArgoplanError as error:
+    except (Broken, NotEvaluated) as error:
         scope.fail(error)
     identity = (app.name, scope.instance_name, app.destination.namespace, app.project, scope.has_several)
     settings = (scope.settings.namespace, tracking(scope.settings))
@@ -35,14 +35,14 @@ def _list_source(scope: Scope, spec: Manifest) -> None:
     try:
         source = scope.source(spec)
         if source.is_open:
-            _list_open(source)
+            _list_local(source)
         else:
-            _list_closed(source)
-    except ArgoplanError as error:
+            _list_remote(source)
+    except (Broken, NotEvaluated) as error:
         scope.fail(error)
 
 
-def _list_open(source: Source) -> None:
+def _list_local(source: Source) -> None:
     def might_claim(plugin: Plugin) -> bool:
         """We cannot run its command, so both answers are listed: this one here, and the other by going on."""
         source.scope.facts.append(plugin.digest)
@@ -51,7 +51,7 @@ def _list_open(source: Source) -> None:
 
     try:
         tool = choose(source, might_claim)
-    except ArgoplanError:
+    except (Broken, NotEvaluated):
         if source.spec.get("plugin") is not None:
             running.list_code_inputs(source)
         raise
@@ -62,7 +62,7 @@ def _list_open(source: Source) -> None:
         _LISTERS[tool](source)
 
 
-def _list_closed(source: Source) -> None:
+def _list_remote(source: Source) -> None:
     """Its files are elsewhere, so each tool that they might call for counts."""
     scope, tool = source.scope, stated_tool(source)
     scope.facts.append([scope.is_enabled(each) for each in ("helm", "kustomize", "jsonnet")])

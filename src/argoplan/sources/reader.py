@@ -4,11 +4,12 @@ import hashlib
 import posixpath
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from argoplan.argocd import globs
-from argoplan.errors import ArgoplanError, Broken
-from argoplan.git.snapshot import Mode, Snapshot
+from argoplan.errors import Broken
+from argoplan.git.snapshot import Mode, Snapshot, is_pointer, known_content
+from argoplan.tools.once import Once
 
 T = TypeVar("T")
 
@@ -18,27 +19,17 @@ _FILE, _EXECUTABLE, _SYMLINK, _SUBMODULE = Mode.FILE, Mode.EXECUTABLE, Mode.SYML
 
 
 class Memo:
-    """Results of pure functions, errors too. A race between threads only repeats work."""
+    """Results of pure functions, and their errors, of any type."""
 
     def __init__(self) -> None:
-        self._known: dict[Hashable, Any] = {}
+        self._known: Once[Any] = Once()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        try:
-            known: T | ArgoplanError = self._known[key]
-        except KeyError:
-            try:
-                known = compute()
-            except ArgoplanError as error:
-                known = error
-            self._known[key] = known
-        if isinstance(known, ArgoplanError):
-            raise type(known)(known.message, file=known.file, line=known.line)
-        return known
+        return cast(T, self._known.get(key, compute))
 
-    def get_for(self, owner: object, key: Hashable, compute: Callable[[], T]) -> T:
-        """For a result that also depends on something too large to hash. It is kept alive, so its id stays its own."""
-        return self.get((id(owner), key), lambda: (compute(), owner))[0]
+    def get_for(self, data: object, key: Hashable, compute: Callable[[], T]) -> T:
+        """For a result that also depends on plain data that cannot be hashed."""
+        return self.get((repr(data), key), compute)
 
 
 @lru_cache(maxsize=65_536)
@@ -144,12 +135,17 @@ class Reader:
         return entry.id if entry else ""
 
     def read(self, path: str) -> bytes:
-        return self.snapshot.read(path) or b""
+        """Only a render refuses a Git LFS pointer: a listing goes on, so that the app still owns its files."""
+        content = self.snapshot.read(path) or b""
+        return known_content(path, content) if self.fetching else content
 
     def parsed(self, path: str, parse: Callable[[bytes], T]) -> T:
         """Once for each content. `path` has no link left in it, and the result is shared: never mutate it."""
+        content_id = self.content_id(path)
         try:
-            return self.memo.get((parse, self.content_id(path)), lambda: parse(self.read(path)))
+            if self.fetching and self.memo.get((is_pointer, content_id), lambda: is_pointer(self.snapshot.read(path))):
+                self.read(path)
+            return self.memo.get((parse, content_id), lambda: parse(self.read(path)))
         except Broken as error:
             raise self.fault(path, error.message, error.line) from None
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from argoplan.tools.cache import Cache
     from argoplan.tools.toolbox import Toolbox
 
-_CACHE_FORMAT = 2  # Raise it when the same key would give another output.
+_CACHE_FORMAT = 3  # Raise it when the same key would give another output.
 
 
 class ToolRunner:

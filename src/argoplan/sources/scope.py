@@ -85,7 +85,7 @@ class Scope:
         return self._reader(checkout, ours=follows), checkout.revision
 
     def source(self, spec: Manifest) -> "Source":
-        reader, revision = self._open_source(spec)
+        reader, revision = self._files_of(spec)
         path = dig_text(spec, "path")
         if reader is None:
             return Source(self, spec, None, "", revision)
@@ -104,7 +104,7 @@ class Scope:
         spec = with_override_files(spec, reader, folder, self.instance_name)
         return Source(self, spec, reader, folder, revision, is_link=folder != normal and _is_link(reader, normal))
 
-    def _open_source(self, spec: Manifest) -> tuple[Reader | None, str]:
+    def _files_of(self, spec: Manifest) -> tuple[Reader | None, str]:
         url, revision = spec["repoURL"], dig_text(spec, "targetRevision")
         is_artifact = url.startswith("oci://")
         if not is_artifact and not spec.get("chart"):

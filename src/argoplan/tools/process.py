@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -13,9 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from argoplan import limits
-from argoplan.errors import Broken, NotEvaluated, RunError
+from argoplan.errors import Broken, RunError
 
 _CHUNK = 1 << 16
+_GO_CRASH = re.compile(rb"^goroutine \d+ [^\n]*\]:$", re.MULTILINE)  # After a panic or a fatal error.
+_CHILD_SIGNAL = re.compile(rb": signal: [a-z]")  # How kustomize and helmfile tell of a helm that a signal ended.
 
 # Reentrant, so that a signal handler may call `stop_all` while its own thread is starting a child.
 _starting = threading.RLock()
@@ -24,8 +27,12 @@ _running: set[int] = set()
 on_stop: list[Callable[[], None]] = []  # Each ends waits that are not for a process.
 
 
+class CannotStart(RunError):
+    """The program is not there, or may not be run."""
+
+
 class Finished(NamedTuple):
-    code: int  # Negative if a signal ended it.
+    code: int
     stdout: bytes
     stderr: str
 
@@ -42,19 +49,34 @@ def clean_environment(home: Path) -> dict[str, str]:
     }
 
 
-def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes | None = None) -> Finished:
-    """Raises Broken past a limit, NotEvaluated if the program cannot start, and RunError if it is killed."""
-    name = os.path.basename(argv[0])
+def run(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes | None = None, name: str = ""
+) -> Finished:
+    """Raises Broken for too much output, and RunError if the program cannot start, crashes or times out.
+
+    Those say nothing about the input, so they must not pass for a fault that both sides have.
+    """
+    name = name or os.path.basename(argv[0])
     with supervised(lambda: _start(argv, cwd, env, has_input=bool(stdin))) as child:
         try:
             deadline = time.monotonic() + limits.TOOL_SECONDS
             stdout, stderr = _exchange(child, name, stdin or b"", deadline)
             code = child.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
-            raise Broken(f"{name} did not finish within the limit of {limits.TOOL_SECONDS:g} s") from None
-    if code == -signal.SIGKILL:  # No fault of the input, so it must not pass for one that both sides have.
-        raise RunError(f"{name} was killed, most likely for lack of memory; try a lower --jobs")
+            raise RunError(f"{name} did not finish within the limit of {limits.TOOL_SECONDS:g} s") from None
+    refuse_signal(name, code)
+    if _GO_CRASH.search(stderr) or (code and _CHILD_SIGNAL.search(stderr)):
+        raise RunError(f"{name} ran out of memory" if b"out of memory" in stderr else f"{name} crashed")
     return Finished(code, stdout, stderr.decode(errors="replace"))
+
+
+def refuse_signal(name: str, code: int) -> None:
+    """A shell passes on the signal that ended its command as 128 more than its number."""
+    number = -code if code < 0 else code - 128
+    if number == signal.SIGKILL:
+        raise RunError(f"{name} was killed, most likely for lack of memory; try a lower --jobs")
+    if 0 < number <= signal.SIGTERM or code < 0:
+        raise RunError(f"{name} crashed: signal {number} ended it")
 
 
 @contextmanager
@@ -102,9 +124,9 @@ def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, has_input:
             start_new_session=True,  # A process group of its own, and no terminal to ask for a password on.
         )
     except FileNotFoundError as error:
-        raise NotEvaluated(f"cannot start {argv[0]}: {error.filename} was not found") from error
+        raise CannotStart(f"cannot start {argv[0]}: {error.filename} was not found") from error
     except OSError as error:
-        kind = Broken if error.errno == errno.E2BIG else NotEvaluated
+        kind = Broken if error.errno == errno.E2BIG else CannotStart
         raise kind(f"cannot start {argv[0]}: {error.strerror}") from error
     except ValueError as error:
         raise Broken(f"cannot start {argv[0]}: an argument or a variable is not valid ({error})") from error

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from argoplan import limits
-from argoplan.errors import Broken, NotEvaluated, RunError
+from argoplan.errors import Broken, RunError
 from argoplan.tools import process
 from argoplan.tools.cache import Cache
 from argoplan.tools.once import Once
@@ -161,7 +161,7 @@ def _ask_version(name: str, path: Path) -> str:
             done = process.run(
                 [str(path), *PINS[name].version_arguments], cwd=home, env=process.clean_environment(home)
             )
-        except (Broken, NotEvaluated) as error:
+        except (Broken, RunError) as error:
             raise RunError(f"{error.message}. {advice}") from error
     if done.code != 0:
         cause = done.stderr.strip().partition("\n")[0] or f"exit code {done.code}"

@@ -21,5 +21,6 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
             # Alone among the generators, this one does not template its values.
             rows.append(row_of(parameters | as_parameters(spec.get("values", {}), context.syntax)))
         elif not context.settings.clusters_complete:
-            raise NotEvaluated(f"the cluster {entry['name']} is not declared: give its `server` in the parameters file")
+            message = f"the cluster {entry['name']} is not declared: give its `server` in the parameters file"
+            raise NotEvaluated(message, setting="parameters-file")
     return rows

@@ -13,6 +13,7 @@ from argoplan.gotemplate import StringMap
 from argoplan.gotemplate.values import NilList
 from argoplan.manifests.selectors import compile_selector
 from argoplan.manifests.values import Manifest
+from argoplan.model.evaluation import Unevaluated
 
 _READS_METADATA = re.compile(r"\.metadata\b|metadata\.(?:labels|annotations)")
 
@@ -29,7 +30,7 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
     if not selector and _has_implicit_local(context):
         found.append(_identity(IN_CLUSTER))
     if not context.settings.clusters_complete:
-        context.gaps.append(NO_INVENTORY)
+        context.gaps.append(Unevaluated(NO_INVENTORY))
     values = Values(spec, where, context.syntax)
     found = [values.added_to(parameters) for parameters in found]
     if spec.get("flatList"):

@@ -15,6 +15,7 @@ from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest
+from argoplan.model.evaluation import Unevaluated
 
 _ROWS_PER_APP = 10  # Children and selectors may make and drop rows that no app comes of, but not without end.
 
@@ -35,11 +36,11 @@ class Context(Struct):
     syntax: Syntax
     side: Side
     settings: ArgoSettings
-    world: Targets
+    targets: Targets
     given: GivenParameters
     git: GitMemo
     generate_child: "Callable[[Manifest, str, Context], list[Row]]"
-    gaps: list[str] = field(default_factory=list)  # Why there may be more rows than we know of.
+    gaps: list[Unevaluated] = field(default_factory=list)  # Why there may be more rows than we know of.
     rows_made: int = 0
 
     def count(self, rows: int) -> None:

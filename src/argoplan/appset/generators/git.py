@@ -14,7 +14,7 @@ from argoplan.appset.renderer import FieldError
 from argoplan.argocd import globs
 from argoplan.argocd.globs import Dialect
 from argoplan.errors import Broken, NotEvaluated
-from argoplan.git.snapshot import Mode, Snapshot
+from argoplan.git.snapshot import Mode, Snapshot, known_content
 from argoplan.gotemplate import StringList
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, dig_text
@@ -28,7 +28,7 @@ _MOST_ALTERNATIVES = 1024
 
 def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
     project = dig_text(context.appset.template, "spec", "project")
-    if "{{" not in project and (fault := context.world.project_fault(project)):
+    if "{{" not in project and (fault := context.targets.project_fault(project)):
         raise Broken(f"{where} needs the project of spec.template, but {fault}")
     if "directories" not in spec and "files" not in spec:
         raise Broken(f"{where} has neither directories nor files")
@@ -49,8 +49,8 @@ def _elsewhere(url: str, revision: str, context: Context) -> Snapshot:
             context.git.on_private()
         return checkout.snapshot
     except NotEvaluated as error:
-        if context.world.closed and context.side.is_ours(url):
-            # In a closed world, a revision of this repository that we cannot find does not exist, and the set halts.
+        if context.settings.closed_world and context.side.is_ours(url):
+            # With --closed-world, a revision of this repository that we cannot find does not exist, and the set halts.
             raise Broken(error.message) from None
         raise
 
@@ -84,7 +84,7 @@ class _Reader:
         parsed = self._context.git.parsed
         unread = {content_id: path for path, content_id in ids.items() if content_id not in parsed}
         for (content_id, path), content in zip(unread.items(), snapshot.read_many(list(unread.values())), strict=True):
-            parsed[content_id] = self._objects(path, content or b"")
+            parsed[content_id] = self._objects(path, known_content(path, content))
         check_count(sum(len(parsed[content_id]) for content_id in ids.values()), self._where)
         return [row for path, content_id in ids.items() for row in self._file_rows(path, content_id)]
 

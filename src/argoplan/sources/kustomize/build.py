@@ -1,5 +1,6 @@
 """`kustomize build`, on a copy that holds all its layers, so that it needs neither the network nor credentials."""
 
+import copy
 import hashlib
 import os
 import re
@@ -84,7 +85,7 @@ def build(
         scope.unread += layer.unread
     code = next((layer.code for _, layer in layers if layer.code), None)
     if code and not runner.plugins:
-        raise NotEvaluated(f"{code}, which can run code or read any file; allow that with --plugins")
+        raise NotEvaluated(f"{code}, which can run code or read any file; allow that with --plugins", setting="plugins")
     arguments = [*options.safe, *(options.code if code else ())]
     inflates = options.enables_helm and bool(code or any(layer.inflates for _, layer in layers))
     absent: set[str] = set()
@@ -136,7 +137,7 @@ def layers_of(source: Source, folder: str, additions: Manifest) -> Iterator[Plac
         layer = Layer(reader.blank(), folder, scope.remotes, additions) if additions else _layer(reader, folder, scope)
         additions = {}
         if layer.problem:
-            scope.fail(type(layer.problem)(layer.problem.message, file=layer.problem.file, line=layer.problem.line))
+            scope.fail(copy.copy(layer.problem))
         yield tree, layer
         following = [(tree, reader, base) for base in layer.bases]
         for base in layer.remote_bases:
@@ -182,7 +183,7 @@ def _lay_out(layers: list[Placed], into: Path) -> None:
     for tree, layer in layers:
         paths.setdefault((tree, layer.reader.snapshot), (layer.reader, set()))[1].update(layer.reader.found)
     for (tree, _), (reader, found) in paths.items():
-        reader.snapshot.export(found, into / tree)
+        reader.snapshot.export(found, into / tree, read=found - {""})
     for tree, layer in layers:
         for path, chart in layer.pulled_charts.items():
             chart.snapshot.export([""], into / tree / path)

@@ -5,7 +5,7 @@ import posixpath
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from argoplan.errors import ArgoplanError, Broken
+from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.load import decode, load_documents, load_first
 from argoplan.manifests.split import iter_manifests
@@ -56,7 +56,7 @@ class Layer:
         self._decrypted: list[Manifest] = []
         try:
             self._read(appended or {})
-        except ArgoplanError as error:
+        except (Broken, NotEvaluated) as error:
             self._fail(error)
 
     def _read(self, appended: Manifest) -> None:
@@ -105,7 +105,7 @@ class Layer:
                 return text
             key, separator, path = text.partition("=") if role is Role.KEYED_FILE and "=" in text else ("", "", text)
             return key + separator + self._plain_file(path)
-        except ArgoplanError as error:
+        except (Broken, NotEvaluated) as error:
             self._fail(error, text)
             return text
 
@@ -138,7 +138,7 @@ class Layer:
         if base is None:
             return self._plain_file(text) if is_web(text) else None
         if self._remotes and is_web(text) and not is_surely_base(text):
-            with suppress(ArgoplanError):
+            with suppress(Broken, NotEvaluated):
                 if list(iter_manifests(content := self._download(text))):
                     return self._add(text, content)
         self.remote_bases.append(base)

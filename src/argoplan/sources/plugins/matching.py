@@ -21,7 +21,7 @@ def declared(scope: Scope) -> Sequence[Plugin]:
         by_name = {plugin.name: plugin for plugin in map(Plugin, manifests)}
         return sorted(by_name.values(), key=lambda plugin: f"{plugin.name}.sock")
 
-    return scope.memo.get_for(manifests, declared, parse)
+    return scope.memo.get((declared, scope.settings.fingerprint), parse)
 
 
 def discovered(source: Source, discover: Discover) -> Plugin | None:
@@ -48,7 +48,8 @@ def required(source: Source, discover: Discover) -> Plugin:
         problem = f"no plugin is named {name}"
     if scope.settings.closed_world:
         raise Broken(problem)
-    raise NotEvaluated(f"{problem}; define it under plugin-definitions in .argoplan.yaml, and allow it with --plugins")
+    advice = "define it under plugin-definitions in .argoplan.yaml, and allow it with --plugins"
+    raise NotEvaluated(f"{problem}; {advice}", setting="plugin-definitions")
 
 
 def has_helmfile(source: Source) -> bool:

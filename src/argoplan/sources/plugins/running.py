@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from argoplan.argocd.globs import has_wildcard, literal_start
 from argoplan.errors import Broken, NotEvaluated, RunError
@@ -20,7 +21,7 @@ from argoplan.sources.printed import Made, manifests_in
 from argoplan.sources.reader import Reader, join
 from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Source
-from argoplan.tools.process import Finished, run
+from argoplan.tools.process import CannotStart, Finished, run
 
 _NOT_FOUND = re.compile(r"([^\s:]+): (?:command )?not found$", re.MULTILINE)
 
@@ -65,7 +66,8 @@ def _list_likely(source: Source) -> None:
 def discover(source: Source, plugin: Plugin, runner: ToolRunner) -> bool:
     if not runner.plugins:
         raise NotEvaluated(
-            f"the plugin {plugin.name} has a discovery command that might claim this app; run it with --plugins"
+            f"the plugin {plugin.name} has a discovery command that might claim this app; run it with --plugins",
+            setting="plugins",
         )
     reader = _whole_tree(source)
     key = ("discovery", reader.digest(), plugin.preserves_file_mode)
@@ -81,13 +83,16 @@ def discover(source: Source, plugin: Plugin, runner: ToolRunner) -> bool:
 def render(source: Source, plugin: Plugin, runner: ToolRunner, *, fresh: bool) -> Made:
     options = plugin.kustomize_build
     if not runner.plugins and (options is None or options.code):
-        raise NotEvaluated(f"the plugin {plugin.name} runs code from the repository; allow that with --plugins")
+        raise NotEvaluated(
+            f"the plugin {plugin.name} runs code from the repository; allow that with --plugins", setting="plugins"
+        )
     if options:
         folder = join(source.folder, "".join(options.folders))
         return kustomize.build(source, folder, options, runner, {}, [], fresh=fresh)
     if not plugin.command("generate"):
         raise Broken(f"the plugin {plugin.name} has no generate command")
     reader, variables = _whole_tree(source), plugin_variables(source)
+    reader.snapshot.refuse_pointers([source.folder, *map(literal_start, generate_paths(source.scope.app, source.spec))])
     with runner.own_folder(lambda into: _copy(reader, plugin, into)) as root:
         for command in filter(None, (plugin.command("init"), plugin.command("generate"))):
             done = _run(command, source, plugin, runner, root, variables)
@@ -104,7 +109,7 @@ def _whole_tree(source: Source) -> Reader:
 
 def _copy(reader: Reader, plugin: Plugin, into: Path) -> None:
     snapshot = reader.snapshot
-    snapshot.export([""], into / "repo")
+    snapshot.export([""], into / "repo", read=())
     (into / "home").mkdir()
     for path in () if plugin.preserves_file_mode else snapshot.files():
         if (entry := snapshot.entry(path)) and entry.mode is Mode.EXECUTABLE:
@@ -116,19 +121,23 @@ def _run(
 ) -> Finished:
     env = runner.environment() | variables | {"HOME": str(root / "home")}
     env["HELM_NAMESPACE"] = source.scope.settings.namespace  # Helm's default is the namespace that it runs in.
-    env["PATH"] = os.pathsep.join((str(_tools(plugin, runner)), env["PATH"]))
+    tools = ("helm", "kustomize", "helmfile")[: 2 + ("helmfile" in repr(plugin.manifest))]  # A large download.
+    env["PATH"] = os.pathsep.join((str(_tools(tools, runner)), env["PATH"]))
     env |= stand_in_variables(runner, root, env["PATH"])
-    advice = "install it, or redefine the plugin under plugin-definitions in .argoplan.yaml"
     try:
-        done = run(command, cwd=root / "repo" / source.folder, env=env)
-    except NotEvaluated as error:
+        done = run(command, cwd=root / "repo" / source.folder, env=env, name=f"the plugin {plugin.name}")
+    except CannotStart as error:
         if _is_in_repository(command[0]):
             raise Broken(f"the plugin {plugin.name}: {error.message}") from None
-        raise NotEvaluated(f"the plugin {plugin.name}: {runner.without_scratch(error.message)}; {advice}") from None
+        _refuse_missing(command[0], f"the plugin {plugin.name}: {runner.without_scratch(error.message)}", tools, runner)
     # In a pipeline, a program that only Argo CD's sidecar has would otherwise look like an app with no resources.
     missing = _NOT_FOUND.search(done.stderr)
     if missing and not _is_in_repository(missing[1]) and (done.code == 127 or not (done.code or done.stdout.strip())):
-        raise NotEvaluated(f"the plugin {plugin.name} needs {missing[1]}, which is not on PATH; {advice}")
+        _refuse_missing(missing[1], f"the plugin {plugin.name} needs {missing[1]}, which is not on PATH", tools, runner)
+    if done.code or missing:
+        for name in tools:
+            if name in done.stderr:
+                runner.toolbox.path(name)  # Raises RunError if we could not provide it.
     if done.code:
         detail = runner.without_scratch(done.stderr)[-4000:]
         raise Broken(f"the plugin {plugin.name} ended with code {done.code}{': ' * bool(detail)}{detail}")
@@ -139,13 +148,17 @@ def _is_in_repository(program: str) -> bool:
     return "/" in program and not program.startswith("/")
 
 
-def _tools(plugin: Plugin, runner: ToolRunner) -> Path:
-    """Our helm and kustomize, and helmfile if the plugin names it: that one is a large download."""
-    wants_helmfile = "helmfile" in repr(plugin.manifest)
+def _refuse_missing(program: str, problem: str, tools: tuple[str, ...], runner: ToolRunner) -> NoReturn:
+    if program in tools:
+        runner.toolbox.path(program)  # Raises RunError if we could not provide it.
+    advice = "install it, or redefine the plugin under plugin-definitions in .argoplan.yaml"
+    raise NotEvaluated(f"{problem}; {advice}", setting="plugin-definitions") from None
 
+
+def _tools(names: tuple[str, ...], runner: ToolRunner) -> Path:
     def fill(folder: Path) -> None:
-        for name in ("helm", "kustomize", "helmfile")[: 2 + wants_helmfile]:
-            with suppress(RunError):  # The plugin may not need it; if it does, that is reported.
+        for name in names:
+            with suppress(RunError):  # The plugin may not need it; if it does, that is raised then.
                 (folder / name).symlink_to(runner.toolbox.path(name))
 
-    return runner.shared_folder(("tools", wants_helmfile), fill)
+    return runner.shared_folder(("tools", names), fill)
