@@ -6,9 +6,8 @@ from argoplan.appset.expander import Expander
 from argoplan.argocd.apps import ApplicationSet
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
 from argoplan.errors import NotEvaluated
-from argoplan.git.memory import snapshot_of
 from argoplan.git.side import Checkout
-from argoplan.git.snapshot import Snapshot
+from argoplan.git.snapshot import Snapshot, snapshot_of
 from argoplan.manifests.load import load_first
 
 URL = "https://git.example.com/acme/gitops.git"

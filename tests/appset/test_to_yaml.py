@@ -4,8 +4,8 @@ from random import Random
 
 from manifests import generate, helm_yaml
 
+from argoplan.appset.functions import to_yaml
 from argoplan.appset.parameters import decoded
-from argoplan.appset.to_yaml import to_yaml
 
 
 def differences(values, folder):

@@ -7,7 +7,7 @@ import pytest
 from argoplan.argocd.settings import Cluster, CustomKind
 from argoplan.config.options import Config
 from argoplan.discovery.settings.build import SettingsFinder, is_setting
-from argoplan.git.memory import snapshot_of
+from argoplan.git.snapshot import snapshot_of
 from argoplan.manifests.load import load_documents
 
 OPTIONS = "kustomize.buildOptions"

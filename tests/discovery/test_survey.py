@@ -3,8 +3,7 @@
 import pytest
 
 from argoplan.discovery.survey import survey
-from argoplan.git.memory import snapshot_of
-from argoplan.git.snapshot import Entry, Mode, Snapshot
+from argoplan.git.snapshot import Entry, Mode, Snapshot, snapshot_of
 
 GROUP = "apiVersion: argoproj.io/v1alpha1\n"
 

@@ -5,9 +5,8 @@ from support.repos import build
 
 from argoplan import limits
 from argoplan.errors import Broken
-from argoplan.git.memory import snapshot_of
 from argoplan.git.repositories import Repositories
-from argoplan.git.snapshot import Mode
+from argoplan.git.snapshot import Mode, snapshot_of
 
 LINKS = {"a/to-file": b"../b/file", "a/to-folder": b"../b", "loop": b"loop", "up": b"../x", "absolute": b"/etc"}
 TREE = snapshot_of({"b/file": b"text", "b-2/file": b"more", **LINKS}, dict.fromkeys(LINKS, Mode.SYMLINK))

@@ -10,9 +10,8 @@ from support.programs import require
 from argoplan.argocd.apps import Application
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import NotEvaluated
-from argoplan.git.memory import snapshot_of
 from argoplan.git.side import Checkout
-from argoplan.git.snapshot import Mode, Snapshot
+from argoplan.git.snapshot import Mode, Snapshot, snapshot_of
 from argoplan.remote.remotes import Remotes
 from argoplan.sources.renderer import Renderer
 from argoplan.tools.cache import Cache

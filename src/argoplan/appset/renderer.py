@@ -4,8 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, NamedTuple
 
-from argoplan.appset.describe import describe
-from argoplan.appset.parameters import Parameters
+from argoplan.appset.parameters import Parameters, describe
 from argoplan.appset.syntax import Syntax, compile_text
 from argoplan.errors import Broken
 from argoplan.gotemplate import TemplateError, charged

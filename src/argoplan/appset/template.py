@@ -5,8 +5,7 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from argoplan.appset.describe import describe
-from argoplan.appset.parameters import Parameters, Row
+from argoplan.appset.parameters import Parameters, Row, describe
 from argoplan.appset.patch import apply_patch
 from argoplan.appset.renderer import FieldError, Renderer
 from argoplan.appset.syntax import Syntax

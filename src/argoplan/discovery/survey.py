@@ -9,8 +9,7 @@ from functools import cached_property, lru_cache
 from msgspec import Struct
 
 from argoplan.errors import Broken
-from argoplan.git.memory import snapshot_of
-from argoplan.git.snapshot import Mode, Snapshot
+from argoplan.git.snapshot import Mode, Snapshot, snapshot_of
 from argoplan.model.paths import with_folders
 
 

@@ -1,5 +1,6 @@
 """A tree of files that does not change, each with a content id."""
 
+import hashlib
 import os
 import re
 from bisect import bisect_left
@@ -269,3 +270,30 @@ def _below(paths: list[str], folder: str) -> Sequence[str]:
 
 def _leaves(folder: str, target: str) -> bool:
     return os.path.normpath(os.path.join(folder, target)).partition("/")[0] == ".."
+
+
+class _Contents(NamedTuple):
+    by_id: Mapping[str, bytes]
+
+    def read(self, ids: Sequence[str]) -> list[bytes | None]:
+        return [self.by_id[content_id] for content_id in ids]
+
+    def submodule(self, snapshot: Snapshot, path: str) -> Snapshot:
+        raise KeyError(path)
+
+
+def snapshot_of(files: Mapping[str, bytes], modes: Mapping[str, Mode] | None = None) -> Snapshot:
+    """Of files that are not in git. Paths are normal and none is below another; a link's content is its target."""
+    entries: dict[str, Entry] = {}
+    contents: dict[str, bytes] = {}
+    folders = {"": hashlib.sha256()}
+    for path, content in sorted(files.items()):
+        entry = entries[path] = Entry((modes or {}).get(path, Mode.FILE), hashlib.sha256(content).hexdigest())
+        contents[entry.id] = content
+        folder = path
+        while folder:
+            folder = os.path.dirname(folder)
+            line = f"{path[len(folder) :].lstrip('/')}\0{entry.mode.value}{entry.id}"
+            folders.setdefault(folder, hashlib.sha256()).update(os.fsencode(line))
+    entries |= {folder: Entry(Mode.FOLDER, hashed.hexdigest()) for folder, hashed in folders.items()}
+    return Snapshot(entries, _Contents(contents))

@@ -10,9 +10,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 from argoplan import limits
 from argoplan.errors import Broken
-from argoplan.git.memory import snapshot_of
 from argoplan.git.side import Checkout
-from argoplan.git.snapshot import Mode, Snapshot
+from argoplan.git.snapshot import Mode, Snapshot, snapshot_of
 
 if TYPE_CHECKING:
     from tarfile import TarFile

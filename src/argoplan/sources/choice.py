@@ -3,18 +3,18 @@
 from argoplan.argocd.apps import TOOL_SECTIONS
 from argoplan.errors import Broken
 from argoplan.sources.kustomize.fields import FILE_NAMES
-from argoplan.sources.plugins import matching
+from argoplan.sources.plugins import definition
 from argoplan.sources.plugins.definition import HELMFILE, Plugin
 from argoplan.sources.reader import child
 from argoplan.sources.scope import Source
 
 
-def choose(source: Source, discover: matching.Discover) -> str | Plugin:
+def choose(source: Source, discover: definition.Discover) -> str | Plugin:
     """A plugin, or the name of a built-in tool: helm, kustomize or directory."""
     tool = stated_tool(source)
     if tool == "plugin":
-        return matching.required(source, discover)
-    return tool or matching.discovered(source, discover) or _detected(source)
+        return definition.required(source, discover)
+    return tool or definition.discovered(source, discover) or _detected(source)
 
 
 def stated_tool(source: Source) -> str | None:
@@ -36,4 +36,4 @@ def _detected(source: Source) -> str | Plugin:
         if tool and source.scope.is_enabled(tool) and not snapshot.is_folder(child(source.folder, name)):
             return tool
     # As a plain directory it would render nothing, and each change to it would pass for no change.
-    return HELMFILE if matching.has_helmfile(source) else "directory"
+    return HELMFILE if definition.has_helmfile(source) else "directory"

@@ -9,7 +9,7 @@ from argoplan.sources import directory
 from argoplan.sources.choice import choose, stated_tool
 from argoplan.sources.helm import template as helm
 from argoplan.sources.kustomize import build as kustomize
-from argoplan.sources.plugins import matching, running
+from argoplan.sources.plugins import definition, running
 from argoplan.sources.plugins.definition import Plugin
 from argoplan.sources.scope import Scope, Source
 from argoplan.sources.tracking import tracking
@@ -74,7 +74,7 @@ def _list_remote(source: Source) -> None:
         name = source.section("plugin").get("name")
         asked = [
             plugin.digest
-            for plugin in matching.declared(scope)
+            for plugin in definition.declared(scope)
             if (plugin.name == name if name else plugin.file_rule or plugin.discovery_command)
         ]
         scope.facts.append(asked)

@@ -1,7 +1,7 @@
 """One app on one side, and each of its sources with its files found."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,12 +13,12 @@ from argoplan.git.snapshot import Mode
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.sources.overrides import with_override_files, without_empty_sections
 from argoplan.sources.reader import Memo, Reader, child, join
-from argoplan.sources.variables import expand
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Remotes
 
 _REF_NAME = re.compile(r"[A-Za-z0-9_-]+")
+_REFERENCE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?\-0-9]|[A-Za-z0-9_]+)|\{)")
 
 
 class Scope:
@@ -188,3 +188,13 @@ class Source:
 
     def expand(self, text: str) -> str:
         return expand(text, self.variables()) if "$" in text else text
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """Argo CD's substitution of build variables, which is Go's `os.Expand` with `$$` for a dollar sign."""
+
+    def value(reference: re.Match[str]) -> str:
+        name = reference[1] or reference[2] or ""
+        return "$" if name == "$" else variables.get(name, "")
+
+    return _REFERENCE.sub(value, text)

@@ -1,7 +1,6 @@
 """The cluster decision resource generator, on the decisions of the parameters file."""
 
-from argoplan.appset.generators.context import Context
-from argoplan.appset.generators.values import as_parameters
+from argoplan.appset.generators.context import Context, as_parameters
 from argoplan.appset.parameters import Row, row_of
 from argoplan.argocd.apps import Destination
 from argoplan.errors import Broken, NotEvaluated

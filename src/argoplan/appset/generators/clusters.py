@@ -3,8 +3,7 @@
 import re
 
 from argoplan.appset.functions import normalize
-from argoplan.appset.generators.context import Context
-from argoplan.appset.generators.values import Values
+from argoplan.appset.generators.context import Context, Values
 from argoplan.appset.inventory import NO_INVENTORY, SECRET_LABEL
 from argoplan.appset.parameters import Parameters, Row, row_of
 from argoplan.argocd.settings import IN_CLUSTER, Cluster
@@ -30,7 +29,7 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
     if not selector and _has_implicit_local(context):
         found.append(_identity(IN_CLUSTER))
     if not context.settings.clusters_complete:
-        context.gaps.append(Unevaluated(NO_INVENTORY))
+        context.gaps.append(Unevaluated(NO_INVENTORY, "clusters"))
     values = Values(spec, where, context.syntax)
     found = [values.added_to(parameters) for parameters in found]
     if spec.get("flatList"):

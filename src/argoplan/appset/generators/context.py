@@ -1,4 +1,4 @@
-"""What a generator may ask about the set, the side and the installation."""
+"""What generators share: what they may ask about the set and its surroundings, their `values`, and their children."""
 
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -7,13 +7,17 @@ from msgspec import Struct, field
 
 from argoplan import limits
 from argoplan.appset.given import GivenParameters
-from argoplan.appset.parameters import Row
+from argoplan.appset.parameters import Parameters, Row
+from argoplan.appset.renderer import Renderer
 from argoplan.appset.syntax import Syntax
 from argoplan.appset.validation import Targets
 from argoplan.argocd.apps import ApplicationSet
+from argoplan.argocd.schema import NESTED
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken
 from argoplan.git.side import Side
+from argoplan.gotemplate import StringMap
+from argoplan.manifests.structs import Leaf, unmarshal
 from argoplan.manifests.values import Manifest
 from argoplan.model.evaluation import Unevaluated
 
@@ -51,3 +55,41 @@ class Context(Struct):
     def switch(self, name: str, *, default: bool = False) -> bool:
         """An entry of argocd-cmd-params-cm. Argo CD takes its default for all but `true` and `false`."""
         return {"true": True, "false": False}.get(self.settings.params.get(name, "").lower(), default)
+
+
+class Values:
+    """A generator's `values`, which are templates over the generator's own parameters."""
+
+    def __init__(self, generator: dict[str, Any], where: str, syntax: Syntax) -> None:
+        self._written: dict[str, str] = generator.get("values", {})
+        self._where = f"{where}.values"
+        self._syntax = syntax
+        self._renderers: dict[str, Renderer] = {}
+
+    def added_to(self, parameters: Parameters) -> Parameters:
+        if not self._written:
+            return parameters
+        # Compiled late, since Argo CD does not parse them until there are parameters.
+        self._renderers = self._renderers or {
+            key: Renderer(text, Leaf.TEXT, f"{self._where}.{key}", self._syntax) for key, text in self._written.items()
+        }
+        rendered = {key: renderer.render(parameters) for key, renderer in self._renderers.items()}
+        return parameters | as_parameters(rendered, self._syntax)
+
+
+def as_parameters(values: dict[str, str], syntax: Syntax) -> Parameters:
+    if syntax.go and values:
+        return {"values": StringMap(values)}
+    return {f"values.{key}": value for key, value in values.items()}
+
+
+def children_of(spec: Manifest, where: str) -> list[tuple[Manifest, str]]:
+    """Of a matrix or merge, each with its path. The API server has not looked into a nested one, so we decode it."""
+    children = []
+    for index, child in enumerate(spec["generators"]):
+        place = f"{where}.generators[{index}]"
+        nested = {
+            kind: unmarshal(child[kind], NESTED, f"{place}.{kind}") for kind in ("matrix", "merge") if kind in child
+        }
+        children.append((child | nested, place))
+    return children

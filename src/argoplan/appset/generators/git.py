@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from argoplan.appset.functions import normalize
-from argoplan.appset.generators.context import Context
-from argoplan.appset.generators.values import Values
+from argoplan.appset.generators.context import Context, Values
 from argoplan.appset.parameters import Parameters, Row, check_count, decoded, flattened
 from argoplan.appset.renderer import FieldError
 from argoplan.argocd import globs

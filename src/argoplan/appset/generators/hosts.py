@@ -1,11 +1,10 @@
 """What the pull request and SCM provider generators share: the choice of a hosting service, and filters."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from argoplan.appset.generators.context import Context
-from argoplan.appset.syntax import Syntax, compile_text
+from argoplan.argocd.globs import searcher
 from argoplan.errors import Broken
-from argoplan.gotemplate import TemplateError
 from argoplan.manifests.values import Manifest
 
 _HOSTS = ("github", "gitlab", "gitea", "bitbucketServer", "bitbucket", "azureDevOps", "azuredevops", "awsCodeCommit")
@@ -26,13 +25,11 @@ def host_of(spec: Manifest, where: str, context: Context) -> Manifest:
     return host
 
 
-def passes(condition: Manifest, name: str, texts: Iterable[str], where: str) -> bool:
+def passes(condition: Manifest, name: str, texts: Sequence[str], where: str) -> bool:
     """Whether a filter has no pattern of this name, or one that is found in one of `texts`."""
     if name not in condition:
         return True
-    # The template engine has Go's regular expressions.
-    search = compile_text("{{mustRegexMatch .pattern .text}}", Syntax(go=True)).render
-    try:
-        return any(search({"pattern": condition[name], "text": text}) == "true" for text in texts)
-    except TemplateError:
-        raise Broken(f"{where}.filters: {name} is not a valid regular expression") from None
+    search = searcher(condition[name])
+    if search is None and texts:
+        raise Broken(f"{where}.filters: {name} is not a valid regular expression")
+    return bool(search and any(map(search, texts)))

@@ -1,7 +1,6 @@
 """The matrix generator: every row of its first child with every row that the second gives for it."""
 
-from argoplan.appset.generators.children import children_of
-from argoplan.appset.generators.context import Context
+from argoplan.appset.generators.context import Context, children_of
 from argoplan.appset.parameters import Parameters, Row, check_count, copy_maps, merge_into
 from argoplan.appset.renderer import Renderer
 from argoplan.argocd.schema import GENERATOR

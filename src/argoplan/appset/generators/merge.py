@@ -2,10 +2,8 @@
 
 import hashlib
 
-from argoplan.appset.describe import describe
-from argoplan.appset.generators.children import children_of
-from argoplan.appset.generators.context import Context
-from argoplan.appset.parameters import Parameters, Row, copy_maps, merge_into
+from argoplan.appset.generators.context import Context, children_of
+from argoplan.appset.parameters import Parameters, Row, copy_maps, describe, merge_into
 from argoplan.errors import Broken
 from argoplan.manifests.values import Manifest, canonical
 

@@ -1,7 +1,6 @@
 """The plugin generator, on the plugin's answer as the parameters file has it."""
 
-from argoplan.appset.generators.context import Context
-from argoplan.appset.generators.values import Values
+from argoplan.appset.generators.context import Context, Values
 from argoplan.appset.parameters import Row, decoded, flattened, row_of
 from argoplan.manifests.values import Manifest, dig_map
 

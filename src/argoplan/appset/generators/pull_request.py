@@ -1,9 +1,8 @@
 """The pull request generator, on the pull requests of the parameters file."""
 
 from argoplan.appset.functions import slug
-from argoplan.appset.generators.context import Context
+from argoplan.appset.generators.context import Context, Values
 from argoplan.appset.generators.hosts import host_of, passes
-from argoplan.appset.generators.values import Values
 from argoplan.appset.given import Entry
 from argoplan.appset.parameters import Parameters, Row, row_of
 from argoplan.gotemplate import StringList

@@ -9,9 +9,8 @@ from argoplan.argocd.apps import Destination
 from argoplan.argocd.secrets import cluster_of, secret_type
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings, Cluster
 from argoplan.cluster import ownership
-from argoplan.cluster.destinations import Destinations
 from argoplan.cluster.installation import Installation
-from argoplan.cluster.server import Server
+from argoplan.cluster.server import Destinations, Server
 from argoplan.config.options import Config
 from argoplan.discovery.settings.build import SettingsFinder
 from argoplan.discovery.settings.declared import CONFIG, PARAMS

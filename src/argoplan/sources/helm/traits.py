@@ -8,8 +8,7 @@ from enum import Flag, auto
 from typing import TYPE_CHECKING, Any
 
 from argoplan.errors import Broken
-from argoplan.git.memory import snapshot_of
-from argoplan.git.snapshot import Snapshot
+from argoplan.git.snapshot import Snapshot, snapshot_of
 from argoplan.gotemplate import sprig
 from argoplan.sources.reader import Memo, Reader
 

@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from argoplan.errors import Broken, NotEvaluated
@@ -16,10 +16,9 @@ from argoplan.sources.helm.questions import assumed_absent
 from argoplan.sources.helm.repeatable import make_repeatable
 from argoplan.sources.helm.traits import Trait
 from argoplan.sources.kustomize.edits import appended, edit_commands
-from argoplan.sources.kustomize.faults import fault
 from argoplan.sources.kustomize.layer import Layer, tree_name
 from argoplan.sources.kustomize.options import BuildOptions, configured_options, is_registered, parse_options
-from argoplan.sources.printed import Made, manifests_in
+from argoplan.sources.printed import Made, error_in, manifests_in
 from argoplan.sources.reader import Reader, is_outside, join
 from argoplan.sources.runner import ToolRunner, write_inside
 from argoplan.sources.scope import Scope, Source
@@ -28,6 +27,19 @@ Placed = tuple[str, Layer]  # With the name of the tree that it is laid in.
 
 _OWN_TREE = "repo"
 _NOT_INSTALLED = r"unable to find plugin root|executable file not found|expected file with Go object code"
+# Kustomize tries each resource as a file and as a folder, and reports the try that could never work as well.
+_TRIED_AS_FILE = re.compile(
+    r"accumulating resources: accumulation err='accumulating resources from '[^']*': "
+    r"(?:'[^']*' must resolve to a file|read [^']*: is a directory)': "
+    r"(?:recursed accumulation of|couldn't make target for) path '([^']*)': "
+)
+_TRIED_AS_FOLDER = re.compile(
+    r"accumulating resources: accumulation err='(.*)': must build at directory: '[^']*': file is not directory", re.S
+)
+_ADVICE = (
+    " (Argo CD allows this only through kustomize.buildOptions in argocd-cm. If yours is set outside this repository, "
+    "repeat it under argocd-cm in .argoplan.yaml)"
+)
 
 
 def list_inputs(source: Source) -> None:
@@ -109,7 +121,7 @@ def build(
             if done.code and code and re.search(_NOT_INSTALLED, done.stderr):
                 raise NotEvaluated(f"{code}, which is not installed here, on PATH or in KUSTOMIZE_PLUGIN_HOME")
             if done.code:
-                raise fault(runner.without_scratch(done.stderr), [layer for _, layer in layers])
+                raise _fault(runner.without_scratch(done.stderr), [layer for _, layer in layers])
         return done.stdout
 
     def produce() -> bytes:
@@ -204,3 +216,33 @@ def _helm(runner: ToolRunner, found: Trait) -> Path:
         return helm
     script = f'[ "$1" != template ] || set -- "$@" --skip-schema-validation\nexec {shlex.quote(str(helm))} "$@"'
     return runner.scripts({"helm": script}) / "helm"
+
+
+def _fault(stderr: str, layers: Sequence[Layer]) -> Broken:
+    """What kustomize says of a build that fails, in the terms of the user's own files."""
+    message = error_in(stderr)
+    file, line = _blamed(message, [layer for layer in layers if layer.reader.ours])
+    message = re.sub(r"--api-versions \S+ ?", "", message)
+    message = _TRIED_AS_FOLDER.sub(r"\1", _TRIED_AS_FILE.sub(r"in \1: ", message))
+    for layer in layers:
+        for name, origin in layer.origins.items():
+            message = origin.join(re.split(rf"(?<![^\s'\"])[^\s'\"]*{re.escape(name)}", message))
+    if "must specify --enable-helm" in message:
+        message = "helmCharts needs --enable-helm" + _ADVICE
+    elif "is not in or below" in message:
+        message += _ADVICE
+    elif "cannot unmarshal string into Go struct field Kustomization.patches" in message:
+        message += " (only Kustomize 4 takes a bare file name there; if Argo CD runs that, name it with --kustomize)"
+    return Broken(f"kustomize: {message}", file=file, line=line)
+
+
+def _blamed(message: str, layers: list[Layer]) -> tuple[str | None, int | None]:
+    """A file that kustomize could not parse; else the last kustomization that the message passes through."""
+    inner = max(layers, key=lambda layer: message.rfind(f"'{layer.folder}'"), default=None)
+    if inner is None:
+        return None, None
+    if malformed := re.search(r"yaml: line (\d+):.* in File: (\S+)", message):
+        path = join(inner.folder, malformed[2].rstrip("':"))
+        if inner.reader.is_file(path):
+            return path, int(malformed[1])
+    return inner.file or None, None

@@ -15,8 +15,7 @@ from argoplan.sources.kustomize import build as kustomize
 from argoplan.sources.kustomize.fields import FILE_NAMES
 from argoplan.sources.literal import generate_paths
 from argoplan.sources.plugins.definition import Plugin
-from argoplan.sources.plugins.environment import plugin_variables
-from argoplan.sources.plugins.stand_ins import stand_in_variables, unread_files
+from argoplan.sources.plugins.environment import plugin_variables, stand_in_variables, unread_files
 from argoplan.sources.printed import Made, manifests_in
 from argoplan.sources.reader import Reader, join
 from argoplan.sources.runner import ToolRunner
