@@ -64,9 +64,9 @@ def run(
             code = child.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
             raise RunError(f"{name} did not finish within the limit of {limits.TOOL_SECONDS:g} s") from None
-    refuse_signal(name, code)
     if _GO_CRASH.search(stderr) or (code and _CHILD_SIGNAL.search(stderr)):
         raise RunError(f"{name} ran out of memory" if b"out of memory" in stderr else f"{name} crashed")
+    refuse_signal(name, code)
     return Finished(code, stdout, stderr.decode(errors="replace"))
 
 
