@@ -77,7 +77,7 @@ def test_any_report_can_be_made_from_the_plan_file_alone(repo, tmp_path, output)
         ("{", "is not JSON"),
         ("[]", "is not a plan"),
         ('{"format_version": 2}', "needs a later argoplan"),
-        ('{"format_version": 1, "applications": [{"name": 1}]}', "applications[0].name must be text"),
+        ('{"format_version": 1, "outcome": "changes", "applications": [{"name": 1}]}', "applications[0].name"),
         ('{"format_version": 1, "outcome": "changes"}', "does not follow from its content"),
     ],
 )

@@ -161,6 +161,9 @@ def test_namesakes_are_told_apart_by_their_roots(tmp_path):
 def test_an_edit_to_an_app_that_was_already_broken_is_never_plainly_no_changes(tmp_path):
     base = {"apps.yaml": repos.application("web"), "web/kustomization.yaml": "resources: [a.yaml, missing.yaml]"}
     text = comment(tmp_path, base | {"web/a.yaml": repos.config_map("a")}, {"web/a.yaml": repos.config_map("b")})
+    assert text.startswith("### argoplan · Incomplete: 1 app fails to render")
+    base |= {".argoplan.yaml": "unplanned-apps: [we*]", "web/a.yaml": repos.config_map("a")}
+    text = comment(tmp_path / "known", base, {"web/a.yaml": repos.config_map("b")})
     assert text.startswith("### argoplan · No changes in what renders, but the change touches what does not")
     assert "<code>web/a.yaml</code> would do to it is <b>unknown</b>" in text
 

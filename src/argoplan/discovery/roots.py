@@ -17,7 +17,7 @@ from argoplan.discovery.settings.build import is_setting
 from argoplan.discovery.survey import survey
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
-from argoplan.git.snapshot import Snapshot
+from argoplan.git.snapshot import Snapshot, known_content
 from argoplan.manifests.identity import ARGO_GROUP, is_argo
 from argoplan.manifests.load import load_documents
 from argoplan.manifests.split import iter_manifests, unwrap_lists
@@ -89,7 +89,7 @@ def read_manifests(snapshot: Snapshot, path: str) -> tuple[Document, ...]:
     if data is None:
         raise Broken(f"{path} is not a file", file=path)
     try:
-        documents = unwrap_lists(iter_manifests(data, file=path))
+        documents = unwrap_lists(iter_manifests(known_content(path, data), file=path))
     except Broken as error:
         with suppress(Broken):
             if not any(_is_meant_as_manifest(document.value) for document in load_documents(data, file=path)):

@@ -77,7 +77,9 @@ class Repositories:
                 clone = self._clone(Path(folder))
                 if commit := _find(clone, revision):
                     return Checkout(self._store(clone.git, url).snapshot(commit), commit, private=True)
-                raise NotEvaluated(f"the clone {folder} has no revision {revision or 'HEAD'!r}; fetch it there")
+                raise NotEvaluated(
+                    f"the clone {folder} has no revision {revision or 'HEAD'!r}; fetch it there", setting="checkout"
+                )
         mirror = self._mirror(url)
         commit = mirror.commit(revision)
         return Checkout(self._store(mirror.git, url).snapshot(commit), commit, private=True)
@@ -123,7 +125,8 @@ class Repositories:
         if not is_network_url(url):
             raise NotEvaluated(
                 f"{url!r} is not a git URL that argoplan fetches. If it stands for this repository, say so with "
-                "--repo-url; else name a clone with --checkout URL=DIR"
+                "--repo-url; else name a clone with --checkout URL=DIR",
+                setting="checkout",
             )
         with self._lock:
             if url not in self._mirrors:

@@ -34,7 +34,7 @@ def inputs_of(scope: Scope) -> Inputs:
 def _list_source(scope: Scope, spec: Manifest) -> None:
     try:
         source = scope.source(spec)
-        if source.is_open:
+        if source.has_files:
             _list_local(source)
         else:
             _list_remote(source)

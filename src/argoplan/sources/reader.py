@@ -27,10 +27,6 @@ class Memo:
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         return cast(T, self._known.get(key, compute))
 
-    def get_for(self, data: object, key: Hashable, compute: Callable[[], T]) -> T:
-        """For a result that also depends on plain data that cannot be hashed."""
-        return self.get((repr(data), key), compute)
-
 
 @lru_cache(maxsize=65_536)
 def join(folder: str, path: str) -> str:

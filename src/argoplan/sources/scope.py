@@ -74,7 +74,7 @@ class Scope:
         sources = self.app.sources
         return next((spec for spec in sources if spec.get("ref") == name), None) if len(sources) > 1 else None
 
-    def open(self, url: str, revision: str) -> tuple[Reader | None, str]:
+    def checkout(self, url: str, revision: str) -> tuple[Reader | None, str]:
         """A git repository's files and commit. A listing gets no files from elsewhere."""
         follows = self.side.follows(url, revision)
         if not follows and not self.remotes:
@@ -108,7 +108,7 @@ class Scope:
         url, revision = spec["repoURL"], dig_text(spec, "targetRevision")
         is_artifact = url.startswith("oci://")
         if not is_artifact and not spec.get("chart"):
-            return self.open(url, revision)
+            return self.checkout(url, revision)
         if not is_artifact and not revision:
             raise Broken(f"the chart {spec['chart']} has no targetRevision")
         if not self.remotes:
@@ -166,7 +166,7 @@ class Source:
         return self.reader
 
     @property
-    def is_open(self) -> bool:
+    def has_files(self) -> bool:
         return self.reader is not None and self.reader.snapshot.is_folder(self.folder)
 
     def section(self, tool: str) -> Manifest:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from argoplan import limits
 from argoplan.argocd.apps import APP_KINDS, ArgoObject, Destination
+from argoplan.argocd.secrets import secret_entry, secret_type
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
 from argoplan.config.options import Config
 from argoplan.discovery.roots import Root, RootContent, read_root
@@ -20,6 +21,7 @@ from argoplan.manifests.values import Document, dig_map, dig_text
 from argoplan.model.evaluation import Output, Rendered, Skipped
 from argoplan.model.tree import AppTree, RootNode
 from argoplan.tree.last_known import LastKnownChildren
+from argoplan.tree.pairing import Name, name_of_node
 from argoplan.tree.parents import ParentTest
 from argoplan.tree.traversal import (
     Declared,
@@ -163,6 +165,8 @@ class TreeBuilder:
                 )
                 found[tree.roots[node.place.root].group] += _settings_among(resources)
         groups = {root.node.group for root in context.roots}
+        if not self._config.roots:
+            _share_clusters(found, tree)
         shared = found[_SHARED]
         return {
             group: self._interned(
@@ -176,6 +180,21 @@ class TreeBuilder:
     def _interned(self, settings: ArgoSettings) -> ArgoSettings:
         """Equal settings are one object, which makes comparing them cheap."""
         return self._known_settings.setdefault(settings.fingerprint, settings)
+
+
+def _share_clusters(found: dict[str, list[Document]], tree: AppTree) -> None:
+    """Discovered roots may all be for one Argo CD, so each gets the others' clusters, unless an app's name clashes."""
+    secrets = {group: [item for item in own if secret_type(item.value) == "cluster"] for group, own in found.items()}
+    if not (owners := [group for group in found if group != _SHARED and secrets[group]]):
+        return
+    names: dict[str, set[Name]] = {group: set() for group in found}
+    for node in tree.nodes():
+        if node.place.parent not in tree.sets:  # What a set generates depends on the answer.
+            names[tree.roots[node.place.root].group].add(name_of_node(node))
+    for group in found.keys() - {_SHARED}:
+        servers = {secret_entry(item.value, "server") for item in secrets[group]}
+        others = (item for owner in owners if names[group].isdisjoint(names[owner]) for item in secrets[owner])
+        found[group][:0] = [item for item in others if secret_entry(item.value, "server") not in servers]
 
 
 def _settings_among(resources: Iterable[Resource]) -> list[Document]:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from argoplan.appset.watch import watched_prefixes
 from argoplan.argocd.secrets import secret_type
 from argoplan.discovery.candidates import layout_of
 from argoplan.discovery.paths import join
 from argoplan.discovery.roots import read_manifests
-from argoplan.errors import Broken
+from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.mirror import is_network_url
 from argoplan.git.side import Side
 from argoplan.manifests.values import dig_text
@@ -123,7 +125,8 @@ class Reach:
         if isinstance(holder, RootNode):
             return not _only_installs(holder, change.head)
         if isinstance(holder, AppNode):
-            return may_have_children(holder) or bool(change.base.children(holder.id))
+            inputs = replace(holder.inputs, paths=paths_of(holder, self.head))
+            return may_have_children(replace(holder, inputs=inputs)) or bool(change.base.children(holder.id))
         starts = tuple(paths_of(holder, self.head))
         return any(file.startswith(starts) for file in layout_of(self.head.snapshot).survey.argo_files)
 
@@ -149,7 +152,7 @@ class Reach:
         kinds: dict[str, set[str]] = {}
         for layout in (layout_of(side.snapshot) for side in self._sides):
             for file in self._files & layout.survey.argo_files:
-                with suppress(Broken):
+                with suppress(Broken, NotEvaluated):
                     kinds.setdefault(file, set()).update(
                         secret_type(d.value) for d in read_manifests(layout.snapshot, file)
                     )

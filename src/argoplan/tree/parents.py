@@ -10,6 +10,7 @@ from argoplan.argocd.settings import ArgoSettings
 from argoplan.discovery.survey import survey
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git import urls
+from argoplan.git.mirror import is_network_url
 from argoplan.git.repositories import GitSide
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest, canonical, dig_text
@@ -55,8 +56,9 @@ def git_sources_elsewhere(app: Application, side: Side) -> list[Manifest]:
     return [
         source
         for source in app.sources
-        if source.get("path") and not source.get("chart") and not dig_text(source, "repoURL").startswith("oci://")
-        if not side.follows(dig_text(source, "repoURL"), dig_text(source, "targetRevision"))
+        if source.get("path") and not source.get("chart")
+        if (is_network_url(url := dig_text(source, "repoURL")) or side.is_ours(url))
+        and not side.follows(url, dig_text(source, "targetRevision"))
     ]
 
 

@@ -71,7 +71,7 @@ class Chart:
 def find_chart(reader: Reader, folder: str, scope: Scope) -> Chart:
     """Once for each chart and snapshot."""
     key = (find_chart, reader.snapshot, folder, reader.fetching, reader.ours)
-    return reader.memo.get_for(scope.settings.repositories, key, lambda: _find_chart(reader.blank(), folder, scope))
+    return reader.memo.get((key, scope.settings.fingerprint), lambda: _find_chart(reader.blank(), folder, scope))
 
 
 def _find_chart(reader: Reader, folder: str, scope: Scope) -> Chart:

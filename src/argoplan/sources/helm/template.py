@@ -35,7 +35,7 @@ class _FileArgument(NamedTuple):
 
 def list_inputs(source: Source) -> None:
     scope = source.scope
-    chart = find_chart(source.files, source.folder, scope) if source.is_open else None
+    chart = find_chart(source.files, source.folder, scope) if source.has_files else None
     if chart:
         scope.ours.absorb(chart.reader)
         scope.facts += chart.repositories(scope)

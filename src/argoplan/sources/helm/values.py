@@ -82,7 +82,7 @@ def _find(source: Source, text: str, *, optional: bool, globs: bool = True) -> l
     if text.startswith("$") and source.scope.has_several:
         origin, reader = _referenced(source, text)
         folder, path = "", "/" + text.partition("/")[2]
-        if reader and not source.is_open and "ARGOCD_APP_REVISION" in path:
+        if reader and not source.has_files and "ARGOCD_APP_REVISION" in path:
             path = path[: path.index("$")] + "*"  # We do not know the revision yet, so any such file may be meant.
             reader.take(join("", path).rpartition("/")[0])
     path = source.expand(path)
@@ -139,7 +139,7 @@ def _referenced(source: Source, text: str) -> tuple[Manifest, Reader | None]:
     if origin.get("chart"):
         raise Broken(f"the source with `ref: {name[1:]}` is a chart; only a git repository can be referred to")
     url, wanted = dig_text(origin, "repoURL"), dig_text(origin, "targetRevision")
-    reader, revision = scope.open(url, wanted)
+    reader, revision = scope.checkout(url, wanted)
     own = dig_text(source.spec, "targetRevision")
     if wanted != own and not source.spec.get("chart") and _normal_url(url) == _normal_url(source.spec["repoURL"]):
         if not scope.remotes and (reader is None) != (source.reader is None):

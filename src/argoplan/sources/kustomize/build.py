@@ -46,7 +46,7 @@ def list_inputs(source: Source) -> None:
     scope, section = source.scope, source.section("kustomize")
     version = dig_text(section, "version")
     scope.facts += (configured_options(scope.settings, version), version and is_registered(scope.settings, version))
-    found = list_layers(source, source.folder, appended(source)) if source.is_open else Trait.UNKNOWN
+    found = list_layers(source, source.folder, appended(source)) if source.has_files else Trait.UNKNOWN
     if found is not None:
         cluster = capabilities(scope, section)
         scope.facts += (cluster.kube_version, cluster.built_in_digest)
@@ -155,7 +155,7 @@ def layers_of(source: Source, folder: str, additions: Manifest) -> Iterator[Plac
         for base in layer.remote_bases:
             if is_outside(join("", base.folder)):
                 scope.fail(Broken(f"{base.folder} is outside {base.url}"))
-            elif other := scope.open(base.url, base.revision)[0]:
+            elif other := scope.checkout(base.url, base.revision)[0]:
                 following.append((tree_name(base), other, join("", base.folder)))
         for each in following:
             if (each[0], each[2]) not in seen:

@@ -55,7 +55,7 @@ def list_code_inputs(source: Source) -> None:
 
 def _list_likely(source: Source) -> None:
     """Most plugins wrap Kustomize or Helm, so a change to a base or a linked chart touches the app as well."""
-    names = source.files.snapshot.children(source.folder) if source.is_open else ()
+    names = source.files.snapshot.children(source.folder) if source.has_files else ()
     if any(name in names for name in FILE_NAMES):
         kustomize.list_layers(source, source.folder, {})
     if "Chart.yaml" in names:
