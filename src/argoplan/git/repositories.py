@@ -84,22 +84,21 @@ class Repositories:
         commit = mirror.commit(revision)
         return Checkout(self._store(mirror.git, url).snapshot(commit), commit, private=True)
 
-    def earlier_commits(self, commit: str, most: int) -> Iterator[tuple[str, list[str]]]:
-        """The first parents of a commit, the nearest first, each with the files that the commit after it changes."""
+    def earlier_commits(self, commit: str, most: int) -> Iterator[tuple[str, list[str], Objects]]:
+        """The first parents of a commit, the nearest first, each with the files that the next changes, and its store."""
         git = self.local.git
         if self.local.is_shallow and (origin := self.origin()):
             with suppress(Broken, NotEvaluated):  # Then the history is as long as the clone's.
                 origin.commit(commit)
                 origin.fetch_history()
-                self.local.borrow(origin.objects)
-                git = git.with_env(GIT_SHALLOW_FILE="")
+                git = origin.git
         log = git.text(
             "log", "--first-parent", f"-{most}", "-z", "--name-only", "--no-renames", "--format=//%P", commit, "--"
         )
         for entry in log.split("//")[1:]:  # No path has two slashes in a row.
             parents, *files = entry.replace("\0\n", "\0").split("\0")
             if parents:
-                yield parents.split()[0], list(filter(None, files))
+                yield parents.split()[0], list(filter(None, files)), self._store(git, self.urls[0])
 
     def close(self) -> None:
         for store in self._stores.values():

@@ -22,14 +22,16 @@ def last_rendered(
     waiting = {holder.id: holder for holder in broken}
     paths = {holder.id: _depends_on(holder, tree, side) for holder in broken}
     tries = 0
-    for commit, files in side.repositories.earlier_commits(side.commit, limits.BASELINE_COMMITS) if broken else ():
+    for commit, files, objects in (
+        side.repositories.earlier_commits(side.commit, limits.BASELINE_COMMITS) if broken else ()
+    ):
         if not waiting or tries == limits.BASELINE_TRIES:
             return
         edited = with_folders(files)
         if not (affected := [key for key in waiting if not edited.isdisjoint(paths[key])]):
             continue
         tries += 1
-        then = replace(side, snapshot=side.repositories.snapshot(commit), commit=commit)
+        then = replace(side, snapshot=objects.snapshot(commit), commit=commit)
         earlier = {holder.id: holder for holder in paired_with(tree, builder.build(roots, then)).holders()}
         found = [earlier[key] for key in affected if key in earlier]
         store.render(holder for holder in found if isinstance(holder, AppNode))
