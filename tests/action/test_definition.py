@@ -11,8 +11,7 @@ import yaml
 from support.programs import require
 
 from argoplan.config.options import OPTIONS
-from argoplan.github.reports import report_to_job
-from argoplan.github.runner import Runner
+from argoplan.github.runner import Runner, report_to_job
 from argoplan.model.plan import Plan
 
 ROOT = Path(__file__).parents[2]

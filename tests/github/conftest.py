@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from support.github.project import Project
 
+from argoplan.commands.request import Request
 from argoplan.github import api
-from argoplan.github.command import GitHubRun, run
+from argoplan.github.command import run
 
 
 @dataclass
@@ -80,8 +81,12 @@ def checkout(project):
 def plan(project, step, checkout):
     """Run `argoplan github` for an event. With None for `workspace`, nothing is checked out."""
 
-    def run_job(event, token="write", workspace=checkout, flags=None, **options):
+    def run_job(event, token="write", workspace=checkout, flags=None, pull_request=None, **options):
         flags = {"cache_dir": str(project.folder / "cache")} | (flags or {})
-        return step(event, lambda env, folder: run(GitHubRun(workspace or folder, flags, **options), env), token)
+
+        def command(env, folder):
+            return run(Request(workspace or folder, flags, **options), env, pull_request=pull_request)
+
+        return step(event, command, token)
 
     return run_job

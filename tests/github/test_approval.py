@@ -5,8 +5,9 @@ from support.github.double import Fault
 from support.github.project import BREAK, DELETE_ONE, DELETE_TWO, DOCS, NUMBER, volume
 from support.repos import config_map
 
-from argoplan.github import command, record
+from argoplan.github import command
 from argoplan.github.approval import LABEL
+from argoplan.github.comment import MAX_DIGESTS
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Block
 
@@ -168,7 +169,7 @@ def test_direct_push_is_not_approved(approved, project, plan):
     assert plan(project.push_main(DELETE_ONE)).outcome == "blocked"
 
 
-@pytest.mark.parametrize("size", [record.MAX_DIGESTS - 1, 20_000])
+@pytest.mark.parametrize("size", [MAX_DIGESTS - 1, 20_000])
 def test_digests_fit_however_many_there_are(project, github, plan, monkeypatch, size):
     def plan_blocking(count):
         blocks = tuple(Block(f"{n:016x}", "db", f"PersistentVolumeClaim db/é{n}", "guard: any") for n in range(count))

@@ -8,9 +8,10 @@ from support.github.project import BREAK, DELETE_ONE, DOCS, EDIT, NULL, NUMBER
 from support.programs import require
 from support.repos import config_map
 
+from argoplan.commands.request import Request
 from argoplan.errors import RunError
 from argoplan.github import command
-from argoplan.github.command import GitHubRun, run
+from argoplan.github.command import run
 
 OTHERS = {"db/settings.yaml": config_map("settings", level="theirs")}
 
@@ -22,7 +23,7 @@ def checkout():
 
 @pytest.fixture
 def requests(monkeypatch):
-    """What the engine is asked."""
+    """What `plan_change` is asked."""
     seen, plan_change = [], command.plan_change
     monkeypatch.setattr(command, "plan_change", lambda request: seen.append(request) or plan_change(request))
     return seen
@@ -254,4 +255,4 @@ def test_shard_posts_nothing(project, github, plan):
 
 def test_outside_actions_it_says_so(tmp_path):
     with pytest.raises(RunError, match="GITHUB_REPOSITORY is not set"):
-        run(GitHubRun(tmp_path), {})
+        run(Request(tmp_path), {})

@@ -9,6 +9,10 @@ from support.programs import require
 from support.repos import Repo, config_map
 from support.servers import LOGIN, chart_server
 
+from argoplan.commands.request import Request
+from argoplan.github.commits import credentials
+from argoplan.github.event import read_event
+
 PRIVATE = "of-the-private-chart"
 PRINTED = "OF-THE-PLUGIN"
 PLUGIN = {
@@ -52,6 +56,17 @@ def change(project, site):
         "loud/settings.yaml": config_map("settings", word=PRINTED.lower()),
         "web/kustomization.yaml": "resources: [settings.yaml]\nnamePrefix: public-\n",
     }
+
+
+def test_repr_of_an_event_and_of_a_request_holds_no_token(tmp_path):
+    (tmp_path / "event.json").write_text("{}")
+    variables = {"REPOSITORY": "acme/deploy", "EVENT_NAME": "push", "EVENT_PATH": str(tmp_path / "event.json")}
+    event = read_event({f"GITHUB_{name}": value for name, value in (variables | {"TOKEN": "personal"}).items()})
+    request = Request(tmp_path, head="topic", git_config=credentials(event))
+    encoded = base64.b64encode(b"x-access-token:personal").decode()
+    assert encoded in str(request.git_config)
+    shown = f"{event!r} {request!r}"
+    assert [text in shown for text in ("acme/deploy", "topic", "personal", encoded)] == [True, True, False, False]
 
 
 def cached(project):

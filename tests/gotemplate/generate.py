@@ -3,9 +3,9 @@
 import json
 
 from argoplan.gotemplate import builtins, sprig
-from argoplan.gotemplate.calls import signature_of
+from argoplan.gotemplate.expressions import signature_of
+from argoplan.gotemplate.sprig.dates import Location, Month, Time
 from argoplan.gotemplate.sprig.durations import Duration
-from argoplan.gotemplate.sprig.times import Location, Month, Time
 from argoplan.gotemplate.sprig.versions import VersionPointer
 
 FUNCTIONS = builtins.FUNCTIONS | {name: f for group in sprig.GROUPS for name, f in sprig.functions_in(group).items()}

@@ -7,7 +7,7 @@ from gotemplate import generate, oracle
 
 from argoplan import limits
 from argoplan.gotemplate import TemplateError, parse
-from argoplan.gotemplate.calls import signature_of
+from argoplan.gotemplate.expressions import signature_of
 
 EXTREMES = {
     int: ["0", "-1", "3", "308", "-323", "100000", "9223372036854775807", "-9223372036854775808"],

@@ -1,7 +1,7 @@
 """`explain`."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from argoplan.cli.console import inert
 from argoplan.commands.explain import Explanation, explain
@@ -35,7 +35,7 @@ def _lines(explanation: Explanation) -> Iterator[str]:
         yield from _section(heading, node.resources.message.splitlines())
 
 
-def _section(heading: str, lines: "Iterator[str] | list[str]") -> Iterator[str]:
+def _section(heading: str, lines: Iterable[str]) -> Iterator[str]:
     if indented := [f"  {line}" for line in lines]:
         yield from ("", f"{heading}:", *indented)
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from argoplan.cli.console import inert
-from argoplan.cli.revision import complain_of
+from argoplan.cli.listing import complain_of
 from argoplan.commands.init import Adoption, study
 from argoplan.commands.request import Request
 from argoplan.config.file import FILE_NAMES

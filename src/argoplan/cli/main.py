@@ -3,14 +3,15 @@
 import gc
 import importlib
 import io
+import json
 import os
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from argoplan.cli.console import complain
-from argoplan.cli.inputs import add_action_inputs
-from argoplan.cli.parser import UsageError, build_parser
+from argoplan.cli.parser import UsageError, add_action_inputs, build_parser
 from argoplan.config.words import read_flags
 from argoplan.errors import ArgoplanError
 from argoplan.model.plan import problem_of
@@ -19,14 +20,14 @@ from argoplan.model.plan import problem_of
 _MODULES = {
     "diff": "plans",
     "report": "plans",
-    "github": "publishing",
-    "publish": "publishing",
+    "github": "plans",
+    "publish": "plans",
     "render": "render",
-    "list": "tree",
+    "list": "listing",
     "explain": "explain",
     "init": "init",
     "clusters": "clusters",
-    "schema": "schema",
+    "schema": "main",
 }
 
 
@@ -56,3 +57,12 @@ def _prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+def run_schema(arguments: Namespace) -> int:
+    from argoplan.config.file import settings_schema
+    from argoplan.report.plan_file import plan_schema
+
+    schema = settings_schema() if arguments.name == "config" else plan_schema()
+    print(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema, indent=2))
+    return 0

@@ -1,21 +1,27 @@
-"""`diff` and `report`."""
+"""The commands that make a plan or pass one on: `diff`, `report`, `github` and `publish`."""
 
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from argoplan import limits
 from argoplan.cli.console import progress_bar, wants_color
-from argoplan.cli.exits import exit_codes
 from argoplan.commands.request import Request
 from argoplan.crash import explained
 from argoplan.errors import ConfigError
-from argoplan.model.plan import Plan, problem_of
+from argoplan.model.plan import Outcome, Plan, problem_of
 from argoplan.report.plan_file import plan_from_json, plan_to_json
+
+# One exit code for each outcome, never shared between "changes" and "failure".
+_USUAL = {Outcome.UNCHANGED: 0, Outcome.CHANGES: 1, Outcome.FAILURE: 2, Outcome.BLOCKED: 3}
+_DETAILED = _USUAL | {Outcome.CHANGES: 2, Outcome.FAILURE: 1}
 
 
 def run_diff(arguments: Namespace) -> int:
-    codes = exit_codes(arguments)
+    codes = _exit_codes(arguments)
     if "" in (arguments.base, arguments.head):
         # Most often a script's variable is unset, and a default in its place could compare a commit with itself.
         raise ConfigError(
@@ -24,15 +30,7 @@ def run_diff(arguments: Namespace) -> int:
     if arguments.live and (arguments.base or arguments.flags.get("shard")):
         raise ConfigError("--live takes the cluster for the base, so it goes with neither --base nor --shard")
     with progress_bar() as progress:
-        request = Request(
-            arguments.directory,
-            arguments.flags,
-            arguments.base,
-            arguments.head,
-            tuple(arguments.files),
-            live=arguments.live,
-            progress=progress,
-        )
+        request = replace(_request(arguments), progress=progress)
         if shard := arguments.flags.get("shard"):
             from argoplan.commands.diff import render_shard
 
@@ -49,7 +47,7 @@ def run_diff(arguments: Namespace) -> int:
 
 
 def run_report(arguments: Namespace) -> int:
-    codes = exit_codes(arguments)
+    codes = _exit_codes(arguments)
     plan = plan_from_json(_read(arguments.plan), file=str(arguments.plan))
     sys.stdout.write(_report(plan, arguments.output))
     return codes[plan.outcome]
@@ -79,3 +77,40 @@ def _read(file: Path) -> bytes:
             return stream.read(limits.PLAN_FILE_BYTES + 1)
     except OSError as error:
         raise ConfigError(f"cannot read {file}: {error.strerror}", file=str(file)) from None
+
+
+def run_github(arguments: Namespace) -> int:
+    from argoplan.github.command import run
+
+    # The job is the required check, and changes are no reason for it to be red.
+    codes = _exit_codes(arguments, changes=0)
+    number = (arguments.pull_request or "").removeprefix("#")
+    if number and not (number.isdecimal() and len(number) < 12):
+        raise ConfigError("--pull-request takes the pull request's number")
+    return codes[run(_request(arguments), os.environ, pull_request=int(number) if number else None)]
+
+
+def run_publish(arguments: Namespace) -> int:
+    from argoplan.github.fork import publish
+
+    publish(arguments.plan, arguments.flags, os.environ)
+    return 0
+
+
+def _request(arguments: Namespace) -> Request:
+    files = tuple(arguments.files)
+    return Request(arguments.directory, arguments.flags, arguments.base, arguments.head, files, live=arguments.live)
+
+
+def _exit_codes(arguments: Namespace, *, changes: int = 1) -> dict[Outcome, int]:
+    """`changes` is the command's own code for that outcome."""
+    chosen = arguments.diff_exit_code
+    if arguments.detailed_exitcode + arguments.no_error_on_diff + (chosen is not None) > 1:
+        raise ConfigError("--detailed-exitcode, --no-error-on-diff and --diff-exit-code exclude each other")
+    if arguments.detailed_exitcode:
+        return _DETAILED
+    if chosen is None:
+        return _USUAL | {Outcome.CHANGES: 0 if arguments.no_error_on_diff else changes}
+    if not chosen.isdecimal() or len(chosen) > 3 or int(chosen) > 255 or int(chosen) in (2, 3):
+        raise ConfigError("--diff-exit-code takes a number from 0 to 255, but not 2 (failure) or 3 (blocked)")
+    return _USUAL | {Outcome.CHANGES: int(chosen)}

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from argoplan.cli.revision import FAILURE, complain_of, errors_of, evaluate
+from argoplan.cli.listing import FAILURE, complain_of, errors_of, evaluate
 from argoplan.commands.listing import Listing
 from argoplan.errors import ConfigError
 from argoplan.manifests.dump import dump_yaml

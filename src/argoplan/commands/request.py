@@ -24,3 +24,8 @@ class Request(Struct, frozen=True):
     trust: TrustPolicy = TrustPolicy()
     git_config: Mapping[str, str] = field(default_factory=dict)  # For fetches from this repository, such as a header.
     progress: Callable[[int, int], None] | None = None  # Apps rendered, and apps to render so far.
+
+    def __repr__(self) -> str:
+        """Without `git_config`, which may hold a token."""
+        shown = (f"{name}={getattr(self, name)!r}" for name in self.__struct_fields__ if name != "git_config")
+        return f"Request({', '.join(shown)})"

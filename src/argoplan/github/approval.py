@@ -6,8 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from argoplan.github.api import Api, ApiError
+from argoplan.github.comment import Record, among, hashes_of
 from argoplan.github.event import PullRequest, number_at, text_at
-from argoplan.github.record import Record, among, hashes_of
 from argoplan.model.plan import Plan
 
 LABEL = "argoplan:allow-delete"

@@ -26,7 +26,7 @@ class Change(Struct, frozen=True):
     kind: Kind
     base: str  # A revision. Empty before a repository's first commit.
     head: str
-    target: str | None  # The branch that the change lands on; None leaves it to the engine.
+    target: str | None  # The branch that the change lands on; None: found as `diff` finds it.
     default_branch: str
     pull: PullRequest | None = None  # For a merge group, the one that is queued.
     test_merge: str = ""  # GitHub's merge of head into base, if it may be trusted to be that.

@@ -5,9 +5,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from msgspec import Struct, field, structs
+from msgspec import structs
 
 from argoplan.commands.diff import load_config, plan_change, render_shard
 from argoplan.commands.request import Request
@@ -25,27 +24,20 @@ from argoplan.github.runner import Runner
 from argoplan.model.plan import Context, Outcome, Plan, Problem
 
 
-class GitHubRun(Struct, frozen=True):
-    directory: Path
-    flags: Mapping[str, Any] = field(default_factory=dict)  # The attributes of Config that the user gave.
-    base: str | None = None
-    head: str | None = None
-    pull_request: int | None = None
-    files: tuple[Path, ...] = ()
-    live: bool = False
+def run(asked: Request, environ: Mapping[str, str], *, pull_request: int | None = None) -> Outcome:
+    """`asked` is what the user gave, and the event fills in the rest. Raises only outside GitHub Actions.
 
-
-def run(options: GitHubRun, environ: Mapping[str, str]) -> Outcome:
-    """Raises only outside GitHub Actions. A shard, and a deleted branch, have no plan and count as unchanged."""
+    A shard, and a deleted branch, have no plan and count as unchanged.
+    """
     event, runner = read_event(environ), Runner(environ)
     if is_deleted_ref(event):
         runner.notice("The push deletes its branch or tag, so there is nothing to plan.")
         return Outcome.UNCHANGED
     # Until the settings are read, the author's own label is in doubt.
-    posting = Posting(event, Api(event), runner, replace(Config(**options.flags), no_self_approval=True))
+    posting = Posting(event, Api(event), runner, replace(Config(**asked.flags), no_self_approval=True))
     is_shard = bool(posting.config.shard)
     try:
-        return _render_shard(options, posting) if is_shard else _plan(options, posting)
+        return (_render_shard if is_shard else _plan)(asked, pull_request, posting)
     except Exception as error:
         cause = explained(error)
         problem = Problem("Run", "", cause.message, cause.file, cause.line)
@@ -55,8 +47,8 @@ def run(options: GitHubRun, environ: Mapping[str, str]) -> Outcome:
     return posting.post(Plan(errors=(problem,), context=Context(head=posting.commit, title=posting.config.title)))
 
 
-def _plan(options: GitHubRun, posting: Posting) -> Outcome:
-    with _prepared(options, posting) as (request, commits), posting.runner.commands_stopped():
+def _plan(asked: Request, pull_request: int | None, posting: Posting) -> Outcome:
+    with _prepared(asked, pull_request, posting) as (request, commits), posting.runner.commands_stopped():
         with suppress(ArgoplanError):  # The plan reports it.
             posting.config = load_config(request)
         plan = plan_change(request)
@@ -64,38 +56,37 @@ def _plan(options: GitHubRun, posting: Posting) -> Outcome:
     return posting.post(plan, annotations)
 
 
-def _render_shard(options: GitHubRun, posting: Posting) -> Outcome:
-    with _prepared(options, posting) as (request, _), posting.runner.commands_stopped():
+def _render_shard(asked: Request, pull_request: int | None, posting: Posting) -> Outcome:
+    with _prepared(asked, pull_request, posting) as (request, _), posting.runner.commands_stopped():
         rendered = render_shard(request)
     posting.runner.log(f"Shard {posting.config.shard} rendered {rendered} of the apps into the cache.")
     return Outcome.UNCHANGED
 
 
 @contextmanager
-def _prepared(options: GitHubRun, posting: Posting) -> Iterator[tuple[Request, Commits]]:
+def _prepared(asked: Request, pull_request: int | None, posting: Posting) -> Iterator[tuple[Request, Commits]]:
     event = posting.event
-    change = find_change(event, posting.api, base=options.base, head=options.head, number=options.pull_request)
+    change = find_change(event, posting.api, base=asked.base, head=asked.head, number=pull_request)
     posting.change = change
     posting.commit = change.reported_commit if is_commit_id(change.reported_commit) else ""
     with TemporaryDirectory(prefix="argoplan-") as scratch:
-        commits = find_commits(change, event, options.directory, Path(scratch))
+        commits = find_commits(change, event, asked.directory, Path(scratch))
         if commits.head == change.test_merge and not is_on_target(commits.base, change, event, posting.api):
-            commits = find_commits(structs.replace(change, test_merge=""), event, options.directory, Path(scratch))
+            commits = find_commits(structs.replace(change, test_merge=""), event, asked.directory, Path(scratch))
         posting.commit = posting.commit or commits.own_head
-        yield _request(options, event, change, commits), commits
+        yield _request(asked, event, change, commits), commits
 
 
-def _request(options: GitHubRun, event: Event, change: Change, commits: Commits) -> Request:
+def _request(asked: Request, event: Event, change: Change, commits: Commits) -> Request:
     # Every pull request can read the default branch's cache, and there finds its base rendered.
     is_default_tip = event.ref == f"refs/heads/{change.default_branch}" and commits.head == event.sha
-    warms = is_default_tip and not change.pull and not options.flags.get("no_cache")
-    return Request(
+    warms = is_default_tip and not change.pull and not asked.flags.get("no_cache")
+    return structs.replace(
+        asked,
         directory=commits.git.directory,
-        flags={"all": True, **options.flags} if warms else options.flags,
+        flags={"all": True, **asked.flags} if warms else asked.flags,
         base=commits.base,
         head=commits.head,
-        files=options.files,
-        live=options.live,
         direct=commits.direct,
         shown_head=commits.own_head,
         default_branch=change.default_branch,

@@ -2,19 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from argoplan.config.options import Config
 from argoplan.github.annotations import Annotation
 from argoplan.github.api import Api, ApiError, Refused
 from argoplan.github.change import Change, Kind
-from argoplan.github.checks import MAX_SUMMARY_BYTES, Checks
 from argoplan.github.event import Event, PullRequest, parse_pull_request, text_at
-from argoplan.github.reports import report_to_job
 from argoplan.github.review import NOT_APPROVABLE, Author, Review, Reviewed, carry_approval
-from argoplan.github.runner import Runner
+from argoplan.github.runner import Runner, report_to_job
 from argoplan.model.plan import Outcome, Plan
 from argoplan.report.markdown import render_markdown
+from argoplan.report.text import clip
 from argoplan.report.verdict import verdict
+
+_SUMMARY_BYTES = 65_535
+_TITLE_CHARACTERS = 255
+_DESCRIPTION_CHARACTERS = 140
+
+_CONCLUSIONS = {
+    Outcome.UNCHANGED: "success",
+    Outcome.CHANGES: "neutral",
+    Outcome.BLOCKED: "action_required",
+    Outcome.FAILURE: "failure",
+}
+_STATES = {
+    Outcome.UNCHANGED: "success",
+    Outcome.CHANGES: "success",
+    Outcome.BLOCKED: "failure",
+    Outcome.FAILURE: "error",
+}
 
 
 @dataclass(slots=True)
@@ -72,26 +89,65 @@ class Posting:
         return [reviewed.note] if reviewed.note else []
 
     def _mark_commit(self, plan: Plan, notes: Sequence[str], annotations: Sequence[Annotation]) -> bool:
-        """Whether a check run was made, which then carries the annotations."""
+        """A check run, and a commit status on request or where that is refused.
+
+        Returns whether a check run was made, which then carries the annotations.
+        """
         url = self.event.run_url
-        is_gate = self.change is not None and self.change.kind in (Kind.PULL_REQUEST, Kind.MERGE_GROUP)
-        checks = Checks(self.api, self.commit, self.config.comment_id, url, "" if is_gate else self.event.name)
-        summary = render_markdown(plan, limit=MAX_SUMMARY_BYTES, full_plan_url=url, notes=notes)
-        try:
-            checks.check_run(plan.outcome, verdict(plan), summary, annotations)
-            has_check_run = True
-        except ApiError as error:
-            self._say("No check run", error, "checks: write")
-            has_check_run = False
+        suffix = f" ({self.config.comment_id})" if self.config.comment_id else ""
+        if self.change is None or self.change.kind not in (Kind.PULL_REQUEST, Kind.MERGE_GROUP):
+            suffix += f" on {self.event.name}"  # The plan is no pull request's, though its commit may be one's head.
+        # A job is often named argoplan, and is the one to require.
+        check = {"name": f"argoplan result{suffix}", "head_sha": self.commit} | _check_run(
+            plan, url, notes, annotations
+        )
+        has_check_run = self._send("/check-runs", check, "No check run", "checks: write")
         if self.config.commit_status or not has_check_run:
-            try:
-                checks.status(plan.outcome, verdict(plan))
-            except ApiError as error:
-                self._say("No commit status", error, "statuses: write")
+            status = {"context": f"argoplan status{suffix}"} | _status(plan, url)
+            self._send(f"/statuses/{self.commit}", status, "No commit status", "statuses: write")
         return has_check_run
+
+    def _send(self, path: str, body: dict[str, Any], loss: str, permission: str) -> bool:
+        """Repeating a check run or a status is harmless: GitHub shows the latest of each name."""
+        try:
+            self.api.patiently(lambda: self.api.send("POST", path, body))
+        except ApiError as error:
+            self._say(loss, error, permission)
+            return False
+        return True
 
     def _say(self, what: str, error: ApiError, permission: str) -> None:
         if isinstance(error, Refused):
             self.runner.notice(f"{what}: the token lacks `{permission}`, or the run is a fork's ({error.message}).")
         else:
             self.runner.warning(f"{what}: {error.message}.")
+
+
+def _check_run(plan: Plan, url: str, notes: Sequence[str], annotations: Sequence[Annotation]) -> dict[str, Any]:
+    """Complete in one request, since a workflow may not be able to change a conclusion afterwards."""
+    return {
+        "status": "completed",
+        "conclusion": _CONCLUSIONS[plan.outcome],
+        "details_url": url,
+        "output": {
+            "title": clip(verdict(plan), _TITLE_CHARACTERS),
+            "summary": render_markdown(plan, limit=_SUMMARY_BYTES, full_plan_url=url, notes=notes),
+            "annotations": [_annotation(annotation) for annotation in annotations],
+        },
+    }
+
+
+def _status(plan: Plan, url: str) -> dict[str, Any]:
+    plain = "".join(character for character in verdict(plan) if character <= "\uffff")  # GitHub refuses the rest.
+    return {"state": _STATES[plan.outcome], "description": clip(plain, _DESCRIPTION_CHARACTERS), "target_url": url}
+
+
+def _annotation(annotation: Annotation) -> dict[str, Any]:
+    return {
+        "path": annotation.path,
+        "start_line": annotation.line,
+        "end_line": annotation.line,
+        "annotation_level": annotation.level,
+        "title": clip(annotation.title, _TITLE_CHARACTERS),
+        "message": annotation.message,
+    }

@@ -6,9 +6,8 @@ from msgspec.structs import replace
 from argoplan.config.options import Config
 from argoplan.github import approval
 from argoplan.github.api import Api, ApiError
-from argoplan.github.comment import MAX_BYTES, Comment, find_comment, hidden_part, write_comment
+from argoplan.github.comment import MAX_BYTES, Comment, Record, Run, find_comment, hidden_part, write_comment
 from argoplan.github.event import PullRequest
-from argoplan.github.record import Record, Run
 from argoplan.model.plan import Plan
 from argoplan.report.markdown import render_markdown
 

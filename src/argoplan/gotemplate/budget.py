@@ -69,7 +69,7 @@ def sorted_keys(mapping: dict[str, Any]) -> list[str]:
 
 
 def spend_on_tree(value: Any) -> None:
-    """Charge for a whole value, for the sake of code that walks it without counting."""
+    """Charge for a whole value, for the sake of code that visits it without counting."""
     spend(1)
     if isinstance(value, str):
         spend_on_text(value)

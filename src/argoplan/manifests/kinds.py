@@ -46,7 +46,7 @@ _BUILTIN_IS_NAMESPACED = {
     ("extensions", "ReplicaSet"): True,
 } | {(api.group, api.kind): api.is_namespaced for api in _APIS}
 
-# Widely used, and their definitions usually come from a remote chart that a plan has no other reason to open.
+# Widely used, and their definitions usually come from a remote chart that a plan has no other reason to render.
 _CLUSTER_SCOPED_CUSTOM_KINDS = {
     "apiextensions.crossplane.io": ("CompositeResourceDefinition", "Composition", "EnvironmentConfig"),
     ARGO_GROUP: ("ClusterAnalysisTemplate", "ClusterWorkflowTemplate"),

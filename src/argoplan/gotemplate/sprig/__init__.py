@@ -9,16 +9,16 @@ from typing import Any
 
 GROUPS = (
     *("strings", "defaults", "dicts", "lists", "paths", "numbers", "words", "jsontext", "regex", "encodings"),
-    *("versions", "urls", "dates", "chance", "passwords", "certificates"),
+    *("versions", "urls", "dates", "randomness", "passwords", "certificates"),
 )
 
 MUTATING = frozenset(["set", "unset", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite", "sortAlpha"])
 
 # The date functions count because they fall back on the present time when they are not given one.
 _CLOCK = "now ago durationRound date dateInZone date_in_zone htmlDate htmlDateInZone"
-_CHANCE = "randAlpha randAlphaNum randAscii randNumeric randInt randBytes shuffle uuidv4 bcrypt htpasswd encryptAES"
+_RANDOM = "randAlpha randAlphaNum randAscii randNumeric randInt randBytes shuffle uuidv4 bcrypt htpasswd encryptAES"
 _KEYS = "genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey"
-VOLATILE = frozenset(f"{_CLOCK} {_CHANCE} {_KEYS}".split())
+VOLATILE = frozenset(f"{_CLOCK} {_RANDOM} {_KEYS}".split())
 
 
 def functions_in(group: str) -> dict[str, Callable[..., Any]]:

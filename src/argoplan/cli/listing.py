@@ -1,18 +1,23 @@
-"""`list`."""
+"""`list`, and what the other commands on one revision share with it."""
 
 import json
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from argoplan.cli.console import inert
-from argoplan.cli.revision import FAILURE, complain_of, errors_of, evaluate
-from argoplan.commands.listing import Listing
+from msgspec.structs import asdict, replace
+
+from argoplan.cli.console import complain, inert, progress_bar
+from argoplan.commands.listing import Listing, list_revision
+from argoplan.commands.request import Request
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Failed, Unevaluated
-from argoplan.model.plan import Status
+from argoplan.model.plan import Problem, Status
 from argoplan.model.tree import AppNode, AppTree, Node, SetNode, object_of
-from argoplan.report.text import count
+from argoplan.report.text import count, listed, plural
+
+FAILURE = 2
+_NAMES_SHOWN = 20
 
 
 def run_list(arguments: Namespace) -> int:
@@ -73,3 +78,26 @@ def _describe(node: Node) -> str:
 def _source(source: dict[str, Any]) -> str:
     chart = dig_text(source, "chart")
     return f"chart {chart} {dig_text(source, 'targetRevision')}" if chart else dig_text(source, "path")
+
+
+def evaluate(arguments: Namespace, *, resources: bool = False) -> Listing:
+    with progress_bar() as progress:
+        files = tuple(arguments.files)
+        request = Request(arguments.directory, arguments.flags, head=arguments.head, files=files, progress=progress)
+        return list_revision(request, resources=resources)
+
+
+def errors_of(revision: Listing) -> list[dict[str, Any]]:
+    return [asdict(problem) for problem in revision.problems]
+
+
+def complain_of(revision: Listing) -> None:
+    """One fault may hit hundreds of apps, so each message is given once, with all their names."""
+    alike: dict[tuple[str, str, Status], list[Problem]] = {}
+    for problem in (*revision.notes, *revision.problems):
+        alike.setdefault((problem.kind, problem.message, problem.status), []).append(problem)
+    for problems in alike.values():
+        names = list(dict.fromkeys(problem.name for problem in problems))
+        first = problems[0]
+        kind = plural(first.kind) if names[1:] and first.has_subject else first.kind
+        complain(replace(first, kind=kind, name=listed(names, most=_NAMES_SHOWN)))
