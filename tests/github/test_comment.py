@@ -114,12 +114,13 @@ def test_failed_fetch_still_posts(project, github, plan):
 
 
 def test_crash_still_posts_without_its_text(project, github, plan, monkeypatch):
-    monkeypatch.setattr(command, "plan_change", lambda request: {}["a value of a manifest ##[error]"])
+    value = "a value of a manifest ##[error]"  # On a line of its own, since a traceback quotes the one that fails.
+    monkeypatch.setattr(command, "plan_change", lambda request: {}[value])
     job = plan(project.open(EDIT))
     assert job.outcome == job.outputs["outcome"] == "failure"
     assert "KeyError" in bodies(github)[0]
-    assert "a value of a manifest" not in bodies(github)[0]
-    assert "a value of a manifest ##[error]" in job.log
+    assert "a value of a manifest" not in bodies(github)[0] + job.log
+    assert "{}[value]" in job.log
     assert job.commands == []
 
 
