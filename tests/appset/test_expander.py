@@ -9,7 +9,7 @@ from appset.sets import appset, elements, expand, git, matrix, merge, names, sid
 
 from argoplan import limits
 from argoplan.appset.expander import Expander
-from argoplan.appset.inventory import advice_for
+from argoplan.appset.generators.clusters import advice_for
 from argoplan.appset.watch import watched_prefixes
 from argoplan.argocd.apps import ApplicationSet
 from argoplan.argocd.settings import ArgoSettings, Cluster

@@ -4,8 +4,7 @@ import pytest
 
 from argoplan.argocd.metadata import LAST_APPLIED
 from argoplan.argocd.settings import ArgoSettings
-from argoplan.cluster.ownership import ARGO_CD, applied_fields
-from argoplan.cluster.tracking import INSTALLATION_ID, TRACKING_ID, Tracker
+from argoplan.cluster.ownership import ARGO_CD, INSTALLATION_ID, TRACKING_ID, Tracker, applied_fields
 
 MARK = {TRACKING_ID: "shop:/Service:prod/web"}
 LABEL = {"labels": {"app.kubernetes.io/instance": "shop"}}

@@ -6,7 +6,7 @@ import pytest
 
 from argoplan.argocd.settings import Cluster, CustomKind
 from argoplan.config.options import Config
-from argoplan.discovery.settings.build import SettingsFinder, is_setting
+from argoplan.discovery.settings import SettingsFinder, is_setting
 from argoplan.git.snapshot import snapshot_of
 from argoplan.manifests.load import load_documents
 

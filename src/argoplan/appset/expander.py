@@ -8,8 +8,7 @@ from argoplan.appset.generators import dispatch
 from argoplan.appset.generators.context import Context, GitMemo
 from argoplan.appset.given import GivenParameters
 from argoplan.appset.parameters import Row, check_count
-from argoplan.appset.renderer import FieldError
-from argoplan.appset.syntax import Syntax, syntax_of
+from argoplan.appset.renderer import FieldError, Syntax, syntax_of
 from argoplan.appset.template import AppTemplate, Generated, Style, overridden
 from argoplan.appset.validation import Targets
 from argoplan.argocd import globs

@@ -6,8 +6,8 @@ from functools import partial
 from msgspec import Struct
 
 from argoplan.argocd.metadata import SECRET_TYPE
+from argoplan.cluster.ownership import live_key
 from argoplan.cluster.server import EVERYWHERE, Api, Server, in_parallel
-from argoplan.cluster.tracking import live_key
 from argoplan.errors import RunError
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
 from argoplan.manifests.values import Manifest, dig_map

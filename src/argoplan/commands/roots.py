@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from argoplan import limits
 from argoplan.commands.services import Services
-from argoplan.discovery.find import find_roots, guess_repo_url
+from argoplan.discovery.find import find_roots
+from argoplan.discovery.repo_url import guess_repo_url
 from argoplan.discovery.roots import Root
 from argoplan.errors import Broken, ConfigError
 from argoplan.git.side import Side

@@ -17,7 +17,7 @@ from argoplan.appset.given import GivenParameters
 from argoplan.argocd.settings import CustomKind
 from argoplan.commands.request import Request
 from argoplan.config.merge import load
-from argoplan.discovery.settings.build import SettingsFinder
+from argoplan.discovery.settings import SettingsFinder
 from argoplan.discovery.survey import survey
 from argoplan.errors import RunError
 from argoplan.git import urls

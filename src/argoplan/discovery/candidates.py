@@ -8,15 +8,14 @@ from functools import cached_property, lru_cache
 from argoplan.argocd.apps import APP_KINDS
 from argoplan.discovery.charts import CHART_FILE, Charts, makes_apps
 from argoplan.discovery.kustomizations import Kustomizations
-from argoplan.discovery.paths import MANIFEST_SUFFIXES, ancestors, folder_of, is_within, join
 from argoplan.discovery.roots import Root, RootKind, read_manifests
-from argoplan.discovery.settings.build import is_setting
+from argoplan.discovery.settings import is_setting
 from argoplan.discovery.survey import Mark, survey
 from argoplan.errors import Broken
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.values import Manifest, dig, dig_map, dig_text
-from argoplan.model.paths import upwards
+from argoplan.model.paths import MANIFEST_SUFFIXES, ancestors, folder_of, is_within, join, reachable, upwards
 
 _WHOLE_OBJECT = re.compile(
     rb"""^(?:\xef\xbb\xbf)?(?:kind:\s*["']?|[ \t]*"kind":\s*"|\{.*kind"?:\s*"?)App(?:lication|Project)""", re.M
@@ -74,13 +73,7 @@ class Layout:
 
     def leading_to(self, file: str) -> set[str]:
         """The kustomization files, Chart.yaml files, links and Jsonnet files from which a render reaches this one."""
-        found: set[str] = set()
-        todo = [file]
-        while todo:
-            new = self._readers(todo.pop()) - found
-            found |= new
-            todo += new
-        return found
+        return reachable([file], self._readers)
 
     def _readers(self, file: str) -> set[str]:
         if file not in self._known_readers:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from argoplan.discovery.paths import ancestors, folder_of, join
 from argoplan.discovery.survey import Mark, Survey
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import dig_list, dig_text
+from argoplan.model.paths import ancestors, folder_of, join, reachable
 
 CHART_FILE = "Chart.yaml"
 
@@ -71,11 +71,7 @@ class Charts:
             for chart in self._readers(path)
             if any(makes_apps(dig_text(each, "name")) for each in dig_list(self._metadata(chart), "dependencies"))
         )
-        todo = list(found)
-        while todo:
-            new = self.dependents.get(todo.pop(), set()) - found
-            found |= new
-            todo += new
+        found |= reachable(found, lambda chart: self.dependents.get(chart, ()))
         return sorted(
             chart for chart in found if not self.is_part(chart) and dig_text(self._metadata(chart), "type") != "library"
         )
@@ -96,7 +92,7 @@ class Charts:
         """By the folder of a `file://` dependency."""
         dependents: dict[str, set[str]] = {}
         for path, text in self._survey.texts(join(chart, CHART_FILE) for chart in self.folders):
-            for relative in re.findall(r"""file://([^\s"',}]+)""", text.decode(errors="replace")):
+            for relative in re.findall(r"""file://(?!/)([^\s"',}]+)""", text.decode(errors="replace")):
                 dependents.setdefault(join(folder_of(path), relative), set()).add(folder_of(path))
         return dependents
 

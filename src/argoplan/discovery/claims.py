@@ -1,20 +1,20 @@
 """Which apps read a candidate, and so stand above it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import takewhile
 
 from argoplan.argocd.apps import APP_KINDS, Application
 from argoplan.discovery.candidates import Candidate
 from argoplan.discovery.charts import CHART_FILE
 from argoplan.discovery.kustomizations import kustomization_file
-from argoplan.discovery.paths import ancestors, folder_of, join, literal_folder
 from argoplan.discovery.roots import RootKind
 from argoplan.git.side import Side
 from argoplan.manifests.identity import ARGO_GROUP, is_argo
 from argoplan.manifests.values import Manifest, dig, dig_map, dig_text
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
-from argoplan.model.paths import upwards
+from argoplan.model.paths import ancestors, folder_of, join, upwards
 from argoplan.model.tree import AppNode, AppTree
 
 _Object = tuple[str, str]  # Kind and name.
@@ -27,6 +27,11 @@ def source_folder(source: Manifest) -> str | None:
     return join("", path.lstrip("/"))
 
 
+def literal_folder(pattern: str) -> str:
+    """The part of a path that comes before any name with a template or a wildcard in it."""
+    return "/".join(takewhile(lambda name: not re.search(r"[{*?\[]", name), pattern.split("/")))
+
+
 def pointed_folders(manifests: Sequence[Manifest]) -> set[str]:
     """Where these Applications and sets seem to read from: of a templated path, its literal folders."""
     apps = (dig_map(each, "spec", "template") or each for each in manifests if is_argo(each, *APP_KINDS))
@@ -36,7 +41,7 @@ def pointed_folders(manifests: Sequence[Manifest]) -> set[str]:
 
 @dataclass
 class Claims:
-    """What the walks of one side have shown so far. Roots are known by their paths."""
+    """What the trees of one side have shown so far. Roots are known by their paths."""
 
     side: Side
     with_apps: set[str] = field(default_factory=set)  # Roots that hold an Application or a set.
@@ -44,24 +49,25 @@ class Claims:
     failing: set[str] = field(default_factory=set)  # Roots that fail, or that lead to an app which was seen to.
     complete: dict[str, set[_Object]] = field(default_factory=dict)  # Argo CD's objects, of roots that could be read.
     _halted_sets: dict[str, set[str]] = field(default_factory=dict)  # Their roots, by the folders that they point at.
-    _indexes: list["_Index"] = field(default_factory=list)
+    _apps: dict[str | None, list[AppNode]] = field(default_factory=dict)  # By each path that they read or name.
 
-    def add(self, walk: AppTree) -> None:
-        self._indexes.append(_Index(list(walk.apps.values()), self.side))
-        self.failing.update(path for path, root in walk.roots.items() if isinstance(root.resources, Failed))
-        self.failing.update(node.place.root for node in walk.apps.values() if isinstance(node.resources, Failed))
-        for path, root in walk.roots.items():
+    def add(self, tree: AppTree) -> None:
+        self.failing.update(path for path, root in tree.roots.items() if isinstance(root.resources, Failed))
+        self.failing.update(node.place.root for node in tree.apps.values() if isinstance(node.resources, Failed))
+        for path, root in tree.roots.items():
             if isinstance(root.resources, Rendered):
                 keys = root.resources.resources
                 self.complete[path] = {(key.kind, key.name) for key in keys if key.group == ARGO_GROUP}
                 if any(kind in APP_KINDS for kind, _ in self.complete[path]):
                     self.with_apps.add(path)
-        for each in walk.sets.values():
+        for each in tree.sets.values():
             self.with_apps.add(each.place.root)
             for folder in pointed_folders([each.appset.manifest]) if each.expansion.problem else ():
                 self._halted_sets.setdefault(folder, set()).add(each.place.root)
-        for node in walk.apps.values():
+        for node in tree.apps.values():
             self.with_apps.add(node.place.root)
+            for read in {*node.inputs.paths, *map(source_folder, _own_sources(node, self.side))}:
+                self._apps.setdefault(read, []).append(node)
             if isinstance(node.resources, Rendered) and any(
                 key.kind in APP_KINDS and key.group == ARGO_GROUP for key in node.resources.resources
             ):
@@ -71,7 +77,7 @@ class Claims:
         """The roots with an app that makes what the candidate holds."""
         return {node.place.root for node in self._near(candidate) if self._produces(node, candidate)}
 
-    def unopened_readers(self, candidate: Candidate) -> set[str]:
+    def possible_producers(self, candidate: Candidate) -> set[str]:
         """The roots with an app or a set that might produce it, had that not failed or been out of reach."""
         if candidate.root.kind is RootKind.FILE and kustomization_file(self.side.snapshot, candidate.folder):
             return set()  # An app of that folder gets only what the kustomization lists.
@@ -81,8 +87,7 @@ class Claims:
 
     def _near(self, candidate: Candidate) -> Iterator[AppNode]:
         for path in {self._entry_file(candidate), *upwards(candidate.root.location)}:
-            for index in self._indexes:
-                yield from index.by_path.get(path, ())
+            yield from self._apps.get(path, ())
 
     def _entry_file(self, candidate: Candidate) -> str:
         root = candidate.root
@@ -138,18 +143,3 @@ def _has_problem(node: AppNode) -> bool:
 
 def _own_sources(node: AppNode, side: Side) -> list[Manifest]:
     return [source for source in node.app.sources if side.is_ours(dig_text(source, "repoURL"))]
-
-
-@dataclass
-class _Index:
-    nodes: Sequence[AppNode]
-    side: Side
-
-    @cached_property
-    def by_path(self) -> Mapping[str | None, Sequence[AppNode]]:
-        """The apps by each path that they read or name as a source."""
-        index: dict[str | None, list[AppNode]] = {}
-        for node in self.nodes:
-            for path in {*node.inputs.paths, *map(source_folder, _own_sources(node, self.side))}:
-                index.setdefault(path, []).append(node)
-        return index

@@ -7,14 +7,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from argoplan.discovery.paths import ancestors, folder_of, join
 from argoplan.discovery.survey import Survey
 from argoplan.errors import Broken
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import dig_list, dig_text
-
-KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+from argoplan.model.paths import KUSTOMIZATION_NAMES, ancestors, folder_of, join, join_rooted, reachable
 
 _WORD = re.compile(rb"""[^\s/"',:=#\[\]{}]+""")
 _ENDS_UPWARDS = re.compile(rb"""\.\.(?:/\.?)?(?:[\s"',\]]|$)""")
@@ -70,7 +68,7 @@ def _existing(snapshot: Snapshot, folder: str, names: Iterable[Any]) -> Iterator
     for name in names:
         if isinstance(name, str) and 0 < len(name) < _MAX_PATH and "\n" not in name:
             try:
-                path = snapshot.resolve(join(folder, name)).path
+                path = snapshot.resolve(join_rooted(folder, name)).path
             except Broken:
                 continue
             if path != folder and snapshot.entry(path):
@@ -112,23 +110,11 @@ class Kustomizations:
 
     def reaching(self, paths: Iterable[str]) -> set[str]:
         """The kustomizations that lead to one of these, at any depth."""
-        found: set[str] = set()
-        todo = list(paths)
-        while todo:
-            new = set(self.users(todo.pop())) - found
-            found |= new
-            todo += new
-        return found
+        return reachable(paths, self.users)
 
     def reached_from(self, folder: str) -> set[str]:
         """All that a kustomization leads to, at any depth."""
-        found: set[str] = set()
-        todo = [folder]
-        while todo:
-            new = self[todo.pop()].references - found
-            found |= new
-            todo += (path for path in new if path in self.files)
-        return found
+        return reachable([folder], lambda path: self[path].references if path in self.files else ())
 
     @cached_property
     def _by_word(self) -> dict[bytes, list[str]]:

@@ -12,8 +12,7 @@ from argoplan import limits
 from argoplan.argocd.apps import APP_KINDS, Application
 from argoplan.argocd.settings import IN_CLUSTER
 from argoplan.discovery.kustomizations import kustomization_file, read_kustomization
-from argoplan.discovery.paths import join
-from argoplan.discovery.settings.build import is_setting
+from argoplan.discovery.settings import is_setting
 from argoplan.discovery.survey import survey
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
@@ -23,6 +22,7 @@ from argoplan.manifests.load import load_documents
 from argoplan.manifests.split import iter_manifests, unwrap_lists
 from argoplan.manifests.values import Document, Manifest, dig_text
 from argoplan.model.evaluation import Failed, Inputs, Output, Unevaluated
+from argoplan.model.paths import join, reachable
 
 Render = Callable[[Application], tuple[Inputs, Output | Failed | Unevaluated]]
 
@@ -145,18 +145,11 @@ def _parts(folder: str, side: Side, render: Render, seen: set[str], depth: int =
 
 def _reached(snapshot: Snapshot, folder: str) -> set[str]:
     """The files that a kustomization reads, and the folders of its charts."""
-    found = {folder}
-    todo = [folder]
-    files = set()
-    while todo:
-        path = todo.pop()
-        own = kustomization_file(snapshot, path)
-        files.add(own or path)
-        if own:
-            new = read_kustomization(snapshot, path).references - found
-            found |= new
-            todo += new
-    return files
+
+    def references(path: str) -> frozenset[str]:
+        return read_kustomization(snapshot, path).references if kustomization_file(snapshot, path) else frozenset()
+
+    return {kustomization_file(snapshot, path) or path for path in {folder} | reachable([folder], references)}
 
 
 def _paths(root: Root, snapshot: Snapshot) -> frozenset[str]:

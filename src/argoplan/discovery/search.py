@@ -1,18 +1,136 @@
 """Searches one side for roots. The head is searched in the light of the base: no edit turns a part into a root."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from argoplan.discovery.candidates import Candidate, Layout, layout_of
-from argoplan.discovery.paths import MANIFEST_SUFFIXES, aside_folder, folder_of, is_within
+from argoplan.discovery.claims import Claims, pointed_folders
 from argoplan.discovery.roots import Root, RootKind
-from argoplan.discovery.settle import Settlement, WalkRoots, in_order
-from argoplan.discovery.survey import Mark
+from argoplan.discovery.survey import Mark, aside_folder
 from argoplan.git.side import Side
-from argoplan.model.paths import upwards
+from argoplan.model.paths import MANIFEST_SUFFIXES, folder_of, is_within, reachable, upwards
+from argoplan.model.tree import AppTree
+
+BuildTree = Callable[[Sequence[Root], Side], AppTree]
+
+
+def in_order(roots: Collection[Root]) -> tuple[Root, ...]:
+    """One order everywhere, so that a tree built here is the very one that the plan asks for."""
+    return tuple(sorted(roots, key=lambda root: (root.path, root.group)))
+
+
+@dataclass
+class Settlement:
+    """Builds the trees of one side's candidates, likely parents first, and keeps those that no other produces."""
+
+    side: Side
+    build_tree: BuildTree
+    group: str | None  # None: each tree is a group of its own.
+    fixed: Sequence[Candidate] = ()  # Roots whatever the trees show.
+    kept: list[Candidate] = field(default_factory=list)
+    produced: list[Candidate] = field(default_factory=list)
+    claims: Claims = field(init=False)
+    _built: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.claims = Claims(self.side)
+
+    @property
+    def staying(self) -> list[Candidate]:
+        return [*self.fixed, *self.kept]
+
+    @property
+    def roots(self) -> tuple[Root, ...]:
+        return in_order([self._root(each) for each in self.staying])
+
+    def admit(self, candidates: Sequence[Candidate], established: Collection[str]) -> None:
+        """`established` are the paths of roots at the base: they stay, even if they now hold nothing."""
+        if not candidates or (len(candidates) == 1 and candidates[0].root.kind is RootKind.FILE and not self.roots):
+            self.kept += candidates
+            return
+        waiting = self.unclaimed(candidates)
+        while waiting:
+            wave = [each for each in waiting if each.root.path in established] or _likely_parents(waiting)
+            self.kept += wave
+            self._build(self.roots)
+            built = set(wave)
+            waiting = self.unclaimed([each for each in waiting if each not in built])
+        self._drop_produced(established)
+        self.kept = [each for each in self.kept if each.root.path in established or not self._adds_nothing(each)]
+
+    def unclaimed(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Those that no root so far produces. The others join `produced`."""
+        if not candidates:
+            return []
+        self._build(self.roots)
+        live = {root.path for root in self.roots} | {each.root.path for each in self.produced}
+        claimed = {each: bool(self.claims.producers(each) & live) for each in candidates}
+        self.produced += (each for each in candidates if claimed[each])
+        return [each for each in candidates if not claimed[each]]
+
+    def live_among(self, leftovers: Sequence[Candidate]) -> list[Candidate]:
+        """Those that a parent out of reach may produce; else those whose own apps render Applications, or would."""
+        staying = {root.path for root in self.roots}
+        if below := [each for each in leftovers if self.claims.possible_producers(each) & staying]:
+            return below
+        with_apps = [self._root(each) for each in leftovers if each.has_apps]
+        if not with_apps:
+            return []
+        self._build(in_order([*(root for root in self.roots if not root.group), *with_apps]))
+        parents = self.claims.with_children.union(*(self.claims.possible_producers(e) for e in self.kept if e.has_apps))
+        return [each for each in leftovers if each.root.path in parents]
+
+    def _root(self, candidate: Candidate) -> Root:
+        own = candidate.root.path if candidate.has_apps else ""
+        return replace(candidate.root, group=own if self.group is None else self.group)
+
+    def _build(self, roots: Sequence[Root]) -> None:
+        if not self._built.issuperset(root.path for root in roots):
+            self._built.update(root.path for root in roots)
+            self.claims.add(self.build_tree(roots, self.side))
+
+    def _drop_produced(self, established: Collection[str]) -> None:
+        """A candidate goes if one that stays leads to it. So of a cycle one is left: at best the base's."""
+        above = {each.root.path: self.claims.producers(each) for each in (*self.kept, *self.produced)}
+        staying = {root.path for root in self.roots}
+        for each in sorted(self.kept, key=lambda each: _claim_to_stay(each, established)):
+            if (reachable([each.root.path], lambda path: above.get(path, ())) - {each.root.path}) & staying:
+                staying.remove(each.root.path)
+                self.produced.append(each)
+        self.kept = [each for each in self.kept if each.root.path in staying]
+
+    def _adds_nothing(self, candidate: Candidate) -> bool:
+        """It only mentioned an Application; or it cannot be built, which the app that reads it already says."""
+        path = candidate.root.path
+        if candidate.root.kind is RootKind.FILE or path in self.claims.with_apps:
+            return False
+        if path in self.claims.complete:
+            return candidate.root.kind is RootKind.CHART or (candidate.has_apps and not self.claims.complete[path])
+        return bool(self.claims.possible_producers(candidate) - {path})
+
+
+def _claim_to_stay(candidate: Candidate, established: Collection[str]) -> tuple[bool, bool, int, str]:
+    path = candidate.root.path
+    return path in established, "root" in path or "bootstrap" in path, -path.count("/"), path
+
+
+def _likely_parents(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Those that the fewest others point at. It is only a guess that saves work: the trees decide."""
+    pointed = {each: pointed_folders(each.manifests) for each in candidates}
+    pointers = Counter(folder for folders in pointed.values() for folder in folders)
+
+    def pointers_at(candidate: Candidate) -> int:
+        location = candidate.root.location
+        return sum(pointers[folder] - (folder in pointed[candidate]) for folder in upwards(location))
+
+    counts = {each: pointers_at(each) for each in candidates}
+    fewest = min((count for each, count in counts.items() if each.has_apps), default=max(counts.values()))
+    return [each for each in candidates if counts[each] <= fewest]
 
 
 class _Standing(Enum):
@@ -32,20 +150,20 @@ class Searched(Struct, frozen=True):
     failing: frozenset[str]  # As in Claims; of a head, only those that did at the base too.
 
 
-def search_repository(side: Side, walk: WalkRoots, base: Searched | None) -> Searched:
+def search_repository(side: Side, build_tree: BuildTree, base: Searched | None) -> Searched:
     layout = layout_of(side.snapshot)
-    return _settle(_sorted_out(layout, "", base, discovering=True), Settlement(side, walk, None), layout, base)
+    return _settle(_sorted_out(layout, "", base, discovering=True), Settlement(side, build_tree, None), layout, base)
 
 
-def search_folder(folder: str, group: str, side: Side, walk: WalkRoots, base: Searched | None) -> Searched:
+def search_folder(folder: str, group: str, side: Side, build_tree: BuildTree, base: Searched | None) -> Searched:
     """A file in a folder that the user names is applied, even if an app manages it too."""
     layout = layout_of(side.snapshot)
     sorted_out = _sorted_out(layout, folder, base, discovering=False)
     plain = sorted_out[_Standing.PLAIN]
     sorted_out[_Standing.PLAIN] = [each for each in plain if each.root.kind is not RootKind.FILE]
     files = [each for each in plain if each.root.kind is RootKind.FILE]
-    found = _settle(sorted_out, Settlement(side, walk, group, files), layout, base)
-    others = (Root(RootKind.FILE, path, group=group) for path in _other_files(folder, found, side, walk, base))
+    found = _settle(sorted_out, Settlement(side, build_tree, group, files), layout, base)
+    others = (Root(RootKind.FILE, path, group=group) for path in _other_files(folder, found, side, build_tree, base))
     return replace(found, roots=in_order([*found.roots, *others]))
 
 
@@ -104,7 +222,7 @@ def _sorted_out(
     return sorted_out
 
 
-def _other_files(folder: str, found: Searched, side: Side, walk: WalkRoots, base: Searched | None) -> list[str]:
+def _other_files(folder: str, found: Searched, side: Side, build_tree: BuildTree, base: Searched | None) -> list[str]:
     """The rest of a given folder's manifests, such as Namespaces, less what its apps deploy."""
     paths = _manifest_files(found.layout, folder)
     if base:
@@ -114,7 +232,7 @@ def _other_files(folder: str, found: Searched, side: Side, walk: WalkRoots, base
     paths = {path for path in paths if not found.layout.is_part(path)}
     beside_roots = {folder, *(folder_of(root.location) for root in found.roots if root.kind is RootKind.FILE)}
     if apart := [path for path in paths if folder_of(path) not in beside_roots]:
-        read = {path for node in walk(found.roots, side).apps.values() for path in node.inputs.paths}
+        read = {path for node in build_tree(found.roots, side).apps.values() for path in node.inputs.paths}
         paths.difference_update(path for path in apart if not read.isdisjoint(upwards(path)))
     return sorted(paths)
 

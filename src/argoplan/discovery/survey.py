@@ -1,4 +1,4 @@
-"""One pass over a snapshot's text that says, by cheap byte tests, which files are worth parsing."""
+"""One pass over a snapshot that says, by cheap tests of bytes and names, which files are worth parsing."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,14 @@ from msgspec import Struct
 
 from argoplan.errors import Broken
 from argoplan.git.snapshot import Mode, Snapshot, snapshot_of
-from argoplan.model.paths import with_folders
+from argoplan.model.paths import join, with_folders
+
+_ASIDE = re.compile(
+    r"\.?(?:tests?|testing|tests?[-_]?(?:data|cases|files|fixtures|manifests)|examples?|hack|excluded?|dump|archived?s?(?:[-_.].*)?)",
+    re.IGNORECASE,
+)
+_TEST_STAGES = ("test", "testing")
+_OTHER_STAGES = ("dev", "development", "qa", "uat", "acc", "stage", "staging", "preprod", "prod", "production", "live")
 
 
 class Mark(Enum):
@@ -160,3 +167,14 @@ class Survey:
 @lru_cache(maxsize=8)
 def survey(snapshot: Snapshot) -> Survey:
     return Survey(snapshot)
+
+
+def aside_folder(folder: str, snapshot: Snapshot) -> str | None:
+    """The folder of tests, examples or the like that this one is in. `test` beside `prod` is an environment."""
+    above = ""
+    for name in folder.split("/"):
+        is_stage = name in _TEST_STAGES and any(snapshot.is_folder(join(above, other)) for other in _OTHER_STAGES)
+        above = f"{above}/{name}".lstrip("/")
+        if _ASIDE.fullmatch(name) and not is_stage:
+            return above
+    return None

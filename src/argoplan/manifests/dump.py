@@ -1,5 +1,6 @@
-"""JSON values as YAML that is easy to read and to diff, and that Kubernetes and PyYAML both read back the same."""
+"""JSON values as text: YAML that is easy to diff, and that Kubernetes and PyYAML read back the same; and Go's JSON."""
 
+import json
 import re
 from typing import Any
 
@@ -19,6 +20,8 @@ _LOOKALIKE = re.compile(
 _LONGEST_SIMPLE_KEY = 250  # Parsers look 1,024 bytes ahead for the colon.
 _LONGEST_CACHED = 200
 _MOST_CACHED = 50_000
+
+_GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 
 
 def dump_yaml(value: Any) -> str:
@@ -128,3 +131,8 @@ def _escape(match: re.Match[str]) -> str:
     if "\ud800" <= character <= "\udfff":
         return "\ufffd"
     return _ESCAPES.get(character) or f"\\u{ord(character):04X}"
+
+
+def go_json(value: Any) -> str:
+    """As Go's encoder writes it, for where the exact bytes count. Keys stay in the order given."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).translate(_GO_ESCAPES)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from argoplan.argocd.apps import APP_KINDS, Destination
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.discovery.roots import Root
-from argoplan.discovery.settings.build import is_setting
+from argoplan.discovery.settings import is_setting
 from argoplan.git.repositories import GitSide
 from argoplan.manifests.identity import is_argo
 from argoplan.model.evaluation import Expansion, Failed, Output, Rendered, Skipped

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import Manifest, dig_text
+from argoplan.model.paths import child
 from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.directory import manifest_files
 from argoplan.sources.helm.chart import find_chart
@@ -14,11 +15,10 @@ from argoplan.sources.helm.traits import Trait
 from argoplan.sources.helm.values import ValueFile, file_parameters, value_files
 from argoplan.sources.jsonnet import Program
 from argoplan.sources.kustomize.build import layers_of, options_of
-from argoplan.sources.kustomize.edits import appended, edit_commands
+from argoplan.sources.kustomize.options import appended, edit_commands
 from argoplan.sources.overrides import PATCH_TARGET_FIELDS
 from argoplan.sources.plugins.definition import Plugin
 from argoplan.sources.plugins.environment import plugin_variables
-from argoplan.sources.reader import child
 from argoplan.sources.scope import Scope, Source
 
 

@@ -9,15 +9,14 @@ from argoplan.git.snapshot import known_content
 from argoplan.manifests.load import decode
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document
-from argoplan.sources.printed import Made
-from argoplan.sources.reader import Reader, child
-from argoplan.sources.runner import ToolRunner
+from argoplan.model.paths import MANIFEST_SUFFIXES, child
+from argoplan.sources.reader import Reader
+from argoplan.sources.runner import Made, ToolRunner
 from argoplan.sources.scope import Source
 
 if TYPE_CHECKING:
     from argoplan.sources.jsonnet import Program
 
-_SUFFIXES = (".yaml", ".yml", ".json")
 _SKIP = "+argocd:skip-file-rendering"
 
 
@@ -51,7 +50,7 @@ def manifest_files(source: Source) -> list[tuple[str, str]]:
         return []
     reader, options = source.files, source.section("directory")
     include, exclude = options.get("include"), options.get("exclude")
-    suffixes = (*_SUFFIXES, ".jsonnet") if source.scope.is_enabled("jsonnet") else _SUFFIXES
+    suffixes = (*MANIFEST_SUFFIXES, ".jsonnet") if source.scope.is_enabled("jsonnet") else MANIFEST_SUFFIXES
     start = len(source.folder) + bool(source.folder)
     files = []
     for path in _walk(reader, source.folder, recurse=bool(options.get("recurse"))):

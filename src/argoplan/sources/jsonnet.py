@@ -12,7 +12,7 @@ from argoplan.errors import Broken
 from argoplan.git.snapshot import known_content
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, dig_list
-from argoplan.sources.reader import is_outside, join
+from argoplan.model.paths import is_outside, join
 from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Source
 from argoplan.tools.process import run

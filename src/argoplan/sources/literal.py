@@ -1,10 +1,10 @@
-"""The paths that an app's own words name. For an app that we cannot evaluate, a change to one of them touches it."""
+"""The paths that an app's own words name. For an app that we cannot evaluate, a change to one of them affects it."""
 
 from argoplan.argocd.apps import Application, helm_files
 from argoplan.argocd.globs import literal_start
 from argoplan.git.side import Side
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.sources.reader import is_outside, join
+from argoplan.model.paths import is_outside, join, join_rooted
 
 
 def literal_paths(app: Application, side: Side) -> frozenset[str]:
@@ -25,7 +25,7 @@ def literal_paths(app: Application, side: Side) -> frozenset[str]:
             if first in refs:
                 paths.append(join("", rest))
             elif folder and "://" not in text and not (text.startswith("$") and len(app.sources) > 1):
-                paths.append(join("" if text.startswith("/") else folder, text))
+                paths.append(join_rooted(folder, text))
     # A variable is as unknown as a wildcard.
     return frozenset(literal_start(path.replace("$", "*")) for path in paths if not is_outside(path))
 
@@ -34,5 +34,5 @@ def generate_paths(app: Application, spec: Manifest) -> list[str]:
     """The patterns of its manifest-generate-paths annotation, from the repository's root."""
     entries = dig_text(app.annotations, "argocd.argoproj.io/manifest-generate-paths").split(";")
     folder = dig_text(spec, "path")
-    paths = [join("" if entry.startswith("/") else folder, entry) for entry in map(str.strip, entries) if entry]
+    paths = [join_rooted(folder, entry) for entry in map(str.strip, entries) if entry]
     return [path for path in paths if not is_outside(path)]

@@ -6,7 +6,8 @@ from argoplan.argocd.apps import TOOL_SECTIONS
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, dig_map
-from argoplan.sources.reader import Reader, child
+from argoplan.model.paths import child
+from argoplan.sources.reader import Reader
 
 PATCH_TARGET_FIELDS = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
 _FIXED = ("repoURL", "path", "chart", "targetRevision")

@@ -3,12 +3,12 @@
 import hashlib
 import posixpath
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 from argoplan.argocd import globs
 from argoplan.errors import Broken
 from argoplan.git.snapshot import Mode, Snapshot, is_pointer, known_content
+from argoplan.model.paths import child
 from argoplan.tools.once import Once
 
 T = TypeVar("T")
@@ -26,27 +26,6 @@ class Memo:
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         return cast(T, self._known.get(key, compute))
-
-
-@lru_cache(maxsize=65_536)
-def join(folder: str, path: str) -> str:
-    """As Go's filepath.Join: `..` is taken out before any link is followed. The result may start with `..`."""
-    joined = posixpath.normpath(f"{folder}/{path}".lstrip("/"))
-    return "" if joined == "." else joined
-
-
-def is_outside(path: str) -> bool:
-    """Of a path that `join` made."""
-    return path.startswith("../") or path == ".."
-
-
-def child(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name
-
-
-def up_from(folder: str) -> str:
-    """The relative path back to the root, with a final slash unless it is empty."""
-    return "../" * (folder.count("/") + bool(folder))
 
 
 class Reader:

@@ -1,32 +1,34 @@
-"""An app's inputs, its resources, and the commands that would render it by hand."""
+"""Picks the tool of each source, for an app's inputs, its resources, and the commands that would render it by hand."""
 
+import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from argoplan.argocd.apps import APP_KINDS, Application
+from argoplan.argocd.apps import APP_KINDS, TOOL_SECTIONS, Application
 from argoplan.argocd.metadata import SECRET_TYPE
 from argoplan.argocd.settings import ArgoSettings
+from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.manifests.split import unwrap_lists
 from argoplan.manifests.values import Document, Manifest, dig, dig_text
 from argoplan.model.evaluation import Inputs, Output
+from argoplan.model.paths import KUSTOMIZATION_NAMES, child
 from argoplan.sources import directory
-from argoplan.sources.choice import choose
 from argoplan.sources.helm import template as helm
 from argoplan.sources.kustomize import build as kustomize
-from argoplan.sources.listing import inputs_of
-from argoplan.sources.plugins import running
-from argoplan.sources.plugins.definition import Plugin
-from argoplan.sources.printed import Made
+from argoplan.sources.plugins import definition, running
+from argoplan.sources.plugins.definition import HELMFILE, Plugin
 from argoplan.sources.reader import Memo
-from argoplan.sources.runner import ToolRunner
+from argoplan.sources.runner import Made, ToolRunner
 from argoplan.sources.scope import Scope, Source
-from argoplan.sources.tracking import tracked
+from argoplan.sources.tracking import tracked, tracking
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Remotes
     from argoplan.tools.cache import Cache
     from argoplan.tools.toolbox import Toolbox
+
+_LISTERS = {"helm": helm.list_inputs, "kustomize": kustomize.list_inputs, "directory": directory.list_inputs}
 
 
 class Renderer:
@@ -44,7 +46,23 @@ class Renderer:
         They stay the same while no file in or below `paths | listed` changes, and no link starts to leave the
         repository (`Snapshot.escaping_symlink`), which fails every app.
         """
-        return inputs_of(Scope(app, side, settings, self._memo))
+        scope = Scope(app, side, settings, self._memo)
+        try:
+            for spec in scope.specs():
+                _list_source(scope, spec)
+        except (Broken, NotEvaluated) as error:
+            scope.fail(error)
+        ours = scope.ours
+        identity = (app.name, scope.instance_name, app.destination.namespace, app.project, scope.has_several)
+        parts = (
+            identity,
+            app.sources,
+            (settings.namespace, tracking(settings)),
+            scope.facts,
+            sorted(ours.found.items()),
+        )
+        fingerprint = hashlib.sha256(ascii(parts).encode()).hexdigest()
+        return Inputs(fingerprint, frozenset(ours.found), frozenset(ours.listed), ours.opaque)
 
     def render(
         self, app: Application, side: Side, settings: ArgoSettings, *, fresh: bool = False, repeatable: bool = False
@@ -86,10 +104,93 @@ class Renderer:
         return (helm.render if tool == "helm" else kustomize.render)(source, self._runner, fresh=fresh)
 
     def _tool(self, source: Source) -> str | Plugin:
-        return choose(source, lambda plugin: running.discover(source, plugin, self._runner))
+        return _choose(source, lambda plugin: running.discover(source, plugin, self._runner))
 
 
 def _feeds_apps(manifest: Manifest) -> bool:
     """An app, a set, or a cluster's Secret, whose labels and annotations sets read."""
     is_cluster = dig(manifest, "metadata", "labels", SECRET_TYPE) == "cluster"
     return is_cluster or dig_text(manifest, "kind") in APP_KINDS
+
+
+def _choose(source: Source, discover: definition.Discover) -> str | Plugin:
+    """A plugin, or the name of a built-in tool: helm, kustomize or directory."""
+    tool = _stated_tool(source)
+    if tool == "plugin":
+        return definition.required(source, discover)
+    return tool or definition.discovered(source, discover) or _detected(source)
+
+
+def _stated_tool(source: Source) -> str | None:
+    stated = [tool for tool in TOOL_SECTIONS if source.spec.get(tool) is not None]
+    if len(stated) > 1:
+        raise Broken(f"a source can have only one tool, but this one has the sections {' and '.join(stated)}")
+    if stated and stated[0] in ("helm", "kustomize") and not source.scope.is_enabled(stated[0]):
+        return "directory"
+    return stated[0] if stated else None
+
+
+def _detected(source: Source) -> str | Plugin:
+    """The last name in byte order decides, so a kustomization beats Chart.yaml."""
+    if source.is_link:
+        return "directory"
+    snapshot = source.files.snapshot
+    for name in reversed(snapshot.children(source.folder)):
+        tool = "kustomize" if name in KUSTOMIZATION_NAMES else "helm" if name.endswith("Chart.yaml") else None
+        if tool and source.scope.is_enabled(tool) and not snapshot.is_folder(child(source.folder, name)):
+            return tool
+    # As a plain directory it would render nothing, and each change to it would pass for no change.
+    return HELMFILE if definition.has_helmfile(source) else "directory"
+
+
+def _list_source(scope: Scope, spec: Manifest) -> None:
+    try:
+        source = scope.source(spec)
+        if source.has_files:
+            _list_local(source)
+        else:
+            _list_remote(source)
+    except (Broken, NotEvaluated) as error:
+        scope.fail(error)
+
+
+def _list_local(source: Source) -> None:
+    def might_claim(plugin: Plugin) -> bool:
+        """We cannot run its command, so both answers are listed: this one here, and the other by going on."""
+        source.scope.facts.append(plugin.digest)
+        running.list_code_inputs(source)
+        return False
+
+    try:
+        tool = _choose(source, might_claim)
+    except (Broken, NotEvaluated):
+        if source.spec.get("plugin") is not None:
+            running.list_code_inputs(source)
+        raise
+    if isinstance(tool, Plugin):
+        running.list_inputs(source, tool)
+    else:
+        source.scope.facts.append(tool)
+        _LISTERS[tool](source)
+
+
+def _list_remote(source: Source) -> None:
+    """Its files are elsewhere, so each tool that they might call for counts."""
+    scope, tool = source.scope, _stated_tool(source)
+    scope.facts.append([scope.is_enabled(each) for each in ("helm", "kustomize", "jsonnet")])
+    if tool in (None, "helm"):
+        helm.list_inputs(source)
+    if tool == "kustomize" or (tool is None and not source.spec.get("chart")):
+        kustomize.list_inputs(source)
+    if tool in (None, "plugin"):
+        name = source.section("plugin").get("name")
+        asked = [
+            plugin.digest
+            for plugin in definition.declared(scope)
+            if (plugin.name == name if name else plugin.file_rule or plugin.discovery_command)
+        ]
+        scope.facts.append(asked)
+        if tool or asked:
+            running.list_code_inputs(source)
+    if source.reader and (source.section("kustomize") or source.section("directory").get("jsonnet")):
+        source.reader.take("")  # From a submodule, its components, patches and libraries can be any of our files.

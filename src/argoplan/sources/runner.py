@@ -1,4 +1,4 @@
-"""Where tools run: scratch folders, a clean environment, and the cache of what they printed."""
+"""Where tools run: scratch folders, a clean environment, and what they printed, with its cache."""
 
 import errno
 import hashlib
@@ -7,14 +7,15 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from argoplan import __version__
 from argoplan.errors import Broken
+from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, digest
 from argoplan.tools.once import Once
 from argoplan.tools.process import Finished, clean_environment, run
@@ -122,3 +123,24 @@ def write_inside(root: Path, path: str, content: bytes) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
     target.write_bytes(content)
+
+
+class Made(NamedTuple):
+    """What one source gives."""
+
+    documents: list[Document]
+    volatile: bool = False
+    salted: bool = False
+    assumed_absent: Collection[str] = ()
+
+
+def error_in(stderr: str) -> str:
+    """Helm and kustomize print their warnings first."""
+    return stderr[max(stderr.find("Error: "), 0) :].removeprefix("Error: ")
+
+
+def manifests_in(output: bytes, tool: str) -> list[Document]:
+    try:
+        return [Document(document.value) for document in iter_manifests(output)]
+    except Broken as error:
+        raise Broken(f"in the output of {tool}, {error.message}") from None

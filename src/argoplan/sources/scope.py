@@ -11,8 +11,9 @@ from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.side import Checkout, Side
 from argoplan.git.snapshot import Mode
 from argoplan.manifests.values import Manifest, dig_text
+from argoplan.model.paths import child, join
 from argoplan.sources.overrides import with_override_files, without_empty_sections
-from argoplan.sources.reader import Memo, Reader, child, join
+from argoplan.sources.reader import Memo, Reader
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Remotes

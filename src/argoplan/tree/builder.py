@@ -13,7 +13,7 @@ from argoplan.argocd.secrets import secret_entry, secret_type
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
 from argoplan.config.options import Config
 from argoplan.discovery.roots import Root, RootContent, read_root
-from argoplan.discovery.settings.build import SettingsFinder, is_setting
+from argoplan.discovery.settings import SettingsFinder, is_setting
 from argoplan.errors import RunError
 from argoplan.git.side import Side
 from argoplan.manifests.identity import Resource, is_argo

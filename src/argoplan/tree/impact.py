@@ -11,14 +11,13 @@ from msgspec.structs import replace
 from argoplan.appset.watch import watched_prefixes
 from argoplan.argocd.secrets import secret_type
 from argoplan.discovery.candidates import layout_of
-from argoplan.discovery.paths import join
 from argoplan.discovery.roots import read_manifests
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.mirror import is_network_url
 from argoplan.git.side import Side
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Rendered, Unevaluated
-from argoplan.model.paths import upwards, with_folders
+from argoplan.model.paths import join, upwards, with_folders
 from argoplan.model.tree import AppNode, AppTree, Change, Holder, Impact, Node, RootNode, SetNode, object_of, trouble_of
 from argoplan.sources.literal import literal_paths
 from argoplan.tree.parents import git_sources_elsewhere

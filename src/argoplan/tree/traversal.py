@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from argoplan import limits
-from argoplan.appset.inventory import advice_for
+from argoplan.appset.generators.clusters import advice_for
 from argoplan.argocd.apps import Application, ApplicationSet, ArgoObject
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
 from argoplan.errors import RunError

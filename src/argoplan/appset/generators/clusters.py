@@ -1,20 +1,33 @@
-"""The clusters generator."""
+"""The clusters generator, and the advice for someone whose sets need a cluster inventory."""
 
+import json
 import re
+from collections.abc import Iterable, Iterator
 
 from argoplan.appset.functions import normalize
 from argoplan.appset.generators.context import Context, Values
-from argoplan.appset.inventory import NO_INVENTORY, SECRET_LABEL
 from argoplan.appset.parameters import Parameters, Row, row_of
+from argoplan.argocd.apps import ApplicationSet, generators_of_kind
+from argoplan.argocd.metadata import SECRET_TYPE
 from argoplan.argocd.settings import IN_CLUSTER, Cluster
 from argoplan.errors import Broken
 from argoplan.gotemplate import StringMap
 from argoplan.gotemplate.values import NilList
 from argoplan.manifests.selectors import compile_selector
-from argoplan.manifests.values import Manifest
+from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
 from argoplan.model.evaluation import Unevaluated
 
 _READS_METADATA = re.compile(r"\.metadata\b|metadata\.(?:labels|annotations)")
+
+NO_INVENTORY = (
+    "its clusters generator may match clusters that the repository does not declare. "
+    "List your clusters in .argoplan.yaml"
+)
+SECRET_LABEL = {SECRET_TYPE: "cluster"}
+
+_ANY = "VALUE"
+# `.metadata.labels.env`, `metadata.labels.example.com/env` and `index .metadata.labels "env"`, within JSON text.
+_READ = re.compile(r'metadata\.(labels|annotations)(?:\.([\w./-]+)|\)?\s+(?:\\"|`)([\w./-]+))')
 
 
 def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
@@ -54,3 +67,28 @@ def _metadata(cluster: Cluster, context: Context) -> Parameters:
     if context.syntax.go:
         return {"metadata": {name: StringMap(entries) for name, entries in sections.items() if entries}}
     return {f"metadata.{name}.{key}": value for name, entries in sections.items() for key, value in entries.items()}
+
+
+def advice_for(appsets: Iterable[ApplicationSet]) -> str:
+    """An inventory entry to paste. It says that there are no other clusters, so it has to serve every set at once."""
+    wanted: dict[str, dict[str, set[str]]] = {"labels": {}, "annotations": {}}
+    for appset in appsets:
+        for section, dotted, indexed in _READ.findall(appset.content):
+            wanted[section].setdefault(dotted or indexed, set())
+        for key, values in _selected(appset):
+            wanted["labels"].setdefault(key, set()).update(v for v in values if isinstance(v, str) and "{{" not in v)
+    lines = [f"{NO_INVENTORY}:", "clusters:", "  - name: NAME", "    server: https://SERVER"]
+    for section, entries in wanted.items():
+        keys = sorted(entries.keys() - SECRET_LABEL.keys() - {""})
+        if pairs := [f"{key}: {json.dumps(' or '.join(sorted(entries[key])) or _ANY)}" for key in keys]:
+            lines.append(f"    {section}: {{{', '.join(pairs)}}}")
+    return "\n".join(lines)
+
+
+def _selected(appset: ApplicationSet) -> Iterator[tuple[str, list[object]]]:
+    """Each label that its clusters generators select by, with the values that they accept."""
+    for generator in generators_of_kind(appset, "clusters"):
+        yield from ((key, [value]) for key, value in dig_map(generator, "selector", "matchLabels").items())
+        for expression in dig_list(generator, "selector", "matchExpressions"):
+            accepted = dig_list(expression, "values") if dig_text(expression, "operator") == "In" else []
+            yield dig_text(expression, "key"), accepted

@@ -1,6 +1,6 @@
-"""What generators share: what they may ask about the set and its surroundings, their `values`, and their children."""
+"""What generators share: the set and its surroundings, their `values`, their children, hosting services and filters."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from msgspec import Struct, field
@@ -8,10 +8,10 @@ from msgspec import Struct, field
 from argoplan import limits
 from argoplan.appset.given import GivenParameters
 from argoplan.appset.parameters import Parameters, Row
-from argoplan.appset.renderer import Renderer
-from argoplan.appset.syntax import Syntax
+from argoplan.appset.renderer import Renderer, Syntax
 from argoplan.appset.validation import Targets
 from argoplan.argocd.apps import ApplicationSet
+from argoplan.argocd.globs import searcher
 from argoplan.argocd.schema import NESTED
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken
@@ -22,6 +22,10 @@ from argoplan.manifests.values import Manifest
 from argoplan.model.evaluation import Unevaluated
 
 _ROWS_PER_APP = 10  # Children and selectors may make and drop rows that no app comes of, but not without end.
+
+_HOSTS = ("github", "gitlab", "gitea", "bitbucketServer", "bitbucket", "azureDevOps", "azuredevops", "awsCodeCommit")
+_ENABLED = "applicationsetcontroller.enable.scm.providers"
+_ALLOWED = "applicationsetcontroller.allowed.scm.providers"
 
 
 class GitMemo(Struct, frozen=True):
@@ -93,3 +97,26 @@ def children_of(spec: Manifest, where: str) -> list[tuple[Manifest, str]]:
         }
         children.append((child | nested, place))
     return children
+
+
+def host_of(spec: Manifest, where: str, context: Context) -> Manifest:
+    """Raises Broken if there is none, or if Argo CD's settings forbid it."""
+    if not context.switch(_ENABLED, default=True):
+        raise Broken(f"{where} is switched off by {_ENABLED}")
+    host: Manifest | None = next((spec[name] for name in _HOSTS if name in spec), None)
+    if host is None:
+        raise Broken(f"{where} names no service, such as github or gitlab")
+    allowed = context.settings.params.get(_ALLOWED, "")
+    if allowed and "api" in host and host["api"] not in map(str.strip, allowed.split(",")):
+        raise Broken(f"{where}: {host['api']} is not in {_ALLOWED}")
+    return host
+
+
+def passes(condition: Manifest, name: str, texts: Sequence[str], where: str) -> bool:
+    """Whether a filter has no pattern of this name, or one that is found in one of `texts`."""
+    if name not in condition:
+        return True
+    search = searcher(condition[name])
+    if search is None and texts:
+        raise Broken(f"{where}.filters: {name} is not a valid regular expression")
+    return bool(search and any(map(search, texts)))

@@ -66,7 +66,7 @@ class _Reader:
         patterns = self._spec["directories"]
         snapshot = self._entered(snapshot, lambda path: any(_may_enter(item["path"], path) for item in patterns))
         folders = sorted([*snapshot.folders, *snapshot.submodules()]) if snapshot.submodules() else snapshot.folders
-        chosen = _chosen(patterns, lambda pattern: _matching_folders(folders, pattern))
+        chosen = _chosen(patterns, lambda pattern: _matching(folders, pattern, Dialect.GO))
         if not self._context.switch(_HIDDEN):
             chosen = {folder for folder in chosen if "/." not in f"/{folder}"}
         return [
@@ -159,15 +159,10 @@ def _chosen(patterns: list[Manifest], find: Callable[[str], Iterable[str]]) -> s
     return included - excluded
 
 
-def _matching_folders(folders: Sequence[str], pattern: str) -> list[str]:
-    """Those of the sorted `folders` that Go's `path.Match` accepts. A malformed pattern matches nothing."""
-    return _matching(folders, pattern, Dialect.GO)
-
-
 def _may_enter(pattern: str, folder: str) -> bool:
-    """Whether a pattern for `_matching_folders` can match something below `folder`."""
+    """Whether a pattern of Go's `path.Match` can match something below `folder`."""
     *start, rest = pattern.split("/", folder.count("/") + 1)
-    return bool(rest and _matching_folders([folder], "/".join(start)))
+    return bool(rest and _matching([folder], "/".join(start), Dialect.GO))
 
 
 def pathspec_files(snapshot: Snapshot, pattern: str) -> list[str]:
@@ -236,6 +231,7 @@ def _inside(pattern: str) -> str:
 
 
 def _matching(paths: Sequence[str], pattern: str, dialect: Dialect) -> list[str]:
+    """Of sorted `paths`. A malformed pattern matches nothing."""
     accepts = globs.compiled(pattern, dialect)
     return list(filter(accepts, _starting_with(paths, globs.literal_prefix(pattern)))) if accepts else []
 

@@ -1,8 +1,7 @@
 """The pull request generator, on the pull requests of the parameters file."""
 
 from argoplan.appset.functions import slug
-from argoplan.appset.generators.context import Context, Values
-from argoplan.appset.generators.hosts import host_of, passes
+from argoplan.appset.generators.context import Context, Values, host_of, passes
 from argoplan.appset.given import Entry
 from argoplan.appset.parameters import Parameters, Row, row_of
 from argoplan.gotemplate import StringList

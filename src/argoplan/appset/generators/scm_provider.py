@@ -1,8 +1,7 @@
 """The SCM provider generator, on the repositories of the parameters file."""
 
 from argoplan.appset.functions import normalize
-from argoplan.appset.generators.context import Context, Values
-from argoplan.appset.generators.hosts import host_of, passes
+from argoplan.appset.generators.context import Context, Values, host_of, passes
 from argoplan.appset.given import Entry
 from argoplan.appset.parameters import Parameters, Row, row_of
 from argoplan.manifests.values import Manifest

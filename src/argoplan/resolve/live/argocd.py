@@ -12,8 +12,7 @@ from argoplan.cluster import ownership
 from argoplan.cluster.installation import Installation
 from argoplan.cluster.server import Destinations, Server
 from argoplan.config.options import Config
-from argoplan.discovery.settings.build import SettingsFinder
-from argoplan.discovery.settings.declared import CONFIG, PARAMS
+from argoplan.discovery.settings import CONFIG, PARAMS, SettingsFinder, manifest_name
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.values import Document, Manifest, dig_map, dig_text, texts
 
@@ -65,14 +64,14 @@ class LiveFinder(SettingsFinder):
             clusters=self._completed([cluster for cluster, _ in argo.declared]),
             clusters_complete=True,
             closed_world=config.closed_world,
-            projects={_name(project): project for project in installation.projects()},
+            projects={manifest_name(project): project for project in installation.projects()},
             kube_version=config.kube_version or None,
         )
 
     def build(self, snapshot: Snapshot, documents: Sequence[Document], namespace: str) -> ArgoSettings:
         found = super().build(snapshot, documents, namespace)
         own = [item.value for item in documents if dig_text(item.value, "metadata", "namespace") in ("", namespace)]
-        maps = {_name(item): texts(dig_map(item, "data")) for item in own if item.get("kind") == "ConfigMap"}
+        maps = {manifest_name(item): texts(dig_map(item, "data")) for item in own if item.get("kind") == "ConfigMap"}
         return replace(
             self.live,
             config={**self.live.config, **maps.get(CONFIG, {})},
@@ -84,16 +83,16 @@ class LiveFinder(SettingsFinder):
         )
 
     def _clusters(self, secrets: Sequence[Manifest]) -> tuple[Cluster, ...]:
-        wanted = {_name(secret): cluster for secret in secrets if (cluster := cluster_of(secret))}
+        wanted = {manifest_name(secret): cluster for secret in secrets if (cluster := cluster_of(secret))}
         self.in_git.update(cluster.name for cluster in wanted.values())
         clusters = []
         for cluster, secret in self._argo.declared:
-            if new := wanted.pop(_name(secret), None):
+            if new := wanted.pop(manifest_name(secret), None):
                 labels, annotations = (_unapplied(secret, field) for field in ("labels", "annotations"))
                 clusters.append(
                     replace(new, labels={**labels, **new.labels}, annotations={**annotations, **new.annotations})
                 )
-            elif _name(secret) not in self.pruned:
+            elif manifest_name(secret) not in self.pruned:
                 clusters.append(cluster)
         return self._completed([*clusters, *wanted.values()])
 
@@ -108,10 +107,6 @@ class LiveFinder(SettingsFinder):
                 for cluster in clusters
             ]
         )
-
-
-def _name(manifest: Manifest) -> str:
-    return dig_text(manifest, "metadata", "name")
 
 
 def _unapplied(secret: Manifest, field: str) -> dict[str, str]:

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from argoplan.argocd.ignore_differences import Path
+from argoplan.cluster.ownership import recorded
 from argoplan.cluster.projection import as_stored
-from argoplan.cluster.tracking import recorded
 from argoplan.config.options import Config
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import dig, same
@@ -78,7 +78,7 @@ class BaseReader:
             self._base[name] = replace(base, resources=wanted if is_alike else Rendered(resources))
         self._add_foreign()
         roots = self._roots.items()
-        base_roots = {path: self._root(root, self._root_holdings[path], self._live) for path, root in roots}
+        base_roots = {path: self._root(root, self._root_holdings[path]) for path, root in roots}
         head_roots = {path: self._with_own_sets(root, self._head) for path, root in roots}
         return Change(AppTree.of(base_roots, self._base.values()), AppTree.of(head_roots, self._head.values())), counts
 
@@ -134,11 +134,11 @@ class BaseReader:
         targets = {key: item for key, item in known(root).items() if key not in managed and not child_key(key)}
         return Holding(self._argo.destinations.home, targets, rules=self._pairing.rules_of(None), whole=self._whole)
 
-    def _root(self, root: RootNode, holding: Holding, live: LiveResources) -> RootNode:
+    def _root(self, root: RootNode, holding: Holding) -> RootNode:
         if isinstance(root.resources, Unevaluated):
             return root
         others = {key: item for key, item in known(root).items() if key not in holding.targets}
-        return self._with_own_sets(replace(root, resources=Rendered({**others, **live.of(holding)})), self._base)
+        return self._with_own_sets(replace(root, resources=Rendered({**others, **self._live.of(holding)})), self._base)
 
     def _with_own_sets(self, root: RootNode, nodes: Mapping[str, Node]) -> RootNode:
         """A root's sets are compared among its resources, so there they must be as that side has them."""

@@ -10,9 +10,9 @@ from argoplan.appset.expander import Expander
 from argoplan.argocd.apps import Application, ApplicationSet
 from argoplan.argocd.ignore_differences import Ignored
 from argoplan.argocd.settings import ArgoSettings
+from argoplan.cluster.ownership import Tracker
 from argoplan.cluster.projection import as_written
 from argoplan.cluster.schema import UNKNOWN
-from argoplan.cluster.tracking import Tracker
 from argoplan.errors import ConfigError
 from argoplan.git.side import Side
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
@@ -45,12 +45,12 @@ class Family:
             self._written[key] = manifest | {"metadata": manifest["metadata"] | {"namespace": key.namespace}}
         return self._written[key]
 
-    def is_local(self, node: Node, walk: AppTree) -> bool:
+    def is_local(self, node: Node, tree: AppTree) -> bool:
         """Whether it is meant for this Argo CD, and not for one on a cluster that an app of ours deploys to."""
         return all(
             deploys_to_own_cluster(parent)
             or self.argo.destinations.is_home(self.argo.server_of(parent.app.destination, parent.settings))
-            for parent in walk.lineage(node)
+            for parent in tree.lineage(node)
             if isinstance(parent, AppNode)
         )
 

@@ -6,7 +6,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from argoplan.argocd.apps import Application
-from argoplan.cluster.tracking import live_key
+from argoplan.cluster.ownership import live_key
 from argoplan.config.options import Config, Guard
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Document, dig, dig_text

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from argoplan.argocd.ignore_differences import Ignored, Path, Rule
 from argoplan.argocd.metadata import COMPARE_OPTIONS, HOOK
 from argoplan.cluster import ownership
+from argoplan.cluster.ownership import Tracker, live_key
 from argoplan.cluster.projection import as_written, project
 from argoplan.cluster.server import Api, Server, in_parallel
-from argoplan.cluster.tracking import Tracker, live_key
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.plan.sync import options

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from argoplan.errors import Broken, NotEvaluated
-from argoplan.manifests.dump import dump_yaml
+from argoplan.manifests.dump import dump_yaml, go_json
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_text
-from argoplan.sources.gojson import go_json
+from argoplan.model.paths import child, is_outside, join
 from argoplan.sources.helm.traits import Trait, of_files, unpacked
-from argoplan.sources.reader import Reader, child, is_outside, join
+from argoplan.sources.reader import Reader
 from argoplan.sources.runner import ToolRunner, write_inside
 from argoplan.sources.scope import Scope
 

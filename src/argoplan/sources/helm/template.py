@@ -10,16 +10,14 @@ from argoplan.errors import Broken
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, dig_text
+from argoplan.model.paths import child
 from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.helm import traits
 from argoplan.sources.helm.chart import Chart, find_chart, pull_dependencies
-from argoplan.sources.helm.questions import assumed_absent
 from argoplan.sources.helm.repeatable import make_repeatable, repeatable_text
-from argoplan.sources.helm.traits import Trait
+from argoplan.sources.helm.traits import Trait, assumed_absent
 from argoplan.sources.helm.values import file_parameters, value_files
-from argoplan.sources.printed import Made, error_in
-from argoplan.sources.reader import child
-from argoplan.sources.runner import ToolRunner
+from argoplan.sources.runner import Made, ToolRunner, error_in
 from argoplan.sources.scope import Source
 
 _SOURCE_COMMENT = re.compile(rb"^---\n# Source: (.*)", re.MULTILINE)

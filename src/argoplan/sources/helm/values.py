@@ -8,8 +8,9 @@ from argoplan.argocd.globs import has_wildcard
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest, dig_text
+from argoplan.model.paths import is_outside, join, join_rooted
 from argoplan.sources.encrypted import STAND_IN, documents_with_stand_ins
-from argoplan.sources.reader import Reader, is_outside, join
+from argoplan.sources.reader import Reader
 from argoplan.sources.scope import Scope, Source
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):")
@@ -95,7 +96,7 @@ def _find(source: Source, text: str, *, optional: bool, globs: bool = True) -> l
         path, optional, encrypted = secret[0], optional or secret[1], True
     if reader is None:
         return []
-    path = join("" if path.startswith("/") else folder, path)
+    path = join_rooted(folder, path)
     if is_outside(path):
         raise Broken(f"the value file {text} is outside the repository")
     from_glob = globs and has_wildcard(path)

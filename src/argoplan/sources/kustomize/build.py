@@ -10,17 +10,22 @@ from pathlib import Path
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import Manifest, dig_text
+from argoplan.model.paths import is_outside, join
 from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.helm import traits
-from argoplan.sources.helm.questions import assumed_absent
 from argoplan.sources.helm.repeatable import make_repeatable
-from argoplan.sources.helm.traits import Trait
-from argoplan.sources.kustomize.edits import appended, edit_commands
+from argoplan.sources.helm.traits import Trait, assumed_absent
 from argoplan.sources.kustomize.layer import Layer, tree_name
-from argoplan.sources.kustomize.options import BuildOptions, configured_options, is_registered, parse_options
-from argoplan.sources.printed import Made, error_in, manifests_in
-from argoplan.sources.reader import Reader, is_outside, join
-from argoplan.sources.runner import ToolRunner, write_inside
+from argoplan.sources.kustomize.options import (
+    BuildOptions,
+    appended,
+    configured_options,
+    edit_commands,
+    is_registered,
+    parse_options,
+)
+from argoplan.sources.reader import Reader
+from argoplan.sources.runner import Made, ToolRunner, error_in, manifests_in, write_inside
 from argoplan.sources.scope import Scope, Source
 
 Placed = tuple[str, Layer]  # With the name of the tree that it is laid in.

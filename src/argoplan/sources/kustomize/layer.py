@@ -10,22 +10,29 @@ from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.load import decode, load_documents, load_first
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, Manifest, dig_list, dig_text
+from argoplan.model.paths import KUSTOMIZATION_NAMES, child, is_outside, join, up_from
 from argoplan.sources.kustomize import ksops
-from argoplan.sources.kustomize.charts import WantedChart, wanted_chart, wanted_charts, without_helm_home
 from argoplan.sources.kustomize.fields import (
     BUILT_IN_PLUGINS,
-    FILE_NAMES,
     HARMLESS,
     KNOWN,
     KUSTOMIZATION,
+    Base,
     Role,
+    WantedChart,
     folded,
     is_inline,
+    is_surely_base,
+    is_surely_file,
+    is_web,
+    parse_base,
     visited,
+    wanted_chart,
+    wanted_charts,
     with_appended,
+    without_helm_home,
 )
-from argoplan.sources.kustomize.urls import Base, is_surely_base, is_surely_file, is_web, parse_base
-from argoplan.sources.reader import Reader, child, is_outside, join, up_from
+from argoplan.sources.reader import Reader
 
 if TYPE_CHECKING:
     from argoplan.remote.remotes import Chart, Remotes
@@ -81,7 +88,7 @@ class Layer:
 
     def _kustomization(self, folder: str) -> tuple[str, Manifest]:
         reader = self.reader
-        paths = [child(folder, name) for name in FILE_NAMES]
+        paths = [child(folder, name) for name in KUSTOMIZATION_NAMES]
         reader.listed.update(paths)
         files = [(path, reader.take(path)) for path in filter(reader.snapshot.entry, paths)]
         if not files:

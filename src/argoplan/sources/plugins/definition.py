@@ -10,8 +10,8 @@ from typing import Any
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text, digest
+from argoplan.model.paths import is_outside, join
 from argoplan.sources.kustomize.options import BuildOptions, parse_options
-from argoplan.sources.reader import is_outside, join
 from argoplan.sources.scope import Scope, Source
 
 _PLAIN_WORDS = re.compile(r"""[\w ./=,'"-]*""", re.ASCII)

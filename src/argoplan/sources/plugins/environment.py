@@ -6,10 +6,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from argoplan.manifests.dump import dump_yaml
+from argoplan.manifests.dump import dump_yaml, go_json
 from argoplan.manifests.values import Manifest, dig_text
 from argoplan.sources.capabilities import capabilities
-from argoplan.sources.gojson import go_json
 from argoplan.sources.runner import ToolRunner, write_inside
 from argoplan.sources.scope import Source, expand
 

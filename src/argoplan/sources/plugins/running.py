@@ -9,16 +9,15 @@ from typing import NoReturn
 from argoplan.argocd.globs import has_wildcard, literal_start
 from argoplan.errors import Broken, NotEvaluated, RunError
 from argoplan.git.snapshot import Mode
+from argoplan.model.paths import KUSTOMIZATION_NAMES, join
 from argoplan.sources.capabilities import capabilities
 from argoplan.sources.helm.chart import find_chart
 from argoplan.sources.kustomize import build as kustomize
-from argoplan.sources.kustomize.fields import FILE_NAMES
 from argoplan.sources.literal import generate_paths
 from argoplan.sources.plugins.definition import Plugin
 from argoplan.sources.plugins.environment import plugin_variables, stand_in_variables, unread_files
-from argoplan.sources.printed import Made, manifests_in
-from argoplan.sources.reader import Reader, join
-from argoplan.sources.runner import ToolRunner
+from argoplan.sources.reader import Reader
+from argoplan.sources.runner import Made, ToolRunner, manifests_in
 from argoplan.sources.scope import Source
 from argoplan.tools.process import CannotStart, Finished, run
 
@@ -54,9 +53,9 @@ def list_code_inputs(source: Source) -> None:
 
 
 def _list_likely(source: Source) -> None:
-    """Most plugins wrap Kustomize or Helm, so a change to a base or a linked chart touches the app as well."""
+    """Most plugins wrap Kustomize or Helm, so a change to a base or a linked chart affects the app as well."""
     names = source.files.snapshot.children(source.folder) if source.has_files else ()
-    if any(name in names for name in FILE_NAMES):
+    if any(name in names for name in KUSTOMIZATION_NAMES):
         kustomize.list_layers(source, source.folder, {})
     if "Chart.yaml" in names:
         source.scope.ours.absorb(find_chart(source.files, source.folder, source.scope).reader)

@@ -1,1 +1,0 @@
-"""Argo CD's own settings, clusters, projects and plugins, from wherever the repository declares them."""
