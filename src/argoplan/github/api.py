@@ -1,7 +1,7 @@
 """GitHub's API through PyGithub, with retries that are bounded and that never repeat a write blindly."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from time import sleep, time
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -52,7 +52,8 @@ class Api:
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:
         for page in count(1):
-            headers, items = self._page(path, {**query, "per_page": "100", "page": str(page)})
+            paged = {**query, "per_page": "100", "page": str(page)}
+            headers, items = self.patiently(partial(self._request, "GET", self._prefix + path, query=paged))
             if not isinstance(items, list):
                 raise ApiError(f"GET {path}: the reply is not a list")
             yield from items
@@ -99,9 +100,6 @@ class Api:
             if isinstance(error, Refused) or error.status == 404:
                 return None
             raise  # A guess could make a second comment.
-
-    def _page(self, path: str, query: dict[str, str]) -> tuple[dict[str, Any], Any]:
-        return self.patiently(lambda: self._request("GET", self._prefix + path, query=query))
 
     def _request(
         self, method: str, url: str, *, query: dict[str, str] | None = None, body: Mapping[str, Any] | None = None

@@ -16,7 +16,6 @@ from argoplan.github.api import Api, ApiError
 from argoplan.github.event import number_at, text_at
 
 MAX_BYTES = 65_535
-
 MAX_DIGESTS = 1500  # Two such lists take half of a comment. Past it, one hash stands for exactly that set.
 _HASH_BYTES = 8
 _OPEN, _CLOSE = "<!-- ", " -->"

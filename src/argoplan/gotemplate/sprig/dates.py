@@ -8,7 +8,6 @@ from argoplan.gotemplate.budget import spend
 from argoplan.gotemplate.errors import TemplateError, Unencodable, excerpt
 from argoplan.gotemplate.sprig import civil
 from argoplan.gotemplate.sprig.casts import clamp, plain_int
-from argoplan.gotemplate.sprig.civil import LOCAL_ZONE, load_zone
 from argoplan.gotemplate.sprig.durations import (
     DAY,
     HOUR,
@@ -154,7 +153,7 @@ Time.methods = {
 
 
 def _now() -> Time:
-    return Time(time.time_ns(), LOCAL_ZONE)
+    return Time(time.time_ns(), civil.LOCAL_ZONE)
 
 
 def _as_time(value: Any) -> Time:
@@ -166,7 +165,7 @@ def _as_time(value: Any) -> Time:
 
 def _date_in_zone(layout: str, value: Any, zone: str) -> str:
     spend(_ZONE_STEPS)
-    return Time(_as_time(value).nanoseconds, load_zone(zone[:256])).format(layout)
+    return Time(_as_time(value).nanoseconds, civil.load_zone(zone[:256])).format(layout)
 
 
 def _date(layout: str, value: Any) -> str:
