@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from argoplan.appset.parameters import Parameters, Row, describe
 from argoplan.appset.renderer import FieldError, Renderer, Syntax
 from argoplan.appset.validation import metadata_fault
-from argoplan.argocd.apps import RESOURCES_FINALIZER, Application
-from argoplan.argocd.schema import TEMPLATE
+from argoplan.argocd.apps import RESOURCES_FINALIZER, TOOL_SECTIONS, Application
+from argoplan.argocd.schema import KUSTOMIZE_MODIFIERS, TEMPLATE
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.split import load_json
@@ -17,15 +17,7 @@ from argoplan.manifests.structs import Leaf, MapOf, Struct, Type, unmarshal
 from argoplan.manifests.values import Manifest
 
 _PATCH = "spec.templatePatch"
-_KUSTOMIZE_MODIFIERS = frozenset(
-    {
-        "forceCommonLabels",
-        "forceCommonAnnotations",
-        "commonAnnotationsEnvsubst",
-        "labelWithoutSelector",
-        "labelIncludeTemplates",
-    }
-)
+
 
 _DIRECTIVE = "$patch"
 _RETAIN = "$retainKeys"
@@ -115,15 +107,10 @@ def _normalized(spec: Manifest) -> Manifest:
     if spec.get("syncPolicy") == {}:
         spec = {key: value for key, value in spec.items() if key != "syncPolicy"}
     source = spec.get("source", {})
-    empty = [tool for tool in ("helm", "kustomize", "directory") if tool in source and _is_empty(source[tool])]
+    empty = [tool for tool in TOOL_SECTIONS[:3] if tool in source and source[tool].keys() <= KUSTOMIZE_MODIFIERS]
     if empty and "sources" not in spec:
         return {**spec, "source": {key: value for key, value in source.items() if key not in empty}}
     return spec
-
-
-def _is_empty(section: Manifest) -> bool:
-    """Kustomize's modifiers mean nothing alone."""
-    return section.keys() <= _KUSTOMIZE_MODIFIERS
 
 
 def _apply_patch(app: Manifest, text: str) -> Manifest:

@@ -93,8 +93,15 @@ _TYPES = define(_APPLICATION | _APPLICATION_SET)
 _POLICIES = ("sync", "create-only", "create-update", "create-delete")
 
 TEMPLATE = _TYPES["Template"]
+SOURCE = _TYPES["Source"]
+KUSTOMIZE_PATCH = _TYPES["Patch"]
 GENERATOR = _TYPES["Generator"]
 NESTED = _TYPES["Nested"]  # A matrix or merge inside another, which the API server does not look into.
+# These only modify another field, so alone they leave a `kustomize` section empty.
+KUSTOMIZE_MODIFIERS = frozenset(
+    {"forceCommonLabels", "forceCommonAnnotations", "commonAnnotationsEnvsubst"}
+    | {"labelWithoutSelector", "labelIncludeTemplates"}
+)
 
 
 def check_application(manifest: Manifest) -> None:

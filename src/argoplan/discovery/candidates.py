@@ -119,7 +119,7 @@ class Layout:
                 yield Candidate(root, bool(apps), manifests, unfinished=unfinished, unlisted=self._is_unlisted(path))
 
     def _kustomizations(self) -> Iterator[Candidate]:
-        for folder in sorted(self._with_apps | self._leading_to(self._holding(Mark.ACCESS, is_setting))):
+        for folder in sorted(self._with_apps | self._kustomizations_of(self._holding(Mark.ACCESS, is_setting))):
             if not self.is_part(folder) and not self.kustomizations[folder].is_component:
                 unlisted = any(
                     above in self._with_apps and above not in self.kustomizations.reached_from(folder)
@@ -141,7 +141,7 @@ class Layout:
             for folder in (*self.kustomizations.users(path), folder_of(path))
             if folder in self.kustomizations.files and any(map(makes_apps, self.kustomizations[folder].chart_names))
         ]
-        return self._leading_to([*self._app_files, *inflating, *self.charts.with_apps])
+        return self._kustomizations_of([*self._app_files, *inflating, *self.charts.with_apps])
 
     @cached_property
     def _app_files(self) -> list[str]:
@@ -163,7 +163,7 @@ class Layout:
         own = set(self.kustomizations.files.values())
         return [path for path, text in texts if path in own or may_hold(path, text)]
 
-    def _leading_to(self, paths: list[str]) -> set[str]:
+    def _kustomizations_of(self, paths: list[str]) -> set[str]:
         own = {folder_of(path) for path in paths if self.kustomizations.files.get(folder_of(path)) == path}
         return own | self.kustomizations.reaching([*paths, *own])
 

@@ -3,66 +3,25 @@
 from typing import Any
 
 from argoplan.argocd.apps import TOOL_SECTIONS
+from argoplan.argocd.schema import KUSTOMIZE_MODIFIERS, KUSTOMIZE_PATCH, SOURCE
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
+from argoplan.manifests.structs import Leaf, ListOf, MapOf, Struct, Type
 from argoplan.manifests.values import Manifest, dig_map
 from argoplan.model.paths import child
 from argoplan.sources.reader import Reader
 
 PATCH_TARGET_FIELDS = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
 _FIXED = ("repoURL", "path", "chart", "targetRevision")
-
-# A dict is a Go struct, a list a slice of its one item, {str: T} a map, and `object` any JSON.
-_TEXTS = {str: str}
-_VARIABLES = [{"name": str, "value": str, "code": bool}]
-_TARGET = dict.fromkeys(PATCH_TARGET_FIELDS, str)
-_SECTIONS: dict[str, dict[str, Any]] = {
-    "helm": {
-        **dict.fromkeys(("releaseName", "values", "version", "namespace", "kubeVersion"), str),
-        **dict.fromkeys(("passCredentials", "ignoreMissingValueFiles", "skipCrds", "skipTests"), bool),
-        "skipSchemaValidation": bool,
-        "valueFiles": [str],
-        "apiVersions": [str],
-        "valuesObject": object,
-        "parameters": [{"name": str, "value": str, "forceString": bool}],
-        "fileParameters": [{"name": str, "path": str}],
-    },
-    "kustomize": {
-        **dict.fromkeys(("namePrefix", "nameSuffix", "version", "namespace", "kubeVersion"), str),
-        **dict.fromkeys(("forceCommonLabels", "forceCommonAnnotations", "commonAnnotationsEnvsubst"), bool),
-        **dict.fromkeys(("ignoreMissingComponents", "labelWithoutSelector", "labelIncludeTemplates"), bool),
-        "images": [str],
-        "components": [str],
-        "apiVersions": [str],
-        "commonLabels": _TEXTS,
-        "commonAnnotations": _TEXTS,
-        "replicas": [{"name": str, "count": int | str}],
-        "patches": [{"path": str, "patch": str, "target": _TARGET, "options": {str: bool}}],
-    },
-    "directory": {
-        "recurse": bool,
-        "exclude": str,
-        "include": str,
-        "jsonnet": {"extVars": _VARIABLES, "tlas": _VARIABLES, "libs": [str]},
-    },
-    "plugin": {
-        "name": str,
-        "env": [{"name": str, "value": str}],
-        "parameters": [{"name": str, "string": str, "map": _TEXTS, "array": [str]}],
-    },
-}
-# Flags that only modify another field do not keep a section alive.
-_MODIFIERS = frozenset(name for name, shape in _SECTIONS["kustomize"].items() if shape is bool) - {
-    "ignoreMissingComponents"
-}
-_NAMES: dict[Any, str] = {dict: "a map", list: "a list", str: "a string", bool: "true or false", int | str: "a number"}
+_OVERRIDES = Struct({name: SOURCE.fields[name] for name in (*TOOL_SECTIONS, *_FIXED)})
+_CALLED: dict[Type, str] = {Leaf.TEXT: "a string", Leaf.BOOL: "true or false", Leaf.INT_OR_TEXT: "a number"}
 
 
 def without_empty_sections(source: Manifest) -> Manifest:
     """The controller does this to `source`, but not to `sources`, and never to `plugin`."""
     for tool in TOOL_SECTIONS[:3]:
         section = source.get(tool)
-        if section is not None and not _says_something(section, _SECTIONS[tool]):
+        if section is not None and not _says_something(section, SOURCE.fields[tool].type):
             source = {key: value for key, value in source.items() if key != tool}
     return source
 
@@ -76,7 +35,7 @@ def with_override_files(source: Manifest, reader: Reader, folder: str, app_name:
             try:
                 if patch is None:
                     raise Broken("the file is empty")
-                source = _merged(source, patch, _SECTIONS | dict.fromkeys(_FIXED, str), "the file") | fixed
+                source = _merged(source, patch, _OVERRIDES, "the file") | fixed
             except Broken as error:
                 raise reader.fault(path, error.message) from None
     return source
@@ -84,40 +43,44 @@ def with_override_files(source: Manifest, reader: Reader, folder: str, app_name:
 
 def known_patch_fields(patch: Any) -> Any:
     """One of `kustomize.patches`, less the fields that Argo CD's types would drop."""
-    return _merged(None, patch, _SECTIONS["kustomize"]["patches"][0], "kustomize.patches")
+    return _merged(None, patch, KUSTOMIZE_PATCH, "kustomize.patches")
 
 
-def _says_something(section: Manifest, fields: dict[str, Any]) -> bool:
-    for name, value in section.items():
+def _says_something(section: Manifest, kind: Type) -> bool:
+    assert isinstance(kind, Struct)
+    for name in (section.keys() & kind.fields.keys()) - KUSTOMIZE_MODIFIERS:
+        value = section[name]
         if name == "jsonnet":
-            if name in fields and any(dig_map(section, name).values()):
-                return True
-        elif name in fields and name not in _MODIFIERS and (value or (name == "valuesObject" and value is not None)):
+            value = any(dig_map(value).values())
+        if value or (name == "valuesObject" and value is not None):
             return True
     return False
 
 
-def _merged(old: Any, new: Any, shape: Any, where: str) -> Any:
+def _merged(old: Any, new: Any, kind: Type, where: str) -> Any:
     """Argo CD decodes the patched JSON into the old value, so null removes nothing and list items keep leftovers."""
     if new is None:
         return old
-    if shape is object:
+    if kind is Leaf.OBJECT:
         return _merge_patch(old, new)
-    expected: Any = type(shape) if isinstance(shape, dict | list) else shape
-    if not isinstance(new, expected) or (isinstance(new, bool) and expected is not bool):
-        raise Broken(f"{where} must be {_NAMES[expected]}")
-    if isinstance(shape, list):
-        olds = [*(old or []), *[None] * len(new)]
-        items = (_merged(olds[index], item, shape[0], f"an item of {where}") for index, item in enumerate(new))
-        return [item for item in items if item is not None]
-    if not isinstance(shape, dict):
+    if isinstance(kind, Leaf):
+        if type(new) not in kind.types:
+            raise Broken(f"{where} must be {_CALLED[kind]}")
         return new
+    if isinstance(kind, ListOf):
+        if not isinstance(new, list):
+            raise Broken(f"{where} must be a list")
+        olds = [*(old or []), *[None] * len(new)]
+        items = (_merged(olds[index], item, kind.item, f"an item of {where}") for index, item in enumerate(new))
+        return [item for item in items if item is not None]
+    if not isinstance(new, dict):
+        raise Broken(f"{where} must be a map")
     result = dict(old or {})
-    names = {name.casefold(): name for name in shape if name is not str}
     for key, value in new.items():
-        name = key if str in shape else names.get(key.casefold())
+        name = key if isinstance(kind, MapOf) else kind.by_lower_case.get(key.casefold())
         if name is not None and value is not None:
-            result[name] = _merged(result.get(name), value, shape.get(str) or shape[name], name)
+            inner = kind.item if isinstance(kind, MapOf) else kind.fields[name].type
+            result[name] = _merged(result.get(name), value, inner, name)
     return result
 
 

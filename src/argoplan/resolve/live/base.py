@@ -84,7 +84,7 @@ class BaseReader:
 
     def _holding(self, base: AppNode, is_skipped: Callable[[AppNode], bool]) -> Holding | None:
         """None if there is nothing to read; then both sides already say why."""
-        name, key = base.place.id, key_of(base)
+        name, key = base.id, key_of(base)
         head = self._head.get(name)
         assert not isinstance(head, SetNode)
         if head and isinstance(head.resources, Skipped) and is_skipped(head):
@@ -112,7 +112,7 @@ class BaseReader:
         )
 
     def _leave_out(self, base: AppNode, head: AppNode | None, why: Unevaluated) -> None:
-        name = base.place.id
+        name = base.id
         self._base[name] = replace(base, resources=why)
         if head is None or isinstance(head.resources, Failed):
             return

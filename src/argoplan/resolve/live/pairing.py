@@ -28,8 +28,8 @@ class Pairing:
         self._family = family
         self._rules = settings_rules(settings.config)
         live = family.tree(head)
-        self.base: dict[str, Node] = {node.place.id: node for node in live.nodes()}
-        self.head: dict[str, Node] = {node.place.id: node for node in head.nodes()}
+        self.base: dict[str, Node] = {node.id: node for node in live.nodes()}
+        self.head: dict[str, Node] = {node.id: node for node in head.nodes()}
         self.foreign = {name for name, node in self.head.items() if not family.is_local(node, head)}
         self.has_children = {node.place.parent for node in self.base.values()}
         for name in self.base.keys() & self.head.keys():
