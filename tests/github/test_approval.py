@@ -3,6 +3,7 @@
 import pytest
 from support.github.double import Fault
 from support.github.project import BREAK, DELETE_ONE, DELETE_TWO, DOCS, NUMBER, volume
+from support.notes import said
 from support.repos import config_map
 
 from argoplan.github import command
@@ -172,7 +173,9 @@ def test_direct_push_is_not_approved(approved, project, plan):
 @pytest.mark.parametrize("size", [MAX_DIGESTS - 1, 20_000])
 def test_digests_fit_however_many_there_are(project, github, plan, monkeypatch, size):
     def plan_blocking(count):
-        blocks = tuple(Block(f"{n:016x}", "db", f"PersistentVolumeClaim db/é{n}", "guard: any") for n in range(count))
+        blocks = tuple(
+            Block(f"{n:016x}", "db", said(f"PersistentVolumeClaim db/é{n}"), "guard: any") for n in range(count)
+        )
         monkeypatch.setattr(command, "plan_change", lambda request: Plan(blocks=blocks))
         return plan(project.pull_request())
 

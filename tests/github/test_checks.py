@@ -2,6 +2,7 @@
 
 import pytest
 from support.github.project import BREAK, DELETE_ONE, DOCS, EDIT
+from support.notes import said
 from support.repos import config_map
 
 from argoplan.github import command
@@ -64,7 +65,7 @@ def test_annotations_of_a_real_plan(project, github, plan, files, expected):
 def test_annotation_goes_to_the_nearest_edited_line(project, github, plan, planned, path, line, expected):
     project.push_main({path: "".join(LINES)})
     edited = [*LINES[:9], "new\r\n", "@@ -1 +1 @@\n", "--- a\x0c\n", *LINES[12:29], *LINES[30:]]
-    planned(findings=(Finding("sync-fails", "web", "words", path, line),))
+    planned(findings=(Finding("sync-fails", "web", said("words"), path, line),))
     plan(project.open({path: "".join(edited)}))
     assert places(github) == [(path, expected, "warning")]
 
@@ -73,7 +74,12 @@ def test_annotation_counts_lines_as_the_head_does_not_as_the_merge(project, gith
     project.push_main({"notes.txt": "".join(LINES)})
     project.open({"notes.txt": "".join([*LINES[:19], "ours\n", *LINES[20:]])})
     project.push_main({"notes.txt": "theirs\n" * 5 + "".join(LINES), "theirs.txt": "x"})
-    planned(findings=(Finding("a", "web", "words", "notes.txt", 25), Finding("b", "web", "words", "theirs.txt", 1)))
+    planned(
+        findings=(
+            Finding("a", "web", said("words"), "notes.txt", 25),
+            Finding("b", "web", said("words"), "theirs.txt", 1),
+        )
+    )
     plan(project.pull_request())
     assert places(github) == [("notes.txt", 20, "warning")]
 
@@ -101,7 +107,7 @@ def test_error_in_an_untouched_file_goes_to_the_file_that_caused_it(project, git
 
 def test_many_annotations_are_merged_and_capped(project, github, plan, planned):
     files = {f"notes/{number}.txt": "x\n" for number in range(60)}
-    planned(findings=tuple(Finding("a", "web", "words" * 999, path) for path in files for _ in range(12)))
+    planned(findings=tuple(Finding("a", "web", said("words" * 999), path) for path in files for _ in range(12)))
     plan(project.open(files))
     annotations = github.check_runs[0]["output"]["annotations"]
     assert len(annotations) == 50
@@ -117,7 +123,7 @@ def test_manifests_cannot_act_as_workflow_commands(project, plan):
 
 def test_names_and_messages_stay_inside_their_annotation(project, plan, planned):
     path = "a,line=9::b\n::error::c.txt"
-    planned(findings=(Finding("rule", "web", "100%\r\n::error::d", path, 1),))
+    planned(findings=(Finding("rule", "web", said("100%\r\n::error::d"), path, 1),))
     job = plan(project.open({path: "x\n"}), token="read-only")
     assert [line for line in job.commands if not line.startswith("::notice title=argoplan::")] == [
         "::warning file=a%2Cline=9%3A%3Ab%0A%3A%3Aerror%3A%3Ac.txt,line=1,title=rule::100%25%0D%0A::error::d"

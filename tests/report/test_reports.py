@@ -7,6 +7,7 @@ from cmarkgfm.cmark import Options
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from support.notes import said
 from support.sides import app, plan_of, thing
 
 from argoplan.model.changes import Action, AppChange, ResourceChange, VersionChange
@@ -27,7 +28,7 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=1
 
 CHANGED = Plan((AppChange("a", "a", "argocd", None, Action.CHANGED),))
 BROKEN = Gap(Unknown.RESOURCES, Cause.BROKEN, "Application", "b", touched=True)
-VOLUME = Deletion("PersistentVolumeClaim", "db", "data", "eu", "db", True, True, "it is pruned", When.MERGE)
+VOLUME = Deletion("PersistentVolumeClaim", "db", "data", "eu", "db", True, True, said("it is pruned"), When.MERGE)
 
 
 def made_of(a, b, copies):
@@ -40,16 +41,16 @@ def made_of(a, b, copies):
     ]
     return Plan(
         tuple(replace(item, cluster=b, caused_by=(a, b), versions=(VersionChange(a, b, a, b),)) for item in apps),
-        deletions=(Deletion(a, b, a, b, a, True, False, b, When.MERGE, remedy=a),) * copies,
+        deletions=(Deletion(a, b, a, b, a, True, False, said(b), When.MERGE, keep_by=said(a)[0]),) * copies,
         gaps=tuple(
             Gap(unknown, cause, a, b, a, touched, file=a, caused_by=(b,))
             for unknown, cause, touched in zip(
                 [*Unknown, Unknown.RESOURCES], [*Cause, Cause.NOT_EVALUATED], [1, 1, 1, 0], strict=True
             )
         ),
-        findings=(Finding(a, b, a, b),),
-        blocks=(Block(a, b, a, b),),
-        assumptions=(a, b),
+        findings=(Finding(a, b, said(a), b),),
+        blocks=(Block(a, b, said(a), b),),
+        assumptions=said(a, b),
         errors=(Problem("Run", a, b, a),),
         warnings=(Problem(a, b, a), Problem(b, a, b, status=Status.NOTICE)),
         context=Context(a, b, a, {a: b}, (a, b), a, f"javascript:{b}"),
@@ -118,7 +119,7 @@ def test_a_shared_change_is_shown_once_after_the_odd_one():
         (CHANGED, "1 app changes, nothing is deleted"),
         (replace(CHANGED, gaps=(replace(BROKEN, unknown=Unknown.DELETIONS),)), "1 app changes, deletions are unknown"),
         (
-            Plan(deletions=(VOLUME,), blocks=(Block("", "", "", ""),)),
+            Plan(deletions=(VOLUME,), blocks=(Block("", "", (), ""),)),
             "Blocked: merging deletes 1 resource (1 with data)",
         ),
         (
@@ -131,7 +132,7 @@ def test_verdict(plan, text):
     assert verdict(plan) == text
 
 
-@pytest.mark.parametrize("plan", [CHANGED, Plan(deletions=(VOLUME,), blocks=(Block("", "", "", ""),))])
+@pytest.mark.parametrize("plan", [CHANGED, Plan(deletions=(VOLUME,), blocks=(Block("", "", (), ""),))])
 def test_changes_and_blocks_are_never_worded_as_failure(plan):
     text = render_markdown(plan) + render_terminal(plan, color=True) + render_html(plan)
     assert not re.search("error|fail", text, re.IGNORECASE)

@@ -7,6 +7,7 @@ from support.repos import REPO_URL, application, build, config_map
 
 from argoplan.commands.diff import plan_change
 from argoplan.commands.request import Request
+from argoplan.report import wording
 
 HERE = {"server": "https://kubernetes.default.svc", "namespace": "web"}
 DB = HERE | {"namespace": "db"}
@@ -159,7 +160,7 @@ def test_deletions(tmp_path, base, head, deletions):
 def test_findings(tmp_path, base, head, rule, words):
     (finding,) = plan(tmp_path, base, head).findings
     assert finding.rule == rule
-    assert words in finding.message
+    assert words in wording.words(finding.what)
     assert finding.file
 
 
@@ -175,7 +176,11 @@ def test_a_removed_app_that_is_broken_at_the_base_has_unknown_deletions(tmp_path
 def test_a_dropped_app_points_at_its_set_and_says_what_would_keep_the_data(tmp_path):
     found = plan(tmp_path, SET, {"argocd/set.yaml": appset("service/*")})
     app, claim = found.deletions
-    assert (app.file, app.line, app.reason) == ("argocd/set.yaml", 1, "ApplicationSet set no longer generates it")
+    assert (app.file, app.line, wording.reason(app)) == (
+        "argocd/set.yaml",
+        1,
+        "ApplicationSet set no longer generates it",
+    )
     assert claim.stateful
-    assert "preserveResourcesOnDeletion" in claim.remedy
-    assert any("--policy" in text for text in found.assumptions)
+    assert "preserveResourcesOnDeletion" in wording.phrase(claim.keep_by)
+    assert "--policy" in wording.words(found.assumptions)

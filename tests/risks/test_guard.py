@@ -1,18 +1,23 @@
 """Which deletions and findings the guard stops, and what an approval covers."""
 
+from pathlib import Path
+
 import pytest
 from msgspec.structs import replace
+from support.notes import said
 
 from argoplan.config.options import Config, Guard, Match
 from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.plan import Outcome, Plan
 from argoplan.model.risks import Deletion, Finding, Risks, When
 from argoplan.plan.guard import approve, blocks
+from argoplan.report.plan_file import plan_from_json
+from argoplan.report.wording import words
 
 
 def deletion(kind, name, when=When.MERGE, application="shop", **more):
     group = "argoproj.io" if kind == "Application" else ""
-    return Deletion(kind, "ns", name, "prod", application, kind == "Claim", True, "why", when, group, **more)
+    return Deletion(kind, "ns", name, "prod", application, kind == "Claim", True, said("why"), when, group, **more)
 
 
 CLAIM = deletion("Claim", "data")
@@ -47,7 +52,7 @@ RISKS = Risks(
     ],
 )
 def test_deletions(settings, stopped):
-    assert [block.subject.rpartition("/")[2] for block in blocks(RISKS, Config(**settings))] == stopped.split()
+    assert [words(block.what).rpartition("/")[2] for block in blocks(RISKS, Config(**settings))] == stopped.split()
 
 
 @pytest.mark.parametrize(
@@ -73,16 +78,16 @@ def test_unknown_deletions(marks, settings, count):
 
 def test_a_blocking_rule_stops_its_findings():
     risks = Risks(
-        findings=tuple(Finding(rule, "shop", rule) for rule in ("sync-fails", "later-sync-fails", "recreated"))
+        findings=tuple(Finding(rule, "shop", said(rule)) for rule in ("sync-fails", "later-sync-fails", "recreated"))
     )
     stopped = blocks(risks, Config(blocking_rules=("sync-fails",)))
-    assert [block.subject for block in stopped] == ["sync-fails", "later-sync-fails"]
+    assert [words(block.what) for block in stopped] == ["sync-fails", "later-sync-fails"]
 
 
 @pytest.mark.parametrize(
     ("pushed", "outcome"),
     [
-        pytest.param([replace(CLAIM, reason="other", line=9)], Outcome.CHANGES, id="the same thing"),
+        pytest.param([replace(CLAIM, why=said("other"), line=9)], Outcome.CHANGES, id="the same thing"),
         pytest.param([CLAIM, deletion("Claim", "more")], Outcome.BLOCKED, id="one more"),
         pytest.param([replace(CLAIM, cluster="other")], Outcome.BLOCKED, id="on another cluster"),
         pytest.param([CLAIM, replace(CLAIM, root="us")], Outcome.BLOCKED, id="in another installation"),
@@ -94,3 +99,9 @@ def test_an_approval_covers_what_was_shown(pushed, outcome):
     plan = Plan(deletions=tuple(pushed), blocks=blocks(Risks(deletions=tuple(pushed)), config))
     assert plan.outcome is Outcome.BLOCKED
     assert approve(plan, shown, "reviewer").outcome is outcome
+
+
+def test_an_approval_that_the_first_release_stored_still_covers_its_deletion():
+    stored = plan_from_json((Path(__file__).parents[1] / "compatibility/1.0.0/plan.json").read_bytes(), file="plan")
+    (block,) = blocks(Risks(deletions=stored.deletions), Config(guard=Guard.STATEFUL))
+    assert block.digest == stored.blocks[0].digest == "35b6fd30afa36bae"

@@ -4,14 +4,16 @@ import pytest
 
 from argoplan.argocd.apps import Application
 from argoplan.argocd.ignore_differences import Ignored, Rule
-from argoplan.argocd.settings import IN_CLUSTER
+from argoplan.argocd.projects import Project
+from argoplan.argocd.settings import ArgoSettings
 from argoplan.manifests.identity import ResourceKey
 from argoplan.plan.generated import successors
 from argoplan.plan.sync import immutable
 from argoplan.plan.sync.projects import Permits
 from argoplan.plan.sync.stateful import is_stateful
 
-APP = {"spec": {"source": {"repoURL": "https://git.example.com/acme/ops.git"}, "destination": {"namespace": "team-a"}}}
+DESTINATION = {"name": "in-cluster", "namespace": "team-a"}
+APP = {"spec": {"source": {"repoURL": "https://git.example.com/acme/ops.git"}, "destination": DESTINATION}}
 OPEN = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
 
 
@@ -30,7 +32,8 @@ OPEN = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}
     ],
 )
 def test_project(spec, permitted):
-    refusals = list(Permits(Application(APP, "argocd"), {"spec": OPEN | spec}, IN_CLUSTER).refusals())
+    settings = ArgoSettings(projects={"default": Project.parse({"spec": OPEN | spec})})
+    refusals = list(Permits.of(Application(APP, "argocd"), settings).refusals(settings))
     assert (not refusals) == permitted
 
 

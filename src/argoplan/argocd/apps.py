@@ -5,11 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
+from argoplan.argocd.metadata import COMPARE_OPTIONS
+from argoplan.argocd.sync_options import SyncOptions, SyncPolicy, comma_separated
+from argoplan.manifests.values import Manifest, canonical, dig_list, dig_map, dig_text
 
 APP_KINDS = ("Application", "ApplicationSet")
 RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 TOOL_SECTIONS = ("helm", "kustomize", "directory", "plugin")  # Of a source.
+
+_CASCADING = (RESOURCES_FINALIZER, f"{RESOURCES_FINALIZER}/background", f"{RESOURCES_FINALIZER}/foreground")
+_SELF_CLEARING = (
+    *_CASCADING,
+    "foregroundDeletion",
+    *(f"{when}-delete-finalizer.argocd.argoproj.io{stage}" for when in ("pre", "post") for stage in ("", "/cleanup")),
+)
 
 
 def instance_name(name: str, namespace: str, argocd_namespace: str) -> str:
@@ -21,6 +30,10 @@ class Destination(NamedTuple):
     server: str
     name: str
     namespace: str
+
+    @classmethod
+    def parse(cls, written: Any) -> "Destination":
+        return cls(*(dig_text(written, key) for key in cls._fields))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +71,14 @@ class ArgoObject:
     def finalizers(self) -> list[Any]:
         return dig_list(self.manifest, "metadata", "finalizers")
 
+    @cached_property
+    def cascades(self) -> bool:
+        return any(finalizer in _CASCADING for finalizer in self.finalizers)
+
+    @property
+    def has_foreign_finalizer(self) -> bool:
+        return any(finalizer not in _SELF_CLEARING for finalizer in self.finalizers)
+
 
 class Application(ArgoObject):
     @property
@@ -66,7 +87,7 @@ class Application(ArgoObject):
 
     @cached_property
     def destination(self) -> Destination:
-        return Destination(*(dig_text(self.spec, "destination", key) for key in Destination._fields))
+        return Destination.parse(self.spec.get("destination"))
 
     @cached_property
     def sources(self) -> list[Manifest]:
@@ -76,17 +97,32 @@ class Application(ArgoObject):
         single = dig_map(self.spec, "sourceHydrator", "drySource") or dig_map(self.spec, "source")
         return [single] if single else []
 
-    @property
-    def automated(self) -> bool:
-        policy = dig(self.spec, "syncPolicy", "automated")
-        return isinstance(policy, dict) and policy.get("enabled") is not False
+    @cached_property
+    def sync_policy(self) -> SyncPolicy:
+        return SyncPolicy.parse(self.spec.get("syncPolicy"))
 
     @property
-    def sync_options(self) -> list[Any]:
-        return dig_list(self.spec, "syncPolicy", "syncOptions")
+    def automated(self) -> bool:
+        return self.sync_policy.automated
+
+    @property
+    def sync_options(self) -> SyncOptions:
+        return self.sync_policy.options
+
+    @property
+    def skips_reconcile(self) -> bool:
+        return self.annotations.get("argocd.argoproj.io/skip-reconcile") == "true"
+
+    def diffs_on_server(self, by_default: bool) -> bool:
+        own = comma_separated(dig_text(self.annotations, COMPARE_OPTIONS))
+        return "ServerSideDiff=false" not in own and (by_default or "ServerSideDiff=true" in own)
 
 
 class ApplicationSet(ArgoObject):
+    @property
+    def applications_sync(self) -> str:
+        return dig_text(self.spec, "syncPolicy", "applicationsSync")
+
     @property
     def generators(self) -> list[Any]:
         return dig_list(self.spec, "generators")

@@ -121,7 +121,7 @@ def compared(app: Application, settings: ArgoSettings, live: Resource, target: R
 
 def applied(app: Application, settings: ArgoSettings, live: Resource, target: Resource) -> Manifest:
     """The target as a sync applies it."""
-    respected = "RespectIgnoreDifferences=true" in app.sync_options
+    respected = app.sync_options.respect_ignored
     return compared(app, settings, live, target) if respected else target.manifest
 
 

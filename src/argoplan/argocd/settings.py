@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct, field
 
 from argoplan.argocd.apps import Destination
+from argoplan.argocd.projects import Project
 from argoplan.manifests.values import Manifest
 
 
@@ -33,6 +34,14 @@ class CustomKind(Struct, frozen=True):
     versions: tuple[str, ...]
 
 
+class Controllers(Struct, frozen=True):
+    """The entries of argocd-cmd-params-cm that bear on what a merge does."""
+
+    set_policy: str  # Empty if the ApplicationSet controller has no --policy.
+    sets_may_override: bool
+    server_side_diff: bool
+
+
 class ArgoSettings(Struct, frozen=True, dict=True):
     namespace: str = "argocd"
     config: Mapping[str, str] = field(default_factory=dict)  # The data of argocd-cm.
@@ -40,7 +49,7 @@ class ArgoSettings(Struct, frozen=True, dict=True):
     clusters: tuple[Cluster, ...] = ()  # Those declared, by Secret or inventory; IN_CLUSTER exists without that.
     clusters_complete: bool = False  # There is an inventory, or the world is closed.
     closed_world: bool = False
-    projects: Mapping[str, Manifest] = field(default_factory=dict)  # AppProjects; `default` exists without one.
+    projects: Mapping[str, Project] = field(default_factory=dict)  # `default` exists without one.
     plugins: tuple[Manifest, ...] = ()  # ConfigManagementPlugins.
     repositories: tuple[Mapping[str, str], ...] = ()  # The data of repository Secrets, less their credentials.
     custom_kinds: tuple[CustomKind, ...] = ()
@@ -56,6 +65,16 @@ class ArgoSettings(Struct, frozen=True, dict=True):
         """One name for each cluster, however a destination spells it."""
         cluster = self.cluster_of(destination)
         return cluster.name if cluster else destination.name or destination.server.rstrip("/")
+
+    @cached_property
+    def controllers(self) -> Controllers:
+        policy = self.params.get("applicationsetcontroller.policy", "")
+        override = self.params.get("applicationsetcontroller.enable.policy.override", "").lower()
+        return Controllers(
+            set_policy=policy,
+            sets_may_override={"true": True, "false": False}.get(override, not policy),
+            server_side_diff=self.params.get("controller.diff.server.side", "").lower() == "true",
+        )
 
     @cached_property
     def fingerprint(self) -> str:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from argoplan.argocd.apps import Application
 from argoplan.argocd.metadata import SECRET_TYPE
+from argoplan.argocd.projects import Project
 from argoplan.argocd.secrets import cluster_of, repository_of, secret_type
 from argoplan.argocd.settings import ArgoSettings, Cluster, CustomKind
 from argoplan.config.options import Config
@@ -154,7 +155,9 @@ class SettingsFinder:
             clusters=_clusters(own, config.clusters or ()),
             clusters_complete=config.clusters is not None or config.closed_world,
             closed_world=config.closed_world,
-            projects={manifest_name(manifest): manifest for manifest in own if is_argo(manifest, "AppProject")},
+            projects={
+                manifest_name(manifest): Project.parse(manifest) for manifest in own if is_argo(manifest, "AppProject")
+            },
             plugins=tuple(plugins[name] for name in sorted(plugins)),
             repositories=tuple(sorted(repositories, key=lambda entries: sorted(entries.items()))),
             custom_kinds=kinds,

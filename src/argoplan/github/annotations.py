@@ -10,6 +10,7 @@ from argoplan.git.command import Git
 from argoplan.github.commits import Commits
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Deletion, When
+from argoplan.report import wording
 from argoplan.report.problems import failures
 from argoplan.report.text import qualified
 
@@ -59,23 +60,25 @@ def annotate(plan: Plan, commits: Commits) -> list[Annotation]:
 
 
 def _remarks(plan: Plan) -> Iterator[_Remark]:
-    causes = {app.name: app.caused_by for app in plan.applications}
+    causes = {app.id: app.caused_by for app in plan.applications}
     for error in failures(plan):
         message = f"{error.kind} {error.name}: {error.message}" if error.name else error.message
         yield _Remark("failure", "Cannot be planned", message, error.file, error.line, error.caused_by)
     for found in plan.findings:
-        yield _Remark("warning", found.rule, found.message, found.file, found.line, causes.get(found.application, ()))
+        yield _Remark(
+            "warning", found.rule, wording.words(found.what), found.file, found.line, causes.get(found.id, ())
+        )
     for when, (level, title) in _DELETED.items():
         for gone in plan.deletions:
             if gone.when is when and not gone.superseded:
-                yield _Remark(level, title, _describe(gone), gone.file, gone.line, causes.get(gone.application, ()))
+                yield _Remark(level, title, _describe(gone), gone.file, gone.line, causes.get(gone.id, ()))
 
 
 def _describe(gone: Deletion) -> str:
     name = qualified(gone.namespace, gone.name)
     where = f" on {gone.cluster}" if gone.cluster else ""
     doubt = "" if gone.certain else " may be deleted"
-    return f"{gone.kind} {name}{where}{doubt}: {gone.reason}"
+    return f"{gone.kind} {name}{where}{doubt}: {wording.reason(gone)}"
 
 
 def _joined(messages: list[str]) -> str:

@@ -20,6 +20,18 @@ class ResourceKey(NamedTuple):
     namespace: str
     name: str
 
+    @property
+    def is_crd(self) -> bool:
+        return self.kind == "CustomResourceDefinition" and self.group == "apiextensions.k8s.io"
+
+    @property
+    def is_namespace(self) -> bool:
+        return self.kind == "Namespace" and not self.group
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
 
 class Resource(Struct, frozen=True):
     """A manifest as it was rendered: its own `metadata.namespace` may be absent, so ask `key`. Never mutate it."""

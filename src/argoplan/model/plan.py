@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from argoplan.errors import ArgoplanError, ConfigError
 from argoplan.model.changes import AppChange, RootChange
 from argoplan.model.gaps import Cause, Gap, Unknown
+from argoplan.model.notes import Notes
 from argoplan.model.risks import Block, Deletion, Finding
 
 
@@ -92,7 +93,7 @@ class Plan(Struct, frozen=True):
     gaps: tuple[Gap, ...] = ()
     findings: tuple[Finding, ...] = ()
     blocks: tuple[Block, ...] = ()
-    assumptions: tuple[str, ...] = ()
+    assumptions: Notes = field(default=(), name="assumed")  # In JSON, `assumptions` has their words.
     errors: tuple[Problem, ...] = ()  # Of the run or of its settings. What does not render is among the gaps.
     warnings: tuple[Problem, ...] = ()
     stats: Stats = Stats()

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from argoplan.manifests.identity import ARGO_GROUP
 from argoplan.model.gaps import Gap
+from argoplan.model.notes import Note, Notes
 
 
 class When(StrEnum):
@@ -37,14 +38,16 @@ class Deletion(Struct, frozen=True):
     application: str  # The app that manages it; for an Application, its own name; empty for other root objects.
     stateful: bool
     certain: bool  # False where Argo CD races: it "may be deleted".
-    reason: str  # The setting responsible. For the reader only: never branch on it.
+    why: Notes  # The setting responsible, and then any doubts.
     when: When
     group: str = ""
-    remedy: str = ""  # The edit that would keep it.
+    waits_for: Note | None = None
+    keep_by: Note | None = None  # The edit that would keep it.
     superseded: bool = False  # A generated ConfigMap or Secret that has a successor.
     file: str | None = None  # In the head where the change edits that file, else in the base.
     line: int | None = None
     root: str = ""  # The root that it descends from, which tells same-named apps of two installations apart.
+    id: str = ""  # Of `application`.
 
     @property
     def is_app(self) -> bool:
@@ -59,9 +62,10 @@ class Deletion(Struct, frozen=True):
 class Finding(Struct, frozen=True):
     rule: str
     application: str
-    message: str
+    what: Notes  # The first names what it is about.
     file: str | None = None
     line: int | None = None
+    id: str = ""  # Of `application`, which may be a set.
 
 
 class Block(Struct, frozen=True):
@@ -69,7 +73,7 @@ class Block(Struct, frozen=True):
 
     digest: str  # Short, and the same in every plan that stops the same thing: an approval names it.
     application: str
-    subject: str  # Such as "PersistentVolumeClaim db/data".
+    what: Notes
     reason: str  # The setting that stops it, such as "guard: stateful".
     approved: bool = False
 
@@ -78,4 +82,4 @@ class Risks(Struct, frozen=True):
     deletions: tuple[Deletion, ...] = ()
     gaps: tuple[Gap, ...] = ()
     findings: tuple[Finding, ...] = ()
-    assumptions: tuple[str, ...] = ()  # About controller settings that git does not show, where they matter here.
+    assumptions: Notes = ()  # About controller settings that git does not show, where they matter here.

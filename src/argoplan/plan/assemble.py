@@ -1,6 +1,7 @@
 """Facts to Plan: diffs, risks and gaps, filtered, counted and redacted."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from argoplan.config.options import Config
 from argoplan.model.evaluation import Skipped
 from argoplan.model.facts import Facts, Need
 from argoplan.model.gaps import Cause, Gap, Unknown
+from argoplan.model.notes import Note, Notes
 from argoplan.model.plan import NO_APPLICATIONS, Plan, Problem, Stats, Status
 from argoplan.model.tree import Change, object_of
 from argoplan.plan import guard
@@ -101,10 +103,17 @@ def _stats(plan: Plan, change: Change, selection: Selection | None) -> Stats:
 
 def _redacted(plan: Plan, redactor: Redactor) -> Plan:
     """The diffs are redacted as they are made."""
+
+    @cache
+    def masked(notes: Notes) -> Notes:
+        return tuple(Note(each.code, tuple(map(redactor.mask, each.args))) for each in notes)
+
     return replace(
         plan,
-        findings=tuple(replace(item, message=redactor.mask(item.message)) for item in plan.findings),
-        blocks=tuple(replace(item, subject=redactor.mask(item.subject)) for item in plan.blocks),
+        deletions=tuple(replace(item, why=masked(item.why)) for item in plan.deletions),
+        assumptions=masked(plan.assumptions),
+        findings=tuple(replace(item, what=masked(item.what)) for item in plan.findings),
+        blocks=tuple(replace(item, what=masked(item.what)) for item in plan.blocks),
         gaps=tuple(replace(gap, detail=redactor.mask_error(gap.detail)) for gap in plan.gaps),
         errors=tuple(replace(item, message=redactor.mask_error(item.message)) for item in plan.errors),
         warnings=tuple(replace(item, message=redactor.mask_error(item.message)) for item in plan.warnings),

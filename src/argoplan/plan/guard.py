@@ -6,7 +6,9 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from argoplan.config.options import Config, Guard
+from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import digest
+from argoplan.model.notes import Code, note
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Block, Deletion, Risks, Rule, When
 
@@ -50,7 +52,7 @@ def _deletion_blocks(risks: Risks, config: Config) -> Iterator[Block]:
         else:
             continue
         identity = (item.root, item.application, item.cluster, item.group, item.kind, item.namespace, item.name)
-        subject = f"{item.kind} {item.namespace}/{item.name}" if item.namespace else f"{item.kind} {item.name}"
+        subject = (note(Code.VERBATIM, ResourceKey(item.group, item.kind, item.namespace, item.name).title),)
         yield Block(_digest("deletion", *identity), item.application, subject, reason)
 
 
@@ -75,7 +77,7 @@ def _unknown_blocks(risks: Risks, config: Config) -> Iterator[Block]:
             fnmatchcase(item.name, rule.app) and rule.kind == rule.namespace == rule.name == "*"
             for rule in config.guard_exceptions
         ):
-            subject = f"the unknown resources of {item.kind} {item.name}"
+            subject = (note(Code.UNKNOWN_RESOURCES, item.kind, item.name),)
             yield Block(
                 _digest("unknown", item.root, item.kind, item.name), item.name, subject, f"guard: {config.guard}"
             )
@@ -87,8 +89,10 @@ def _finding_blocks(risks: Risks, config: Config) -> Iterator[Block]:
         rules.setdefault(Rule.LATER_SYNC_FAILS, Rule.SYNC_FAILS)
     for finding in risks.findings:
         if finding.rule in rules:
-            identity = _digest("finding", finding.rule, finding.application, finding.message)
-            yield Block(identity, finding.application, finding.message, f"blocking-rules: {rules[finding.rule]}")
+            # Later notes count by their codes alone, since their arguments may be words, as in a refusal.
+            codes, names = (each.code.value for each in finding.what), finding.what[0].args
+            identity = _digest("finding", finding.rule, finding.id, finding.application, *codes, *names)
+            yield Block(identity, finding.application, finding.what, f"blocking-rules: {rules[finding.rule]}")
 
 
 def _excepted(config: Config, app: str, kind: str, namespace: str, name: str) -> bool:

@@ -1,21 +1,24 @@
-"""What a change deletes or breaks, and what the guard makes of it."""
+"""What a change deletes or breaks."""
 
 from argoplan.config.options import Config
 from argoplan.model.facts import Facts, Need
 from argoplan.model.risks import Risks
 from argoplan.plan.findings import find
 from argoplan.plan.index import PlanIndex
-from argoplan.plan.sync.listing import list_deletions
-from argoplan.plan.sync.merged import merge
+from argoplan.plan.sync.disposition import list_deletions
+from argoplan.plan.sync.merged import Merge
 
 
 def assess(facts: Facts, config: Config) -> Risks | Need:
-    world = PlanIndex(facts, config.stateful_kinds)
-    merged = merge(world)
-    risks = Risks(
-        deletions=list_deletions(merged, world),
-        gaps=tuple(merged.unknown),
-        findings=find(merged, world),
-        assumptions=tuple(sorted(world.assumptions)),
+    index = PlanIndex(facts, config)
+    merge = Merge(index)
+    merge.run()
+    if need := index.need():
+        return need
+    findings = find(merge, index)
+    return index.need() or Risks(
+        deletions=list_deletions(merge.removals.departures.values(), index),
+        gaps=tuple(merge.removals.unknown.values()),
+        findings=findings,
+        assumptions=tuple(sorted(index.assumptions)),
     )
-    return world.need() or risks

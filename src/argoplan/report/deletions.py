@@ -1,11 +1,14 @@
 """The part of a report that says what is deleted, and what the guard makes of it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from argoplan.model.notes import Note
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Deletion, Finding, Rule, When
+from argoplan.report import wording
 from argoplan.report.document import (
     OPEN_ROWS,
     Line,
@@ -40,7 +43,7 @@ def deletion_parts(plan: Plan) -> list[Part]:
     parts += unknown_deletion_parts(plan)
     parts += _blocks(plan)
     if plan.assumptions:
-        assumed = joined(([prose(text)] for text in plan.assumptions[:OPEN_ROWS]), " ")
+        assumed = joined(([prose(wording.phrase(each))] for each in plan.assumptions[:OPEN_ROWS]), " ")
         parts.append(Line(["Not visible in git, so assumed: ", *assumed], "small"))
     return parts
 
@@ -53,7 +56,7 @@ def emptied_sets(plan: Plan) -> list[Finding]:
 
 def _emptied_line(item: Finding) -> Line:
     where: Words = [" at ", code(location(item.file, item.line))] if item.file else []
-    return Line([strong("Finding:"), " ", prose(item.message), *where, "."])
+    return Line([strong("Finding:"), " ", prose(wording.words(item.what)), *where, "."])
 
 
 def _deletions(items: list[Deletion]) -> Iterator[Part]:
@@ -63,7 +66,7 @@ def _deletions(items: list[Deletion]) -> Iterator[Part]:
         yield _by_cluster(items)
         yield from _reasons(items)
     dearest = [item for item in items if item.stateful] or [item for item in items if not item.is_app] or items
-    remedies = Counter(item.remedy for item in dearest if item.remedy)
+    remedies = Counter(wording.phrase(item.keep_by) for item in dearest if item.keep_by)
     if remedies:
         kept = "the data" if items[0].stateful else agree(len(items), "it", "them")
         yield Line([f"To keep {kept}: ", *joined(([prose(text)] for text, _ in remedies.most_common(2)), "; "), "."])
@@ -88,8 +91,9 @@ def _name(item: Deletion) -> str:
     return item.name if item.is_app else qualified(item.namespace, item.name)
 
 
-def _reason(item: Deletion) -> Words:
-    return [prose(item.reason)] if item.certain else [strong("May be deleted:"), " ", prose(item.reason)]
+def _reason(item: Deletion, *, many: bool = False) -> Words:
+    text = prose(wording.reason(item, many=many))
+    return [text] if item.certain else [strong("May be deleted:"), " ", text]
 
 
 def _by_cluster(items: list[Deletion]) -> Table:
@@ -113,34 +117,32 @@ def _by_cluster(items: list[Deletion]) -> Table:
 
 
 def _reasons(items: list[Deletion]) -> Iterator[Line]:
-    alike: dict[tuple[bool, str], list[Deletion]] = {}
+    alike: dict[object, list[Deletion]] = {}
     for item in items:
-        alike.setdefault((item.certain, _without(item.reason, item.application)), []).append(item)
-    ordered = sorted(alike.items(), key=lambda pair: (not pair[1][0].is_app, -len(pair[1])))
-    for (_, reason), these in ordered[:4]:
-        words = _reason(these[0])[:-1]
-        text = these[0].reason if len({item.reason for item in these}) == 1 else reason
-        text = _of_many(text) if these[1:] else text
-        yield Line([f"{apps_and_resources(these)}: ", *words, prose(text)], "bullet")
-    if rest := [item for _, these in ordered[4:] for item in these]:
+        general = _of_any_app(item)
+        alike.setdefault((item.certain, general.why, general.waits_for), []).append(item)
+    ordered = sorted(alike.values(), key=lambda these: (not these[0].is_app, -len(these)))
+    for these in ordered[:4]:
+        shown = these[0] if len({(item.why, item.waits_for) for item in these}) == 1 else _of_any_app(these[0])
+        yield Line([f"{apps_and_resources(these)}: ", *_reason(shown, many=len(these) > 1)], "bullet")
+    if rest := [item for these in ordered[4:] for item in these]:
         yield Line([f"{apps_and_resources(rest)}: other reasons"], "bullet")
 
 
-def _of_many(reason: str) -> str:
-    return re.sub(r" it$", " them", re.sub(r"^its app ", "their app ", re.sub(r"^it is ", "each is ", reason)))
+def _of_any_app(item: Deletion) -> Deletion:
+    def general(each: Note) -> Note:
+        return Note(each.code, tuple("{app}" if arg == item.application else arg for arg in each.args))
 
-
-def _without(text: str, app: str) -> str:
-    return " ".join("{app}" if word == app else word for word in text.split(" "))
+    return replace(item, why=tuple(map(general, item.why)), waits_for=item.waits_for and general(item.waits_for))
 
 
 def _by_app(items: list[Deletion]) -> list[Part]:
     """A line for each app, that names what holds data."""
-    apps: dict[tuple[str, str], list[Deletion]] = {}
+    apps: dict[tuple[str, str, str], list[Deletion]] = {}
     for item in items:
-        apps.setdefault((item.application, item.cluster), []).append(item)
+        apps.setdefault((item.application, item.cluster, item.id), []).append(item)
     lines: list[Part] = []
-    for (app, _), these in apps.items():
+    for (app, _, _), these in apps.items():
         resources = [item for item in these if not (item.is_app and item.name == app)]
         named = [item for item in resources if item.stateful or len(apps) <= OPEN_ROWS][:100]
         words: list[Words] = [[prose(item.kind), " ", code(_name(item))] for item in named]
@@ -155,7 +157,7 @@ def _blocks(plan: Plan) -> list[Part]:
     for approved in (False, True):
         if blocks := [block for block in plan.blocks if block.approved is approved]:
             reasons = codes(list(dict.fromkeys(block.reason for block in blocks)), 3)
-            subjects = codes([block.subject for block in blocks], 2)
+            subjects = codes([wording.words(block.what) for block in blocks], 2)
             approver: Words = [" by ", code(plan.context.approved_by)] if plan.context.approved_by else []
             lead: Words = [strong("Approved"), *approver, " under "] if approved else [strong("Blocked"), " by "]
             parts.append(Line([*lead, *reasons, ": ", *subjects, "."]))

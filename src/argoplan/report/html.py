@@ -9,6 +9,7 @@ from typing import Any
 from argoplan.manifests.identity import ARGO_GROUP
 from argoplan.model.changes import Action, AppChange, ResourceChange
 from argoplan.model.plan import Outcome, Plan
+from argoplan.report import wording
 from argoplan.report.changes import NOISE, version_parts
 from argoplan.report.coverage import coverage, reproduction
 from argoplan.report.grouping import is_listed_app, listed_apps, resource_note
@@ -51,7 +52,7 @@ class _Data:
         self._plan = plan
         self._listed = listed_apps(plan)
         self._hunks: dict[str, int] = {}
-        self._deleted = {(d.application, d.kind, d.namespace, d.name): d for d in plan.deletions}
+        self._deleted = {(d.id, d.kind, d.namespace, d.name): d for d in plan.deletions}
 
     def all(self) -> dict[str, Any]:
         roots = [
@@ -88,8 +89,8 @@ class _Data:
 
     def _resource(self, resource: ResourceChange, app: AppChange | None) -> dict[str, Any]:
         note = resource_note(resource, app)
-        if gone := self._deleted.get((app.name if app else "", resource.kind, resource.namespace, resource.name)):
-            note = f"{note}; deleted: {gone.when}, as {gone.reason}".removeprefix("; ")
+        if gone := self._deleted.get((app.id if app else "", resource.kind, resource.namespace, resource.name)):
+            note = f"{note}; deleted: {gone.when}, as {wording.reason(gone)}".removeprefix("; ")
         return {
             "kind": printable(resource.kind),
             "name": printable(qualified(resource.namespace, resource.name)),

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from argoplan import limits
 from argoplan.errors import ConfigError
 from argoplan.model.gaps import Cause, Gap, Unknown
+from argoplan.model.notes import Code
 from argoplan.model.plan import Outcome, Plan, Problem, Status
+from argoplan.report import wording
 from argoplan.report.problems import as_problem, why_unknown
 
 FORMAT_VERSION = 1
@@ -23,6 +25,31 @@ class UnknownDeletions(msgspec.Struct, frozen=True):
     reason: str
     cascades: bool = False
     root: str = ""
+
+
+class DeletionWords(msgspec.Struct, frozen=True):
+    reason: str
+    remedy: str = ""
+
+
+class FindingWords(msgspec.Struct, frozen=True):
+    message: str
+
+
+class BlockWords(msgspec.Struct, frozen=True):
+    subject: str
+
+
+class Words(msgspec.Struct, frozen=True):
+    """The words for a plan's notes. Each object's keys join those of the deletion, finding or block at its place."""
+
+    deletions: tuple[DeletionWords, ...] = ()
+    findings: tuple[FindingWords, ...] = ()
+    blocks: tuple[BlockWords, ...] = ()
+    assumptions: tuple[str, ...] = ()
+
+
+_WORDED = {"deletions": "Deletion", "findings": "Finding", "blocks": "Block"}
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -47,8 +74,22 @@ def plan_to_json(plan: Plan) -> str:
             for gap in plan.gaps_of(Unknown.DELETIONS)
         ),
     )
-    derived = msgspec.to_builtins(summary)
-    return json.dumps(derived | msgspec.to_builtins(plan) | derived, ensure_ascii=False, check_circular=False) + "\n"
+    derived, words = msgspec.to_builtins(summary), msgspec.to_builtins(_words(plan))
+    document = derived | words | msgspec.to_builtins(plan) | derived
+    for key in _WORDED:
+        document[key] = [fields | texts for fields, texts in zip(document[key], words[key], strict=True)]
+    return json.dumps(document, ensure_ascii=False, check_circular=False) + "\n"
+
+
+def _words(plan: Plan) -> Words:
+    return Words(
+        tuple(
+            DeletionWords(wording.reason(it), wording.phrase(it.keep_by) if it.keep_by else "") for it in plan.deletions
+        ),
+        tuple(FindingWords(wording.words(item.what)) for item in plan.findings),
+        tuple(BlockWords(wording.words(item.what)) for item in plan.blocks),
+        tuple(map(wording.phrase, plan.assumptions)),
+    )
 
 
 def plan_from_json(data: bytes, *, file: str) -> Plan:
@@ -65,11 +106,16 @@ def plan_from_json(data: bytes, *, file: str) -> Plan:
     if version != FORMAT_VERSION:
         raise ConfigError(f"{file} has format version {version}, which needs a later argoplan", file=file)
     try:
+        _fill_in_notes(document, msgspec.convert(document, Words))
         summary, plan = msgspec.convert(document, Summary), msgspec.convert(document, Plan)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise ConfigError(f"{file} is not a valid plan: {error}", file=file) from None
+    # Release 1.0, which stored no gaps, gave only the name of a deletion's or a finding's app.
+    ids = {} if "gaps" in document else {app.name: app.id for app in plan.applications}
     plan = replace(
         plan,
+        deletions=tuple(replace(item, id=ids.get(item.application, item.id)) for item in plan.deletions),
+        findings=tuple(replace(item, id=ids.get(item.application, item.id)) for item in plan.findings),
         gaps=plan.gaps if "gaps" in document else _gaps_in(summary),
         errors=tuple(item for item in summary.errors if not item.has_subject),
         warnings=tuple(item for item in summary.warnings if not _is_gap(item)),
@@ -80,10 +126,40 @@ def plan_from_json(data: bytes, *, file: str) -> Plan:
 
 
 def plan_schema() -> dict[str, Any]:
-    _, types = msgspec.json.schema_components([Summary, Plan])
+    _, types = msgspec.json.schema_components([Summary, Plan, Words])
+    for name in _WORDED.values():
+        texts = types.pop(f"{name}Words")
+        types[name]["properties"] |= texts["properties"]
+        # The notes may be missing: see `_fill_in_notes`.
+        types[name]["required"] = [key for key in types[name]["required"] if key not in ("why", "what")]
+        types[name]["required"] += texts["required"]
     summary, plan = types.pop("Summary"), types.pop("Plan")
     properties = summary["properties"] | {"format_version": {"const": FORMAT_VERSION}} | plan["properties"]
+    properties["assumptions"] = types.pop("Words")["properties"]["assumptions"]
     return {**summary, "title": "argoplan's plan", "description": "", "properties": properties, "$defs": types}
+
+
+def _fill_in_notes(document: dict[str, Any], words: Words) -> None:
+    """Release 1.0 stored only the words, and a later one may have codes that we lack. Then the words stand as notes."""
+    codes = [code.value for code in Code]
+
+    def is_known(notes: Any) -> bool:
+        return isinstance(notes, list) and all(isinstance(it, dict) and it.get("code") in codes for it in notes)
+
+    def verbatim(text: str) -> dict[str, Any]:
+        return {"code": Code.VERBATIM.value, "args": [text]}
+
+    for item, texts in zip(document.get("deletions", ()), words.deletions, strict=True):
+        others = [item[key] for key in ("waits_for", "keep_by") if item.get(key)]
+        if not is_known(item.get("why")) or not is_known(others):
+            item.update(why=[verbatim(texts.reason)], waits_for=None)
+            item["keep_by"] = verbatim(texts.remedy) if texts.remedy else None
+    for key, field in (("findings", "message"), ("blocks", "subject")):
+        for item in document.get(key, ()):
+            if not is_known(item.get("what")):
+                item["what"] = [verbatim(item[field])]
+    if not is_known(document.get("assumed")):
+        document["assumed"] = list(map(verbatim, words.assumptions))
 
 
 def _is_gap(warning: Problem) -> bool:

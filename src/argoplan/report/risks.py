@@ -2,6 +2,7 @@
 
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Finding
+from argoplan.report import wording
 from argoplan.report.deletions import deletion_parts, emptied_sets
 from argoplan.report.document import Line, Part, Section, Words, code, codes, few, joined, prose
 from argoplan.report.problems import error_parts
@@ -13,17 +14,19 @@ def risk_parts(plan: Plan) -> list[Part]:
 
 
 def _finding_parts(plan: Plan) -> list[Part]:
-    alike: dict[tuple[str, str], list[Finding]] = {}
+    alike: dict[object, list[Finding]] = {}
     shown_above = emptied_sets(plan)
     for item in (item for item in plan.findings if item not in shown_above):
-        message = item.message.replace(item.application, "") if item.application else item.message
-        alike.setdefault((item.rule, message), []).append(item)
+        # Resources are often named after their app.
+        shape = tuple((each.code, *(arg.replace(item.application, "") for arg in each.args)) for each in item.what)
+        alike.setdefault((item.rule, shape), []).append(item)
     lines = []
     for first, *others in alike.values():
         apps = [item.application for item in (first, *others) if item.application]
+        is_named = any(first.application in each.args for each in first.what)
         facts: list[Words] = [
-            [prose(sentence(first.message))],
-            ["in ", *codes(apps, 3)] if apps and (others or apps[0] not in first.message.split()) else [],
+            [prose(sentence(wording.words(first.what)))],
+            ["in ", *codes(apps, 3)] if apps and (others or not is_named) else [],
             [code(location(first.file, first.line))] if first.file else [],
             [code(first.rule)],
         ]

@@ -1,21 +1,19 @@
 """What the change breaks or puts at risk, besides what it deletes. Nothing that was already so at the base."""
 
 from argoplan.model.risks import Finding, Rule
-from argoplan.plan.findings import apps, resources, syncs
+from argoplan.plan.findings import apps, resources
 from argoplan.plan.index import PlanIndex
-from argoplan.plan.sync.merged import Merged
+from argoplan.plan.sync.merged import Merge
 
 _ORDER = {rule.value: place for place, rule in enumerate(Rule)}
 
 
-def find(merged: Merged, world: PlanIndex) -> tuple[Finding, ...]:
-    found = {*syncs.find(merged, world), *resources.find(merged, world), *apps.find(world)}
-    failing = {(item.application, item.message) for item in found if item.rule == Rule.SYNC_FAILS}
-    kept = (
-        item for item in found if item.rule != Rule.LATER_SYNC_FAILS or (item.application, item.message) not in failing
-    )
-    return tuple(
-        sorted(
-            kept, key=lambda item: (_ORDER[item.rule], item.application, item.message, item.file or "", item.line or 0)
-        )
-    )
+def find(merge: Merge, index: PlanIndex) -> tuple[Finding, ...]:
+    found = {*resources.find(merge, index), *apps.find(index)}
+    failing = {(item.id, item.what) for item in found if item.rule == Rule.SYNC_FAILS}
+    kept = (item for item in found if item.rule != Rule.LATER_SYNC_FAILS or (item.id, item.what) not in failing)
+    return tuple(sorted(kept, key=_order))
+
+
+def _order(item: Finding) -> tuple[object, ...]:
+    return _ORDER[item.rule], item.application, item.what, item.id, item.file or "", item.line or 0

@@ -1,52 +1,69 @@
-"""Findings on what apps hold: resources with two owners, APIs that go away, copies that stay behind."""
+"""Findings on syncs and on what apps hold: what fails, is recreated, has two owners, or stays behind."""
 
 from collections.abc import Iterator
 
-from argoplan.model.risks import Finding, Rule, When
-from argoplan.plan.findings.located import finding
+from argoplan.model.notes import Code, note
+from argoplan.model.risks import Finding, Rule
+from argoplan.plan.findings.apps import finding
 from argoplan.plan.index import PlanIndex, child_key, key_of
-from argoplan.plan.sync import options
-from argoplan.plan.sync.merged import Merged
+from argoplan.plan.sync.cluster import served_versions
+from argoplan.plan.sync.merged import Merge
 from argoplan.plan.sync.owners import Owners
-from argoplan.plan.sync.presence import served_versions
-from argoplan.plan.sync.sync import Sync
+from argoplan.plan.sync.simulate import Sync
 
 
-def find(merged: Merged, world: PlanIndex) -> Iterator[Finding]:
-    for sync in merged.syncs:
-        if sync.node is world.head.apps.get(sync.node.place.id):
-            yield from _shared(sync, merged.owners, world)
-            yield from _removed_versions(sync)
+def find(merge: Merge, index: PlanIndex) -> Iterator[Finding]:
+    for sync in merge.syncs:
+        if sync.delay is None or sync.delay.due:
+            yield from _failures(sync)
+            yield from _recreations(sync)
+        if sync.node is index.head.apps.get(sync.node.id):
+            yield from _shared(sync, merge.simulator.owners, index)
+            yield from _apis(sync)
             yield from _old_copy(sync)
-            for resource, problem in sync.trouble.unserved:
-                message = f"{options.title(resource.key)}: {problem.why}"
-                yield finding(Rule.API_NOT_SERVED, sync.node, message, resource)
+    yield from _deleted_namespaces(merge, index)
 
 
-def _shared(sync: Sync, owners: Owners, world: PlanIndex) -> Iterator[Finding]:
-    node, site = sync.node, world.site(sync.node)
-    # An app or set of its own in the walk is compared with its namesakes there.
-    children = world.head.children(node.place.id) if sync.state.gained else ()
-    added = {key_of(child) for child in children if world.base.node(child.place.id) is None}
-    for resource in sync.state.gained:
-        if resource.is_hook or child_key(resource.key) in added:
+def _failures(sync: Sync) -> Iterator[Finding]:
+    for why in sync.refusals:
+        yield finding(_failure(on_merge=sync.delay is None), sync.node, note(Code.NO_SYNC_STARTS), why)
+    rule = _failure(on_merge=sync.fails and sync.delay is None)
+    for item, reasons, _ in () if sync.refusals else sync.trouble.faults:
+        yield finding(rule, sync.node, note(Code.OF_RESOURCE, item.key.title), *reasons, at=item)
+
+
+def _recreations(sync: Sync) -> Iterator[Finding]:
+    for key, how in sync.trouble.recreated.items():
+        item = sync.state.target[key]
+        if not (item.is_hook and key.kind in ("Job", "Pod")):  # Running again is what those are for.
+            yield finding(Rule.RECREATED, sync.node, note(Code.RESOURCE_RECREATED, key.title), *how.why, at=item)
+
+
+def _shared(sync: Sync, owners: Owners, index: PlanIndex) -> Iterator[Finding]:
+    node, cluster = sync.node, index.cluster(sync.node)
+    # An app or set of its own in the tree is compared with its namesakes there.
+    added = {key_of(child) for child in index.head.children(node.id) if index.base.node(child.id) is None}
+    for item in sync.state.gained:
+        if item.is_hook or child_key(item.key) in added:
             continue
-        holders = owners.at_head(site, resource.key)
-        others = sorted({other.app.name for other, _ in holders if other.place.id != node.place.id})
+        holders = owners.seen(cluster, item.key, at_head=True)
+        others = sorted({other.app.name for other, _ in holders if other.id != node.id})
         # A renamed app takes over a clash; it does not introduce one.
-        if others and len(holders) > len(owners.at_base(site, resource.key)):
-            rule = Rule.DUPLICATE_APP if child_key(resource.key) else Rule.SHARED_RESOURCE
-            more = f" and {len(others) - 1} more" if len(others) > 1 else ""
-            yield finding(rule, node, f"{options.title(resource.key)} also belongs to {others[0]}{more}", resource)
+        if others and len(holders) > len(owners.seen(cluster, item.key, at_head=False)):
+            code, more = (Code.SHARED_BY_MANY, [str(len(others) - 1)]) if others[1:] else (Code.SHARED, [])
+            rule = Rule.DUPLICATE_APP if child_key(item.key) else Rule.SHARED_RESOURCE
+            yield finding(rule, node, note(code, item.key.title, others[0], *more), at=item)
 
 
-def _removed_versions(sync: Sync) -> Iterator[Finding]:
-    for resource in sync.state.edited:
-        if options.is_crd(resource.key) and (live := sync.state.live(resource.key)):
-            kept = served_versions(resource.manifest)
+def _apis(sync: Sync) -> Iterator[Finding]:
+    for item, problem in sync.trouble.unserved:
+        yield finding(Rule.API_NOT_SERVED, sync.node, note(Code.OF_RESOURCE, item.key.title), problem.why, at=item)
+    for item in sync.state.edited:
+        if item.key.is_crd and (live := sync.state.live(item.key)):
+            kept = served_versions(item.manifest)
             if gone := [version for version in served_versions(live.manifest) if version not in kept]:
-                message = f"{options.title(resource.key)} no longer serves {', '.join(gone)}"
-                yield finding(Rule.CRD_VERSION_REMOVED, sync.node, message, resource)
+                what = note(Code.VERSION_REMOVED, item.key.title, ", ".join(gone))
+                yield finding(Rule.CRD_VERSION_REMOVED, sync.node, what, at=item)
 
 
 def _old_copy(sync: Sync) -> Iterator[Finding]:
@@ -54,6 +71,24 @@ def _old_copy(sync: Sync) -> Iterator[Finding]:
     if base is None or base.app.destination == node.app.destination or sync.refusals:
         return
     old, new = (f"{item.cluster}/{item.app.destination.namespace}".rstrip("/") for item in (base, node))
-    if old != new and any(fate.when is not When.MERGE for fate in sync.removals.values()):
-        message = f"the destination moves from {old} to {new}, and the old copy keeps running"
-        yield finding(Rule.DESTINATION_CHANGED, node, message)
+    if old != new and not all(each.on_merge for each in sync.removals.values()):
+        yield finding(Rule.DESTINATION_CHANGED, node, note(Code.OLD_COPY, old, new))
+
+
+def _deleted_namespaces(merge: Merge, index: PlanIndex) -> Iterator[Finding]:
+    """Apps that go on wanting resources in one."""
+    syncs = {sync.node.id: sync for sync in merge.syncs if sync.delay is None}
+    for base, namespace in merge.removals.emptied:
+        name, sync = namespace.key.name, syncs.get(base.id)
+        node = sync.node if sync else index.head.apps.get(base.id)
+        if node is None or not namespace.disposition.certain:  # Whoever may adopt it also creates it anew.
+            continue
+        if index.cluster(node) == namespace.cluster and any(it.namespace == name for it in index.resources(node) or ()):
+            # Argo CD syncs each revision once, unless it heals.
+            syncs_again = node.app.sync_policy.self_heal or (node.app.automated and not (sync and not sync.idle))
+            rule = _failure(on_merge=namespace.disposition.on_merge and syncs_again)
+            yield finding(rule, node, note(Code.NAMESPACE_STILL_USED, name))
+
+
+def _failure(*, on_merge: bool) -> Rule:
+    return Rule.SYNC_FAILS if on_merge else Rule.LATER_SYNC_FAILS

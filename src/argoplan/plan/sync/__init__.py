@@ -1,6 +1,7 @@
-"""What Argo CD deletes after the merge. docs/deletions.md has the same rules as tables.
+"""What Argo CD deletes after the merge. docs/deletions.md has the same rules as a table.
 
-The rules are pure: `prune` for what leaves an app, `cascade` for a deleted app, `sets` for generated apps, `apply` and
-`immutable` for what fails or is recreated, `projects` for what is permitted. `sync` plays one sync with them, and
-`merged` plays the whole merge, from the roots down.
+One module for each event of that table: `prune` for what leaves an app, `cascade` for a deleted app, `sets` for
+generated apps, `removals` for Namespaces and root objects, and `apply` for what fails or is recreated. Each gives a
+`Disposition`. `simulate` puts one sync together from them, and `merged` the whole merge, from the roots down.
+`projects`, `cluster` and `owners` answer what is permitted, what exists, and who else holds a resource.
 """

@@ -1,101 +1,158 @@
-"""What comes of applying one manifest over its live object, where that is not a plain update."""
+"""What goes wrong in one sync, and what it recreates. What was already wrong at the base is left out."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from argoplan.argocd import ignore_differences
-from argoplan.argocd.apps import Application
-from argoplan.argocd.metadata import COMPARE_OPTIONS
-from argoplan.manifests.identity import Resource
+from argoplan.argocd.sync_options import is_applied, sync_annotations, wave
+from argoplan.manifests import kinds
+from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig, dig_text
+from argoplan.model.notes import Code, Note, Notes, note
 from argoplan.model.tree import AppNode
-from argoplan.plan.sync import immutable, invalid, options
+from argoplan.plan.index import PlanIndex
+from argoplan.plan.sync import cluster, immutable, invalid
+from argoplan.plan.sync.cluster import Unserved
+from argoplan.plan.sync.comparison import Comparison
+from argoplan.plan.sync.owners import Owners
 
 
-class Fails(NamedTuple):
-    why: str
+class Fault(NamedTuple):
+    resource: Resource
+    why: Notes
+    early: bool = False  # The sync finds it before it touches anything, not at the resource's wave.
 
 
 class Recreated(NamedTuple):
-    why: str
-    remedy: str
+    why: Notes
+    remedy: Note
 
 
-def outcome(node: AppNode, live: Resource | None, target: Resource, *, differs: bool) -> Fails | Recreated | None:
-    app = node.app
-    if skips(app, target, differs=differs):
+class Trouble(Struct, frozen=True):
+    faults: list[Fault]
+    recreated: dict[ResourceKey, Recreated]
+    unserved: list[tuple[Resource, Unserved]]
+
+
+def examine(index: PlanIndex, state: Comparison, owners: Owners) -> Trouble:
+    node, options = state.node, state.node.app.sync_options
+    trouble = Trouble([Fault(item, (why,), early=True) for item, why in state.forbidden], {}, [])
+    _check_kinds(index, state, trouble)
+    trouble.faults.extend(_namespace_faults(index, state))
+    owners.search(node, state.gained)
+    edited = {item.key for item in state.edited}
+    for key, target in state.target.items():
+        # Applying an unchanged manifest does nothing, unless an option or a hook says otherwise.
+        if key not in edited and not ((options.replace or target.annotations) and is_applied(target)):
+            continue
+        live = state.live(key)
+        if live is None and (taken := owners.remaining(node, key)):
+            live = taken.resource
+            if options.fail_on_shared:
+                trouble.faults.append(_fault(target, Code.FAIL_ON_SHARED, taken.app.app.name, early=True))
+        result = _before_sync(node, live, target)
+        if not result and (key in state.changed or target.is_hook or not options.out_of_sync_only):
+            result = _apply(index, node, live, target)
+        if isinstance(result, Recreated):
+            trouble.recreated[key] = result
+        elif result:
+            trouble.faults.append(result)
+    return trouble
+
+
+def _before_sync(node: AppNode, live: Resource | None, target: Resource) -> Fault | Recreated | None:
+    """A server-side diff is a dry run of the apply. If that fails, the app has no status and no sync starts."""
+    if why := invalid.unreadable(live, target):
+        return _fault(target, Code.REFUSED, why, early=True)
+    if live is None or target.is_hook or not node.app.diffs_on_server(node.settings.controllers.server_side_diff):
         return None
+    if fields := immutable.changed_fields(target.key, live.manifest, target.manifest):
+        return Fault(target, (note(Code.DIFF_FAILS), note(Code.IMMUTABLE, *fields)), early=True)
+    why = invalid.introduced(live, target)
+    return Fault(target, (note(Code.DIFF_FAILS), note(Code.REFUSED, why)), early=True) if why else None
+
+
+def _apply(index: PlanIndex, node: AppNode, live: Resource | None, target: Resource) -> Fault | Recreated | None:
+    """What comes of applying one manifest over its live object, where that is not a plain update."""
     if why := invalid.introduced(live, target):
-        return Fails(why)
+        return _fault(target, Code.REFUSED, why)
     if live and target.is_hook and not dig_text(target.manifest, "metadata", "name"):
         return None
-    if live and target.is_hook and "BeforeHookCreation" in options.delete_policies(target):
-        return Recreated("it is a hook, which each sync deletes first", "make it a plain resource")
-    force = options.has_option(target, "Force=true") or options.has_option(live, "Force=true")
-    replace = replaces(app, live, target)
-    if force and not replace and _server_side(app, target):
-        return Fails("Force=true cannot be used with ServerSideApply=true")
-    result = _update(node, live, target, force=force, replace=replace) if live else None
-    if (
-        isinstance(result, Fails)
-        and target.is_hook
-        and "HookFailed" in options.delete_policies(target)
-        and _retries(app)
-    ):
-        return Recreated(f"{result.why}, so HookFailed deletes it and the sync is retried", "leave it as it was")
-    return result
+    app, new = node.app, sync_annotations(target)
+    if live and new.deleted_before_sync:
+        return Recreated((note(Code.HOOK_REPLACED),), note(Code.KEEP_AS_RESOURCE))
+    old = sync_annotations(live or target)
+    force = new.options.force or old.options.force
+    replace = new.options.replace or old.options.replace or app.sync_options.replace
+    server_side = (new.options.server_side or app.sync_options.server_side) and not new.options.client_side
+    if force and server_side and not replace:
+        return _fault(target, Code.FORCED_SERVER_SIDE)
+    if live is None:
+        return None
+    result = _update(node, live, target, force=force, replace=replace)
+    if isinstance(result, Fault) and new.deleted_on_failure and app.sync_policy.retries:
+        return Recreated((*result.why, note(Code.HOOK_RETRIED)), note(Code.KEEP_UNCHANGED))
+    if result or target.key.kind != "PersistentVolumeClaim":
+        return result
+    if replace and not dig_text(target.manifest, "spec", "volumeName") and cluster.is_bound(index, node, live):
+        return _fault(target, Code.REPLACED_CLAIM)
+    fixed = immutable.growth(live.manifest, target.manifest) > 0 and cluster.fixed_size(index, node, target)
+    return Fault(target, (fixed,)) if fixed else None
 
 
-def skips(app: Application, target: Resource, *, differs: bool) -> bool:
-    return not (differs or target.is_hook) and "ApplyOutOfSyncOnly=true" in app.sync_options
-
-
-def replaces(app: Application, live: Resource | None, target: Resource) -> bool:
-    return _is_set("Replace=true", app, target) or options.has_option(live, "Replace=true")
-
-
-def stops_comparison(node: AppNode, live: Resource | None, target: Resource) -> str:
-    """A server-side diff is a dry run of the apply. If that fails, the app has no status and no sync starts."""
-    if live is None or target.is_hook or not _diffs_on_server(node):
-        return ""
-    fields = immutable.changed_fields(target.key, live.manifest, target.manifest)
-    why = f"{' and '.join(fields)} cannot change" if fields else invalid.introduced(live, target)
-    return why and f"{why}, which fails the server-side diff"
-
-
-def _update(node: AppNode, live: Resource, target: Resource, *, force: bool, replace: bool) -> Fails | Recreated | None:
+def _update(node: AppNode, live: Resource, target: Resource, *, force: bool, replace: bool) -> Fault | Recreated | None:
     key = target.key
-    if replace and (options.is_crd(key) or options.is_namespace(key)):
+    if replace and (key.is_crd or key.is_namespace):
         force = False  # Argo CD updates these in place, since their contents would go with them.
     if force and replace:
-        return Recreated("it has Replace=true and Force=true", "remove Force=true in an earlier merge")
+        return Recreated((note(Code.REPLACE_FORCED),), note(Code.KEEP_UNFORCED))
     if replace and (key.group, key.kind) == ("batch", "Job") and not dig(target.manifest, "spec", "manualSelector"):
-        return Fails("Replace=true without Force=true drops the selector that Kubernetes gave it")
+        return _fault(target, Code.REPLACED_JOB)
     applied = ignore_differences.applied(node.app, node.settings, live, target)
     if applied == live.manifest or not (fields := immutable.changed_fields(key, live.manifest, applied)):
         return None
-    change = f"{' and '.join(fields)} cannot change"
     if force:
-        return Recreated(f"{change}, and it has Force=true", f"leave {' and '.join(fields)} as it was")
+        return Recreated((note(Code.IMMUTABLE_FORCED, *fields),), note(Code.KEEP_FIELDS, *fields))
     if immutable.is_binding(key) and not replace:
-        return Recreated("roleRef cannot change", "leave roleRef as it was")
-    return Fails(change)
+        return Recreated((note(Code.IMMUTABLE, "roleRef"),), note(Code.KEEP_FIELDS, "roleRef"))
+    return _fault(target, Code.IMMUTABLE, *fields)
 
 
-def _retries(app: Application) -> bool:
-    """An automated sync with no `retry` is tried five times more."""
-    retry = dig(app.spec, "syncPolicy", "retry")
-    return app.automated if retry is None else bool(dig(retry, "limit"))
+def _check_kinds(index: PlanIndex, state: Comparison, trouble: Trouble) -> None:
+    definitions = {cluster.defined_kind(item.manifest): item for key, item in state.target.items() if key.is_crd}
+    for item in state.edited:
+        if state.has_kind_of(item):
+            continue
+        crd, api_version = definitions.get((item.key.group, item.key.kind)), dig_text(item.manifest, "apiVersion")
+        problem = None
+        if crd is None:
+            problem = cluster.unserved(index, state.node, item)
+        elif api_version.rpartition("/")[2] not in cluster.served_versions(crd.manifest):
+            problem = Unserved(note(Code.CRD_LACKS_VERSION, item.key.kind, api_version), certain=True)
+        elif state.live(crd.key) is None and state.before and wave(crd) > wave(item):
+            problem = Unserved(note(Code.CRD_TOO_LATE), state.node.settings.closed_world)
+        if problem:
+            trouble.unserved.append((item, problem))
+        if problem and problem.certain:
+            lenient = crd or state.node.app.sync_options.skip_dry_run or sync_annotations(item).options.skip_dry_run
+            trouble.faults.append(Fault(item, (problem.why,), early=not lenient))
 
 
-def _diffs_on_server(node: AppNode) -> bool:
-    own = [item.strip() for item in dig_text(node.app.annotations, COMPARE_OPTIONS).split(",")]
-    by_default = node.settings.params.get("controller.diff.server.side", "").lower() == "true"
-    return "ServerSideDiff=false" not in own and (by_default or "ServerSideDiff=true" in own)
+def _namespace_faults(index: PlanIndex, state: Comparison) -> Iterator[Fault]:
+    settled = {key.namespace for key in state.before}
+    for item in sorted(state.gained, key=wave):
+        namespace = item.key.namespace
+        if not namespace and kinds.is_namespaced(item.key.group, item.key.kind):
+            yield _fault(item, Code.NO_NAMESPACE, early=True)
+        elif namespace and namespace not in settled:
+            settled.add(namespace)
+            own = state.target.get(ResourceKey("", "Namespace", "", namespace))
+            in_time = own is not None and wave(own) <= wave(item)
+            if not in_time and cluster.lacks_namespace(index, state.node, namespace):
+                yield _fault(item, Code.NAMESPACE_MISSING, namespace)
 
 
-def _is_set(option: str, app: Application, target: Resource) -> bool:
-    return option in app.sync_options or options.has_option(target, option)
-
-
-def _server_side(app: Application, target: Resource) -> bool:
-    return _is_set("ServerSideApply=true", app, target) and not options.has_option(target, "ServerSideApply=false")
+def _fault(resource: Resource, code: Code, *args: str, early: bool = False) -> Fault:
+    return Fault(resource, (note(code, *args),), early)

@@ -1,54 +1,120 @@
 """What becomes of the resources of an Application that is deleted. Its sync policy plays no part."""
 
-from collections.abc import Callable, Collection
-
-from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
-from argoplan.model.risks import When
-from argoplan.plan.sync import options
-from argoplan.plan.sync.fate import Disposition, later, left
+from argoplan.argocd.sync_options import Consent, sync_annotations, wave
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import dig_list
+from argoplan.model.evaluation import Failed
+from argoplan.model.notes import Code, Note, note
+from argoplan.model.tree import AppNode, Node, SetNode, object_of
+from argoplan.plan.index import PlanIndex, key_of
+from argoplan.plan.sync import projects, prune, sets
+from argoplan.plan.sync.disposition import Disposition, deleted, later, left
 from argoplan.plan.sync.projects import Permits
 
-_REASON = "its app is deleted and has the resources finalizer, prune or not"
+_WHY = note(Code.CASCADE)
 
 
 def spared(resource: Resource, permits: Permits) -> Disposition | None:
-    if not options.cascades(permits.app):
-        return left("its app has no resources finalizer")
+    app, own = permits.app, sync_annotations(resource)
+    if not app.cascades:
+        return left(Code.NO_FINALIZER)
     if forbidden := permits.forbids(resource.key):
-        return left(forbidden)
-    if options.is_crd(resource.key):
-        return left("Argo CD never deletes a CRD with its app")
-    if options.is_owned(resource):
-        return left("it has an owner reference")
-    if "keep" in options.listed(resource, "helm.sh/resource-policy"):
-        return left("it is annotated helm.sh/resource-policy: keep")
-    source = options.option_source(resource, permits.app, "Delete", "false")
-    return left(source) if source else None
-
-
-def stall(resources: Collection[Resource], permits: Permits) -> Disposition | None:
-    """Why the app stays terminating, and deletes none of its resources."""
-    app = permits.app
-    if not options.cascades(app):
-        return None
-    for resource in resources:
-        if resource.key == (ARGO_GROUP, "Application", app.namespace, app.name):
-            # A cascade waits for those of its resources that are terminating, and this one is the app.
-            return later(_REASON, f"someone to step in, since {app.name} manages itself")
-        for name in ("Delete", "Prune"):
-            if options.option_source(resource, app, name, "confirm") and not spared(resource, permits):
-                return later(_REASON, f"a confirmation ({name}=confirm on {options.title(resource.key)})")
+        return left(forbidden.code, *forbidden.args)
+    if resource.key.is_crd:
+        return left(Code.CRD_NOT_DELETED)
+    if dig_list(resource.manifest, "metadata", "ownerReferences"):
+        return left(Code.OWNER_REFERENCE)
+    if own.helm_keeps:
+        return left(Code.ANNOTATED, "helm.sh/resource-policy: keep")
+    if (own.options.delete or app.sync_options.delete) is Consent.FALSE:
+        return left(Code.ANNOTATED if own.options.delete else Code.APP_OPTION, "Delete=false")
     return None
 
 
-def run(
-    resources: Collection[Resource], permits: Permits, remedy: str, lingers: Callable[[ResourceKey], bool]
-) -> dict[ResourceKey, Disposition]:
-    """The highest wave goes first, and each waits until the one before is gone."""
-    deleted = Disposition(When.MERGE, _REASON, remedy).after(stall(resources, permits))
-    fates = {resource.key: spared(resource, permits) or deleted for resource in resources}
-    going = [resource for resource in resources if fates[resource.key].when is When.MERGE]
-    if stuck := max((resource for resource in going if lingers(resource.key)), key=options.wave, default=None):
-        waiting = later(_REASON, f"{options.title(stuck.key)} to go", remedy)
-        fates |= {resource.key: waiting for resource in going if options.wave(resource) < options.wave(stuck)}
-    return fates
+class Cascades:
+    """The deletions of apps of the base, given what else the merge removes."""
+
+    def __init__(self, index: PlanIndex) -> None:
+        self._index = index
+        self._lingering: dict[str, bool] = {}
+
+    def stall(self, node: AppNode, resources: list[Resource]) -> Disposition | None:
+        """Why the app stays terminating, and deletes none of its resources."""
+        app, permits, itself = node.app, self._permits(node), key_of(node)
+        for item in resources if app.cascades else ():
+            if item.key == itself:  # A cascade waits for those of its resources that are terminating.
+                return later(_WHY, note(Code.WAIT_SELF_MANAGED, app.name))
+            on_delete = (sync_annotations(item).options.delete or app.sync_options.delete) is Consent.CONFIRM
+            if (on_delete or prune.needs_confirmation(item, app)) and not spared(item, permits):
+                return later(_WHY, note(Code.WAIT_CONFIRMATION_OF, "Delete" if on_delete else "Prune", item.key.title))
+        return None
+
+    def run(self, node: AppNode, resources: list[Resource]) -> dict[ResourceKey, Disposition]:
+        """The highest wave goes first, and each waits until the one before is gone."""
+        if self._loses_cluster_first(node):
+            return dict.fromkeys((item.key for item in resources), left(Code.CLUSTER_UNKNOWN, node.cluster))
+        permits, remedy = self._permits(node), self._remedy(node)
+        goes = deleted(_WHY, remedy).after(self.stall(node, resources))
+        found = {item.key: spared(item, permits) or goes for item in resources}
+        going = [item for item in resources if found[item.key].on_merge]
+        if stuck := max((item for item in going if self.lingers(node, item.key)), key=wave, default=None):
+            waiting = later(_WHY, note(Code.WAIT_GONE, stuck.key.title), remedy)
+            found |= {item.key: waiting for item in going if wave(item) < wave(stuck)}
+        doubt = self._doubt(node)
+        return {key: each.maybe(doubt.code, *doubt.args) for key, each in found.items()} if doubt else found
+
+    def lingers(self, owner: AppNode, key: ResourceKey) -> bool:
+        """Whether a resource of the app stays terminating once it is deleted."""
+        child = self._index.child(owner, key)
+        return child is not None and self._lingers(child)
+
+    def _lingers(self, node: Node) -> bool:
+        if node.id not in self._lingering:
+            self._lingering[node.id] = False  # Apps may manage each other.
+            self._lingering[node.id] = object_of(node).has_foreign_finalizer or self._is_held(node)
+        return self._lingering[node.id]
+
+    def _is_held(self, node: Node) -> bool:
+        if isinstance(node, SetNode):
+            return any(map(self._lingers, self._index.base.children(node.id)))
+        if not node.app.cascades:
+            return False
+        resources, permits = self._index.live(node) or [], self._permits(node)
+        return self.stall(node, resources) is not None or any(
+            self.lingers(node, item.key) and not spared(item, permits) for item in resources
+        )
+
+    def _permits(self, node: AppNode) -> Permits:
+        project, settings = node.app.project, self._index.head_settings(node)
+        stays = project not in settings.projects or projects.awaited(self._index, node, project, settings)
+        return Permits.of(node.app, node.settings if stays else settings)
+
+    def _loses_cluster_first(self, node: AppNode) -> bool:
+        """A clusters generator drops an app only once Argo CD has forgotten the cluster."""
+        if node.settings.closed_world and not node.settings.cluster_of(node.app.destination):
+            return True
+        parent = self._index.base.node(node.place.parent)
+        return isinstance(parent, SetNode) and self._cluster_goes(node) and sets.uses(parent, "clusters")
+
+    def _cluster_goes(self, node: AppNode) -> bool:
+        destination, after = node.app.destination, self._index.head_settings(node)
+        return node.settings.cluster_of(destination) is not None and after.cluster_of(destination) is None
+
+    def _doubt(self, node: AppNode) -> Note | None:
+        index, project, settings = self._index, node.app.project, self._index.head_settings(node)
+        if self._cluster_goes(node):
+            return note(Code.MAY_LOSE_CLUSTER, node.cluster)
+        goes = project in node.settings.projects and project not in settings.projects
+        if goes and not projects.awaited(index, node, project, settings):
+            return note(Code.MAY_LOSE_PROJECT, project)
+        # Argo CD renders the app anew to run its hooks, unless it has seen that fail before the deletion begins.
+        has_hooks = any(sync_annotations(item).runs_before_deletion for item in (index.resources(node) or {}).values())
+        if has_hooks and isinstance(index.render(index.app_on_head(node)), Failed):
+            return note(Code.MAY_LOSE_HOOK)
+        return None
+
+    def _remedy(self, node: AppNode) -> Note:
+        parent = self._index.base.node(node.place.parent)
+        if isinstance(parent, SetNode) and not dig_list(parent.appset.template, "metadata", "finalizers"):
+            return note(Code.KEEP_BY_PRESERVING, parent.appset.name)
+        return note(Code.KEEP_BY_FINALIZER)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from argoplan.argocd import ignore_differences
+from argoplan.argocd.sync_options import is_applied, is_live
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
+from argoplan.model.notes import Note
 from argoplan.model.tree import AppNode
 from argoplan.plan.index import Resources
-from argoplan.plan.sync import options
-from argoplan.plan.sync.projects import Permits, rules_of
+from argoplan.plan.sync.projects import Permits
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Comparison:
 
     def live(self, key: ResourceKey) -> Resource | None:
         found = self.before.get(key)
-        return found if found and options.is_live(found) else None
+        return found if found and is_live(found) else None
 
     def has_kind_of(self, resource: Resource) -> bool:
         """The base is taken to be synced, so the cluster serves whatever the base uses."""
@@ -30,7 +31,7 @@ class Comparison:
 
     @cached_property
     def gone(self) -> list[Resource]:
-        return [item for item in self.before.values() if self._is_unwanted(item) and options.is_live(item)]
+        return [item for item in self.before.values() if self._is_unwanted(item) and is_live(item)]
 
     @cached_property
     def edited(self) -> list[Resource]:
@@ -43,7 +44,7 @@ class Comparison:
                 (old := before.get(key)) is None
                 or (old.manifest is not item.manifest and old.manifest != item.manifest)
             )
-            and options.is_applied(item)
+            and is_applied(item)
         ]
 
     @cached_property
@@ -64,17 +65,17 @@ class Comparison:
     @cached_property
     def short_lived(self) -> list[Resource]:
         """Hooks that a sync deletes once they succeed, where the base left an object in the cluster."""
-        return [item for item in self.edited if item.is_hook and self.live(item.key) and not options.is_live(item)]
+        return [item for item in self.edited if item.is_hook and self.live(item.key) and not is_live(item)]
 
     @cached_property
-    def forbidden(self) -> list[tuple[Resource, str]]:
+    def forbidden(self) -> list[tuple[Resource, Note]]:
         old, new = self.base_permits, self.permits
-        if new.project is None:
+        if new.rules is None:
             return []
-        alike = old is not None and rules_of(old.project) == rules_of(new.project) and old.cluster == new.cluster
+        alike = old is not None and old.rules == new.rules and old.cluster == new.cluster
         return [
             (item, why)
-            for item in (self.gained if alike else filter(options.is_applied, self.target.values()))
+            for item in (self.gained if alike else filter(is_applied, self.target.values()))
             if (why := new.forbids(item.key)) and not (old and item.key in self.before and old.forbids(item.key))
         ]
 
@@ -85,7 +86,7 @@ class Comparison:
     def _is_unwanted(self, old: Resource) -> bool:
         """A sync does not see a hook that it never runs, such as a Helm test."""
         new = self.target.get(old.key)
-        return new is None or (new is not old and new.is_hook and not old.is_hook and not options.is_applied(new))
+        return new is None or (new is not old and new.is_hook and not old.is_hook and not is_applied(new))
 
     def _differs(self, target: Resource) -> bool:
         live = self.live(target.key)

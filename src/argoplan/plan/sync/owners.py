@@ -1,115 +1,115 @@
 """Which other apps hold a resource that an app gains.
 
-Being sure would take a render of every app on the cluster. So this searches the apps that are open anyway, and a few
-likely ones: those that deploy to the resource's namespace and may use its name, and one that has the same source.
+Being sure takes a render of every app on the cluster that may hold the kind, so that is for when a sync or the guard
+depends on it. Otherwise the candidates are the apps that the change touches, and those that their spec and files make
+likely. Which apps happen to be rendered plays no part in choosing them.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
 
-from argoplan.argocd.apps import Application
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import canonical, dig_text
-from argoplan.model.evaluation import Skipped
+from argoplan.model.risks import Rule
 from argoplan.model.tree import AppNode, AppTree
 from argoplan.plan.generated import is_generated
-from argoplan.plan.index import ClusterId, PlanIndex, known
-from argoplan.plan.sync import options
+from argoplan.plan.index import ClusterId, Held, PlanIndex, grouped, known
 
-EXTRA_RENDERS = 12  # For one plan.
-_LOOKS = 5_000  # At an unopened app's files, for one plan.
-
-_Index = dict[tuple[ClusterId, ResourceKey], list[tuple[AppNode, Resource]]]
+_REMOTE = 12  # Apps with a remote source, which we cannot search, for each app that gains something.
+_LOOKS = 5_000  # At a neighbour's spec and files, for one plan.
 
 
 class Owners:
-    def __init__(self, world: PlanIndex) -> None:
-        self._world = world
-        self._searched: set[str] = set()
+    def __init__(self, index: PlanIndex) -> None:
+        self._index = index
         self._looks = _LOOKS
+        self._candidates: dict[str, set[str] | None] = {}  # By the id of the app that gains. None: every app.
 
     def search(self, node: AppNode, gained: Collection[Resource]) -> None:
-        """Open the apps most likely to hold what `node` gains."""
-        keys = [item.key for item in gained if not item.is_hook and not is_generated(item.key)]
-        if not keys or len(self._searched) >= EXTRA_RENDERS:
-            return
-        fresh = {other.place.id: other for other in self._likely(node, keys) if other.place.id not in self._searched}
-        batch = list(fresh.values())[: EXTRA_RENDERS - len(self._searched)]
-        self._world.open(batch)
-        for other in batch:
-            self._searched.add(other.place.id)
-            for key, resource in (self._world.rendered(other) or {}).items():
-                for index in (self._base, self._head):
-                    index.setdefault((self._world.site(other), key), []).append((other, resource))
+        """Ask for the apps that may hold what `node` gains."""
+        index, keys = self._index, [item.key for item in gained if not item.is_hook]
+        if node.app.sync_options.fail_on_shared or Rule.SHARED_RESOURCE in index.config.blocking_rules:
+            self._candidates[node.id] = None
+            for kind in {key.kind for key in keys}:
+                for at_head in (False, True):
+                    index.held(index.cluster(node), kind, at_head=at_head)
+        elif (candidates := self._candidates.setdefault(node.id, set())) is not None:
+            for other in self._likely(node, [key for key in keys if not is_generated(key)]):
+                candidates.add(other.id)
+                index.render(other)
+                index.render(index.base.apps[other.id])
 
-    def at_base(self, site: ClusterId, key: ResourceKey) -> list[tuple[AppNode, Resource]]:
-        return self._base.get((site, key), [])
-
-    def at_head(self, site: ClusterId, key: ResourceKey) -> list[tuple[AppNode, Resource]]:
-        return self._head.get((site, key), [])
-
-    def remaining(self, node: AppNode, key: ResourceKey) -> tuple[AppNode, Resource] | None:
-        """Another app's live object under this key, if that app does not delete it on merge."""
-        site = self._world.site(node)
-        for other, resource in self.at_base(site, key):
-            if other.place.id == node.place.id or resource.is_hook:
+    def remaining(self, node: AppNode, key: ResourceKey) -> Held | None:
+        """A candidate's live object under this key, if that app does not delete it on merge."""
+        index, candidates = self._index, self._candidates.get(node.id, set())
+        for held in self.seen(index.cluster(node), key, at_head=False):
+            other = held.app
+            is_candidate = candidates is None or other.id in candidates or not index.is_untouched(other.id)
+            if other.id == node.id or held.resource.is_hook or not is_candidate:
                 continue
-            head = self._world.head.apps.get(other.place.id)
-            kept = any(holder is head for holder, _ in self.at_head(site, key))
-            if kept or not (options.automates(head.app, "prune") if head else options.cascades(other.app)):
-                return other, resource
+            head = index.head.apps.get(other.id)
+            kept = head and index.cluster(head) == index.cluster(other) and key in (index.resources(head) or ())
+            if kept or not (head.app.sync_policy.prune if head else other.app.cascades):
+                return held
         return None
 
-    def _likely(self, node: AppNode, keys: Collection[ResourceKey]) -> Iterator[AppNode]:
-        world, app = self._world, node.app
-        site = world.site(node)
-        for namespace in dict.fromkeys(key.name if options.is_namespace(key) else key.namespace for key in keys):
-            neighbours = (other for other in self._unopened.get(namespace, ()) if world.site(other) == site)
-            for other in islice(neighbours, self._looks if namespace else 0):
+    def seen(self, cluster: ClusterId, key: ResourceKey, *, at_head: bool) -> list[Held]:
+        """Among all that is rendered. Only `shared-resource`, which may stop short, takes that as it is."""
+        return (self._head if at_head else self._base).get((cluster, key), [])
+
+    def _likely(self, node: AppNode, keys: list[ResourceKey]) -> Iterator[AppNode]:
+        """Apps that differ only in their parameters name their resources alike, so one of them stands for all."""
+        index, cluster = self._index, self._index.cluster(node)
+        words = [key.kind if key.is_namespace else key.name for key in keys]
+        origins: set[str] = set()
+        remote = 0
+        for namespace in dict.fromkeys(filter(None, (key.name if key.is_namespace else key.namespace for key in keys))):
+            for other in islice(self._by_namespace[cluster, namespace], self._looks):
                 self._looks -= 1
-                if self._may_name(other, keys):
+                spec, origin = canonical(other.app.sources), _origin(other)
+                if origin not in origins and (
+                    remote < _REMOTE if other.inputs.remote else any(map(index.summary(other).may_mention, words))
+                ):
+                    origins.add(origin)
+                    remote += other.inputs.remote
                     yield other
-        own_words = [word for word in (app.name, app.destination.namespace) if word]
-        is_new = node.place.id not in world.base.apps
+                elif any(_is_named_after(key.name, other.app.name) or f'"{key.name}"' in spec for key in keys):
+                    yield other
+        own_words = [word for word in (node.app.name, node.app.destination.namespace) if word]
+        is_new = node.id not in index.base.apps
         if is_new and any(not key.namespace and not any(word in key.name for word in own_words) for key in keys):
-            others = (other for other in world.head_apps_on(site) if isinstance(other.resources, Skipped))
-            if twin := next((other for other in others if _origins(other.app) == _origins(app)), None):
-                yield twin
-
-    def _may_name(self, node: AppNode, keys: Collection[ResourceKey]) -> bool:
-        """Whether its name, its spec or its files could give a resource one of these names."""
-        spec = canonical(node.app.sources)
-        if node.inputs.remote or any(node.app.name in key.name or key.name in spec for key in keys):
-            return True
-        summary = self._world.summary(node)
-        return any(summary.may_mention(key.kind if options.is_namespace(key) else key.name) for key in keys)
+            yield from self._by_origin[cluster, _origin(node)][:1]
 
     @cached_property
-    def _unopened(self) -> dict[str, list[AppNode]]:
-        by_namespace: dict[str, list[AppNode]] = {}
-        for node in self._world.head.apps.values():
-            if isinstance(node.resources, Skipped):
-                by_namespace.setdefault(node.app.destination.namespace, []).append(node)
-        return by_namespace
+    def _untouched(self) -> list[AppNode]:
+        return [node for node in self._index.head.apps.values() if self._index.is_untouched(node.id)]
 
     @cached_property
-    def _base(self) -> _Index:
-        return self._index(self._world.base)
+    def _by_namespace(self) -> defaultdict[tuple[ClusterId, str], list[AppNode]]:
+        return grouped(((self._index.cluster(it), it.app.destination.namespace), it) for it in self._untouched)
 
     @cached_property
-    def _head(self) -> _Index:
-        return self._index(self._world.head)
+    def _by_origin(self) -> defaultdict[tuple[ClusterId, str], list[AppNode]]:
+        return grouped(((self._index.cluster(it), _origin(it)), it) for it in self._untouched)
 
-    def _index(self, walk: AppTree) -> _Index:
-        index: _Index = {}
-        for node in walk.apps.values():
-            if resources := known(node):
-                site = self._world.site(node)
-                for key, resource in resources.items():
-                    index.setdefault((site, key), []).append((node, resource))
-        return index
+    @cached_property
+    def _base(self) -> dict[tuple[ClusterId, ResourceKey], list[Held]]:
+        return self._by_key(self._index.base)
+
+    @cached_property
+    def _head(self) -> dict[tuple[ClusterId, ResourceKey], list[Held]]:
+        return self._by_key(self._index.head)
+
+    def _by_key(self, tree: AppTree) -> dict[tuple[ClusterId, ResourceKey], list[Held]]:
+        apps = ((app, self._index.cluster(app)) for app in tree.apps.values() if known(app))
+        return grouped(((cluster, key), Held(app, item)) for app, cluster in apps for key, item in known(app).items())
 
 
-def _origins(app: Application) -> list[list[str]]:
-    return [[dig_text(source, field) for field in ("repoURL", "path", "chart")] for source in app.sources]
+def _is_named_after(name: str, app: str) -> bool:
+    return f"-{app}-" in f"-{name}-"
+
+
+def _origin(node: AppNode) -> str:
+    return canonical([[dig_text(it, field) for field in ("repoURL", "path", "chart")] for it in node.app.sources])

@@ -1,95 +1,108 @@
 """What becomes of a resource that leaves an app, while the app stays. The live object's annotations decide."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from argoplan.argocd.apps import Application
+from argoplan.argocd.sync_options import Consent, sync_annotations, wave
 from argoplan.manifests.identity import Resource, ResourceKey
-from argoplan.manifests.values import dig
-from argoplan.model.risks import When
-from argoplan.plan.sync import options
-from argoplan.plan.sync.fate import Disposition, later, left
+from argoplan.manifests.values import dig_list
+from argoplan.model.notes import Code, Note, note
+from argoplan.plan.index import grouped
+from argoplan.plan.sync.comparison import Comparison
+from argoplan.plan.sync.disposition import Disposition, deleted, later, left
 from argoplan.plan.sync.projects import Permits
 
-REMEDY = "annotate it with Prune=false in an earlier merge"
-PRUNED = Disposition(When.MERGE, "the app syncs automatically with prune: true", REMEDY)
-
+_REMEDY = note(Code.KEEP_BY_ANNOTATION)
+_PRUNED = deleted(note(Code.AUTO_PRUNE), _REMEDY)
 _AFTER_EVERY_WAVE = 10**18
 
 
 def overlooked(resource: Resource, permits: Permits) -> Disposition | None:
     """Why a sync does not see it as something to prune at all."""
     key, app = resource.key, permits.app
-    if options.is_crd(key):
-        return left("Argo CD never prunes a CRD")
+    if key.is_crd:
+        return left(Code.CRD_NOT_PRUNED)
     if resource.is_hook:
-        return left("Argo CD never prunes a hook")
-    if options.is_owned(resource):
-        return left("it has an owner reference")
+        return left(Code.HOOK_NOT_PRUNED)
+    if dig_list(resource.manifest, "metadata", "ownerReferences"):
+        return left(Code.OWNER_REFERENCE)
     if forbidden := permits.forbids(key):
-        return left(forbidden)
-    manages_namespace = dig(app.spec, "syncPolicy", "managedNamespaceMetadata") is not None
-    if manages_namespace and options.is_namespace(key) and key.name == app.destination.namespace:
-        return left("the app has managedNamespaceMetadata")
+        return left(forbidden.code, *forbidden.args)
+    if app.sync_policy.manages_namespace and key.is_namespace and key.name == app.destination.namespace:
+        return left(Code.MANAGED_NAMESPACE)
     return None
 
 
 def spared(resource: Resource, app: Application) -> Disposition | None:
-    source = options.option_source(resource, app, "Prune", "false")
-    return left(source) if source else None
+    own = sync_annotations(resource).options.prune
+    is_spared = (own or app.sync_options.prune) is Consent.FALSE
+    return left(Code.ANNOTATED if own else Code.APP_OPTION, "Prune=false") if is_spared else None
+
+
+def until_fixed(app: Application) -> Disposition:
+    return _waits(note(Code.SYNC_FAILS_FIRST), Code.WAIT_FIX, app.name)
 
 
 def unattended(app: Application, *, emptied: bool) -> Disposition | None:
     """Why the app's policy prunes nothing until someone asks for it."""
     if not app.automated:
-        reason = "the app has no automated sync"
-    elif not options.automates(app, "prune"):
-        reason = "the app's automated sync has no prune: true"
-    elif emptied and not options.automates(app, "allowEmpty"):
-        reason = "nothing else remains in the app, and it has no allowEmpty: true"
-    else:
-        return None
-    return later(reason, "a manual sync with prune", REMEDY)
+        return _waits(note(Code.NOT_AUTOMATED), Code.WAIT_PRUNE)
+    if not app.sync_policy.prune:
+        return _waits(note(Code.NO_AUTO_PRUNE), Code.WAIT_PRUNE)
+    if emptied and not app.sync_policy.allow_empty:
+        return _waits(note(Code.NO_ALLOW_EMPTY), Code.WAIT_PRUNE)
+    return None
+
+
+def idle(state: Comparison, removed: list[Resource], *, emptied: bool) -> Disposition | None:
+    """Why no sync starts."""
+    app, policy = state.node.app, state.node.app.sync_policy
+    if not policy.automated or (policy.prune and emptied and not policy.allow_empty):
+        return _waits(note(Code.NO_AUTO_SYNC), Code.WAIT_MANUAL_SYNC, app.name)
+    if app.skips_reconcile:
+        return _waits(note(Code.SKIP_RECONCILE), Code.WAIT_RECONCILE, app.name)
+    if any(window.always_denies for window in state.permits.windows):
+        return _waits(note(Code.ENDLESS_WINDOW, app.project), Code.WAIT_MANUAL_SYNC, app.name)
+    extra = removed + state.turned_into_hooks if policy.prune else []
+    if not state.changed and all(sync_annotations(item).ignore_extraneous for item in extra):
+        return _waits(note(Code.IGNORE_EXTRANEOUS), Code.WAIT_NEXT_SYNC, app.name)
+    return None
+
+
+def needs_confirmation(resource: Resource, app: Application) -> bool:
+    return (sync_annotations(resource).options.prune or app.sync_options.prune) is Consent.CONFIRM
 
 
 class Stop(NamedTuple):
     """Where a sync gets no further: it applies nothing from `wave` on."""
 
     wave: float
-    fate: Disposition
+    disposition: Disposition
 
 
 def run(
-    removed: Sequence[Resource],
-    app: Application,
-    failure: Stop | None,
-    lingers: Callable[[ResourceKey], bool],
+    removed: Sequence[Resource], app: Application, failure: Stop | None, lingers: Callable[[ResourceKey], bool]
 ) -> tuple[dict[ResourceKey, Disposition], Stop | None]:
     """The prunes of a sync that has started: what becomes of each, and where the sync stops.
 
     `failure` is where it stops anyway. `lingers` tells what stays terminating once it is deleted.
     """
-    fates: dict[ResourceKey, Disposition] = {}
+    found: dict[ResourceKey, Disposition] = {}
     stop, held, previous = failure, None, -math.inf
-    for wave, batch in _batches(removed, app):
-        if held is None and stop and stop.wave <= wave:
-            held = stop.fate
-        if held is None and (held := _confirmation(batch, app)):
-            stop = Stop(wave + 1 if wave == previous else wave, held)
-        fates |= {resource.key: spared(resource, app) or held or PRUNED for resource in batch}
-        if held is None and (stuck := [r.key for r in batch if fates[r.key].due and lingers(r.key)]):
-            held = later("it is pruned in a later wave", f"{options.title(stuck[0])} to go", REMEDY)
-            stop = Stop(wave + 1, held)
-        previous = wave
-    return fates, stop
-
-
-def _confirmation(batch: Sequence[Resource], app: Application) -> Disposition | None:
-    for resource in batch:
-        if options.option_source(resource, app, "Prune", "confirm"):
-            return later(f"Prune=confirm applies to {options.title(resource.key)}", "a confirmation", REMEDY)
-    return None
+    for place, batch in _batches(removed, app):
+        if held is None and stop and stop.wave <= place:
+            held = stop.disposition
+        if held is None and (asking := [item.key for item in batch if needs_confirmation(item, app)]):
+            held = _waits(note(Code.PRUNE_CONFIRM, asking[0].title), Code.WAIT_CONFIRMATION)
+            stop = Stop(place + 1 if place == previous else place, held)
+        found |= {item.key: spared(item, app) or held or _PRUNED for item in batch}
+        if held is None and (stuck := [item.key for item in batch if found[item.key].due and lingers(item.key)]):
+            held = _waits(note(Code.LATER_WAVE), Code.WAIT_GONE, stuck[0].title)
+            stop = Stop(place + 1, held)
+        previous = place
+    return found, stop
 
 
 def _batches(removed: Sequence[Resource], app: Application) -> Iterator[tuple[float, list[Resource]]]:
@@ -98,22 +111,17 @@ def _batches(removed: Sequence[Resource], app: Application) -> Iterator[tuple[fl
     Argo CD mirrors the waves of the prunes, so that the highest runs at the lowest one's place. It does so anew after
     each batch, among those that are still there.
     """
-    last = [r for r in removed if "PruneLast=true" in app.sync_options or options.has_option(r, "PruneLast=true")]
-    final = {resource.key for resource in last}
-    pending: dict[float, list[Resource]] = {}
-    for resource in removed:
-        if resource.key not in final:
-            pending.setdefault(options.wave(resource), []).append(resource)
-    lasting = {options.wave(r) for r in removed if r.key in final or spared(r, app)}
-    yield from _mirrored(pending, lasting)
+    last = {r.key: r for r in removed if app.sync_options.prune_last or sync_annotations(r).options.prune_last}
+    pending = grouped((wave(item), item) for item in removed if item.key not in last)
+    lasting = {wave(item) for item in removed if item.key in last or spared(item, app)}
+    waves, place = sorted({*pending, *lasting}), 0
+    for each in reversed(waves):
+        if each in pending:
+            yield waves[place], pending[each]
+        place += each in lasting
     if last:
-        yield _AFTER_EVERY_WAVE, last
+        yield _AFTER_EVERY_WAVE, list(last.values())
 
 
-def _mirrored(pending: Mapping[float, list[Resource]], lasting: set[float]) -> Iterator[tuple[float, list[Resource]]]:
-    waves = sorted({*pending, *lasting})
-    place = 0
-    for wave in reversed(waves):
-        if wave in pending:
-            yield waves[place], pending[wave]
-        place += wave in lasting
+def _waits(why: Note, until: Code, *args: str) -> Disposition:
+    return later(why, note(until, *args), _REMEDY)

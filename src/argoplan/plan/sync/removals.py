@@ -1,23 +1,35 @@
 """Follows each deletion down: through the apps and sets that it takes along, and into deleted Namespaces."""
 
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from argoplan.argocd.apps import RESOURCES_FINALIZER
-from argoplan.model.evaluation import Failed, Unevaluated
+from argoplan.argocd.sync_options import Propagation
+from argoplan.manifests.identity import ResourceKey
+from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.gaps import Gap
-from argoplan.model.risks import When
-from argoplan.model.tree import AppNode, Node, SetNode, trouble_of
+from argoplan.model.notes import Code, note
+from argoplan.model.tree import AppNode, Holder, Node, SetNode, trouble_of
 from argoplan.plan.gaps import unknown_deletions
-from argoplan.plan.index import PlanIndex
-from argoplan.plan.sync import options, sets
-from argoplan.plan.sync.deleted_apps import DeletedApps
-from argoplan.plan.sync.departure import Departure, of_node, of_resource, of_root_resource
-from argoplan.plan.sync.fate import Disposition, left
-from argoplan.plan.sync.namespaces import Namespaces
+from argoplan.plan.index import ClusterId, PlanIndex, child_key, grouped, known
+from argoplan.plan.sync import sets
+from argoplan.plan.sync.cascade import Cascades
+from argoplan.plan.sync.disposition import (
+    Departure,
+    Disposition,
+    deleted,
+    later,
+    left,
+    of_node,
+    of_resource,
+    of_root_object,
+)
 
+# Someone applied a root object by hand, so only someone can delete it.
+BY_HAND = later(note(Code.ROOT_OBJECT), note(Code.WAIT_BY_HAND), note(Code.KEEP_IN_CLUSTER))
 _UNDELETABLE_NAMESPACES = ("default", "kube-public", "kube-system")
 
 
@@ -29,100 +41,132 @@ class Receiver(NamedTuple):
 
 
 class Removals:
-    def __init__(self, world: PlanIndex) -> None:
+    def __init__(self, index: PlanIndex, cascades: Cascades) -> None:
         self.departures: dict[Hashable, Departure] = {}
         self.unknown: dict[str, Gap] = {}
         self.emptied: list[tuple[AppNode, Departure]] = []  # Apps that lose resources with a Namespace.
         self.pending: list[Departure] = []
-        self.deleted_apps = DeletedApps(world)
-        self._world = world
-        self._namespaces = Namespaces(world)
+        self._index = index
+        self._cascades = cascades
         self._receivers: dict[Hashable, Receiver] = {}
+        self._contents: dict[ClusterId, defaultdict[str, list[Departure]]] = {}
 
     def note_receiver(self, identity: Hashable, receiver: Receiver) -> None:
         if receiver.on_merge or identity not in self._receivers:
             self._receivers[identity] = receiver
 
-    def note_unknown(self, node: Node, trouble: Failed | Unevaluated | None, *, cascades: bool = False) -> None:
-        if trouble and (cascades or node.place.id not in self.unknown):
-            self.unknown[node.place.id] = unknown_deletions(node, trouble, cascades=cascades)
+    def resource_identity(self, app: AppNode, key: ResourceKey) -> Hashable:
+        """For receivers. An app of another installation may not be running at all, so it spares nothing."""
+        return self._index.home(app), self._index.cluster(app), key
+
+    def note_unknown(self, holder: Holder, trouble: Failed | Unevaluated | None, *, cascades: bool = False) -> None:
+        if trouble and (cascades or holder.id not in self.unknown):
+            self.unknown[holder.id] = unknown_deletions(holder, trouble, cascades=cascades)
+
+    def note_root_objects(self) -> None:
+        """Those that leave git, other than apps and sets. One that an app manages is that app's to prune."""
+        index = self._index
+        wanted = {(root.group, key) for root in index.head.roots.values() for key in known(root)}
+        for path, root in index.base.roots.items():
+            head, cluster = index.head.roots.get(path), index.root_cluster(root)
+            if head and not isinstance(head.resources, Rendered):
+                continue
+            self.note_unknown(root, trouble_of(root))
+            for key, item in known(root).items():
+                if child_key(key) or (root.group, key) in wanted or (head and key in known(head)):
+                    continue
+                held = index.held(cluster, key.kind, at_head=False) + index.held(cluster, key.kind, at_head=True)
+                if all(each.resource.key != key for each in held):
+                    self.pending.append(of_root_object(index, root, item, BY_HAND))
 
     def resolve(self) -> list[tuple[Node, Disposition]]:
         """Follow all that is pending. Returns the apps and sets among it."""
         nodes = []
         while self.pending:
             batch, self.pending = self.pending, []
-            admitted = list(filter(None, map(self._admit, batch)))
-            self._world.open(item.node for item in admitted)
-            for item in admitted:
+            for item in list(filter(None, map(self._admit, batch))):
                 if isinstance(item.node, AppNode):
                     self._cascade(item.node, item)
                 elif item.node:
                     self._collect(item.node, item)
-                elif options.is_namespace(item.key) and item.fate.due:
+                elif item.key.is_namespace and item.disposition.due:
                     self._empty(item)
                 if item.node:
-                    nodes.append((item.node, item.fate))
+                    nodes.append((item.node, item.disposition))
         return nodes
 
     def _admit(self, item: Departure) -> Departure | None:
-        fate: Disposition | None = item.fate
-        if item.adoptable and (receiver := self._receivers.get(item.identity)):
-            fate = _received(item, receiver)
-        if fate and fate.due and options.is_namespace(item.key) and item.key.name in _UNDELETABLE_NAMESPACES:
-            fate = left("Kubernetes refuses to delete this Namespace")
+        found: Disposition | None = item.disposition
+        identity = self.resource_identity(item.app, item.key) if item.app and not item.node else item.identity
+        if item.adoptable and (receiver := self._receivers.get(identity)):
+            found = _received(item, receiver)
+        if found and found.due and item.key.is_namespace and item.key.name in _UNDELETABLE_NAMESPACES:
+            found = left(Code.NAMESPACE_PROTECTED)
         earlier = self.departures.get(item.identity)
-        if fate is None or (earlier and earlier.fate.rank >= fate.rank):
+        if found is None or (earlier and earlier.disposition.rank >= found.rank):
             return None
-        self.departures[item.identity] = admitted = item if fate is item.fate else replace(item, fate=fate)
+        self.departures[item.identity] = admitted = replace(item, disposition=found)
         return admitted
 
     def _cascade(self, node: AppNode, item: Departure) -> None:
-        resources = self._world.live(node)
+        resources, cause = self._index.live(node), item.disposition
         if resources is None:
-            if item.fate.due and options.cascades(node.app):
+            if cause.due and node.app.cascades:
                 self.note_unknown(node, trouble_of(node), cascades=True)
             return
-        if item.fate.due:
-            fates = self.deleted_apps.fates(node, resources)
-            if wait := self.deleted_apps.stall(node, resources):
-                self.departures[item.identity] = replace(item, fate=item.fate.after(wait))
+        if cause.due:
+            found = self._cascades.run(node, resources)
+            self.departures[item.identity] = replace(
+                item, disposition=cause.after(self._cascades.stall(node, resources))
+            )
         else:
-            fates = dict.fromkeys((resource.key for resource in resources), left("its app is left running"))
-        along = (of_resource(self._world, node, found, fates[found.key].after(item.fate)) for found in resources)
+            found = dict.fromkeys((each.key for each in resources), left(Code.APP_LEFT))
+        along = (of_resource(self._index, node, each, found[each.key].after(cause)) for each in resources)
         if f"{RESOURCES_FINALIZER}/background" in node.app.finalizers:
-            along = (replace(other, propagation="background") for other in along)
+            along = (replace(other, propagation=Propagation.BACKGROUND) for other in along)
         self.pending += (other for other in along if other.node is not node)
 
     def _collect(self, node: SetNode, item: Departure) -> None:
-        fate = sets.on_deletion(node, item.propagation) if item.fate.due else left("its ApplicationSet is left running")
-        children = self._world.base.children(node.place.id)
-        self.pending += (of_node(self._world, child, fate.after(item.fate)) for child in children)
-        if node.expansion.problem and fate.due:
+        found = sets.on_deletion(node, item.propagation) if item.disposition.due else left(Code.SET_LEFT)
+        children = self._index.base.children(node.id)
+        self.pending += (of_node(self._index, child, found.after(item.disposition)) for child in children)
+        if found.due:
             self.note_unknown(node, node.expansion.problem, cascades=True)
 
     def _empty(self, namespace: Departure) -> None:
         """Kubernetes deletes all that is in a Namespace, whoever manages it and however it is annotated."""
-        world, name = self._world, namespace.key.name
-        fate = Disposition(When.MERGE, f"Namespace {name} is deleted", f"keep Namespace {name}").after(namespace.fate)
-        contents = self._namespaces.contents(namespace.site, name)
-        self._sweep(of_resource(world, app, item, fate) for app, item in contents.resources)
-        self._sweep(of_node(world, node, fate) for node in contents.nodes)
-        self._sweep(of_root_resource(world, root, item, fate) for root, item in contents.root_resources)
-        self.emptied += ((app, namespace) for app in {app.place.id: app for app, _ in contents.resources}.values())
-        for app in contents.unrendered:
-            self.note_unknown(app, trouble_of(app), cascades=True)
-        world.assumptions.add("A deleted Namespace may hold more than is listed, which goes with it.")
+        index, name = self._index, namespace.key.name
+        goes = deleted(note(Code.NAMESPACE_DELETED, name), note(Code.KEEP_NAMESPACE, name)).after(namespace.disposition)
+        for cluster in (namespace.cluster, *index.peers(namespace.cluster)):
+            if cluster not in self._contents:
+                self._contents[cluster] = grouped((item.key.namespace, item) for item in self._everything(cluster))
+            inside, is_own = self._contents[cluster][name], cluster == namespace.cluster
+            for item in inside:
+                found = goes if is_own else goes.maybe(Code.MAY_SHARE_CLUSTER, item.root, namespace.root)
+                self.pending.append(replace(item, disposition=found, adoptable=False))
+            for app in index.apps_on(cluster, at_head=False):
+                if app.app.destination.namespace == name:
+                    self.note_unknown(app, trouble_of(app), cascades=True)
+            if is_own:
+                owners = (index.base.apps.get(it.node.place.parent or "") if it.node else it.app for it in inside)
+                self.emptied += ((app, namespace) for app in {app.id: app for app in owners if app}.values())
+        index.assumptions.add(note(Code.ASSUME_MORE_INSIDE))
 
-    def _sweep(self, items: Iterable[Departure]) -> None:
-        self.pending += (replace(item, adoptable=False) for item in items)
+    def _everything(self, cluster: ClusterId) -> Iterator[Departure]:
+        """All that is live on a cluster, with any disposition. Every app there may deploy to any namespace."""
+        index = self._index
+        for app in index.apps_on(cluster, at_head=False):
+            yield from (of_resource(index, app, item, BY_HAND) for item in index.live(app) or ())
+        yield from (of_node(index, node, BY_HAND) for node in index.base.nodes() if index.home(node) == cluster)
+        for root, item in index.root_objects(cluster, at_head=False):
+            yield of_root_object(index, root, item, BY_HAND)
 
 
 def _received(item: Departure, receiver: Receiver) -> Disposition | None:
-    """The fate of what someone else now wants. None: it merely changes hands."""
-    fate = item.fate
-    if not fate.due or (fate.when is When.LATER and receiver.on_merge and item.released):
+    """What becomes of an object that someone else now wants. None: it merely changes hands."""
+    found = item.disposition
+    if not found.due or (not found.on_merge and receiver.on_merge and item.released):
         return None
-    if receiver.on_merge or fate.when is When.LATER:
-        return fate.maybe(f"it moves to {receiver.name}, which creates it anew unless it adopts it first")
-    return replace(fate, reason=f"{fate.reason}; it moves to {receiver.name}, which does not apply it on merge")
+    if receiver.on_merge or not found.on_merge:
+        return found.maybe(Code.MAY_BE_ADOPTED, receiver.name)
+    return found.also(Code.MOVES_UNAPPLIED, receiver.name)

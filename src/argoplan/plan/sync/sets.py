@@ -1,26 +1,25 @@
 """What an ApplicationSet does to its apps. The template's sync policy and the parent's `prune` play no part."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
-from argoplan.argocd.apps import RESOURCES_FINALIZER, Application
+from msgspec.structs import replace
+
+from argoplan.argocd.apps import RESOURCES_FINALIZER, Application, generators_of_kind
 from argoplan.argocd.ignore_differences import Ignored
-from argoplan.manifests.values import dig_list, dig_text
+from argoplan.argocd.secrets import secret_entry
+from argoplan.argocd.sync_options import Propagation
 from argoplan.model.evaluation import Failed
-from argoplan.model.risks import When
+from argoplan.model.notes import Code, note
 from argoplan.model.tree import AppNode, SetNode
 from argoplan.plan.index import PlanIndex, key_of
-from argoplan.plan.sync.fate import Disposition, later, left
+from argoplan.plan.sync import prune
+from argoplan.plan.sync.disposition import Departure, Disposition, deleted, later, left, of_node
 
-CONTROLLER_POLICY = "applicationsetcontroller.policy"
-DEFAULT_POLICY = "The ApplicationSet controller runs with no --policy, so each set's applicationsSync decides."
-IGNORED = left("the set has ignoreApplicationDifferences, so the app keeps those fields")
-
-_POLICY_OVERRIDE = "applicationsetcontroller.enable.policy.override"
 _NO_DELETE = ("create-only", "create-update")
 _NO_UPDATE = ("create-only", "create-delete")
 
 
-def dropped(children: Iterable[AppNode | SetNode], base: SetNode, node: SetNode) -> list[AppNode]:
+def dropped(index: PlanIndex, base: SetNode, node: SetNode) -> list[AppNode]:
     """The live apps that the set no longer generates. A set that fails drops none, nor one that is merely invalid."""
     expansion = node.expansion
     if expansion.applications is base.expansion.applications or isinstance(expansion.problem, Failed):
@@ -28,44 +27,66 @@ def dropped(children: Iterable[AppNode | SetNode], base: SetNode, node: SetNode)
     if expansion.problem and not base.expansion.problem:
         return []
     names = {app.name for app in expansion.applications}.union(name for name, _ in expansion.rejected)
-    return [child for child in children if isinstance(child, AppNode) and child.app.name not in names]
+    return [app for app in index.base.children(base.id) if isinstance(app, AppNode) and app.app.name not in names]
 
 
-def on_drop(node: SetNode) -> Disposition:
-    """An app that the set no longer generates."""
-    policy, setting = _policy(node)
-    if policy in _NO_DELETE:
-        return left(setting)
-    remedy = "keep generating it"
-    if _may_override(node):
-        remedy += ", or set applicationsSync: create-update in an earlier merge"
-    return Disposition(When.MERGE, f"ApplicationSet {node.appset.name} no longer generates it", remedy)
+def drops(index: PlanIndex, base: SetNode, node: SetNode, delay: Disposition | None) -> Iterator[Departure]:
+    if not (apps := dropped(index, base, node)):
+        return
+    if not node.settings.controllers.set_policy:
+        index.assumptions.add(note(Code.ASSUME_NO_POLICY))
+    delay = delay or _stall(index, node)
+    disposition, place, at_head = _on_drop(node).after(delay), node.place, node is index.head.sets.get(node.id)
+    for app in apps:
+        departure = of_node(index, app, disposition)
+        yield replace(departure, file=place.file, line=place.line, line_at_head=at_head, released=not delay)
 
 
-def stall(node: SetNode, world: PlanIndex) -> Disposition | None:
+def stale_drops(index: PlanIndex, base: SetNode) -> Iterator[Departure]:
+    """A race: what the set deletes if it generates once more as it is. Only a git generator sees the merge."""
+    if not index.change.files or not uses(base, "git"):
+        return
+    stale = index.set_on_head(base)
+    disposition = _on_drop(stale).maybe(Code.MAY_USE_OLD_SET).after(_stall(index, stale))
+    if disposition.due:
+        disposition = replace(disposition, remedy=note(Code.KEEP_SEPARATE_MERGES))
+        yield from (of_node(index, app, disposition) for app in dropped(index, base, stale))
+
+
+def _on_drop(node: SetNode) -> Disposition:
+    remedy = Code.KEEP_BY_SET_POLICY if node.settings.controllers.sets_may_override else Code.KEEP_GENERATING
+    return _forbidden(node, _NO_DELETE) or deleted(note(Code.NOT_GENERATED, node.appset.name), note(remedy))
+
+
+def _stall(index: PlanIndex, node: SetNode) -> Disposition | None:
     """A set deletes only once it has written all its valid apps, so one that it cannot write holds that up."""
-    own = {key_of(child).name for child in world.base.children(node.place.id)}
+    own = {key_of(child).name for child in index.base.children(node.id)}
     updates = on_update(node) is None
     unwritable = [name for name in node.expansion.unwritable if updates or name not in own]
-    unwritable += (
-        app.name for app in node.expansion.applications if app.name not in own and _is_taken(app, node, world)
-    )
-    return later("the set halts", f"a fix to app {unwritable[0]}, which the set cannot write") if unwritable else None
+    unwritable += (it.name for it in node.expansion.applications if it.name not in own and _is_taken(index, it, node))
+    return later(note(Code.SET_HALTS), note(Code.WAIT_UNWRITABLE, unwritable[0])) if unwritable else None
 
 
-def _is_taken(app: Application, node: SetNode, world: PlanIndex) -> bool:
+def _is_taken(index: PlanIndex, app: Application, node: SetNode) -> bool:
     """Whether another set owns the app, and goes on generating it."""
-    for other in world.generators_of(app, world.home(node)):
-        head = world.head.sets.get(other.place.id)
-        if head and any(key_of(child).name == app.name for child in world.head.children(head.place.id)):
-            return True
-    return False
+    others = index.generators_of(app, index.home(node))
+    return any(key_of(child).name == app.name for other in others for child in index.head.children(other.id))
+
+
+def on_deletion(node: SetNode, propagation: Propagation) -> Disposition:
+    """The apps of a set that is deleted. Kubernetes collects them, unless the controller disowns them first."""
+    if propagation is Propagation.ORPHAN:
+        return left(Code.SET_ORPHANS, node.appset.name)
+    goes, kept = deleted(note(Code.SET_DELETED, node.appset.name), note(Code.KEEP_SET)), _forbidden(node, _NO_DELETE)
+    if kept and propagation is Propagation.FOREGROUND:
+        return goes.maybe(Code.MAY_BE_DISOWNED, _own_policy(node) or node.settings.controllers.set_policy)
+    return kept.also(Code.SET_FINALIZER) if kept and RESOURCES_FINALIZER in node.appset.finalizers else goes
 
 
 def on_update(node: SetNode) -> Disposition | None:
     """Why an app that exists never gets the spec that the set now generates."""
-    policy, setting = _policy(node)
-    return left(f"{setting}, so the app keeps its spec") if policy in _NO_UPDATE else None
+    kept = _forbidden(node, _NO_UPDATE)
+    return kept.also(Code.KEEPS_SPEC) if kept else None
 
 
 def updated(node: SetNode, live: Application, generated: Application) -> Application | None:
@@ -74,41 +95,34 @@ def updated(node: SetNode, live: Application, generated: Application) -> Applica
     return Application(manifest, generated.namespace) if manifest != generated.manifest else None
 
 
-def on_deletion(node: SetNode, propagation: str) -> Disposition:
-    """The apps of a set that is deleted. Kubernetes collects them, unless the controller disowns them first."""
-    name = node.appset.name
-    if propagation == "orphan":
-        return left(f"ApplicationSet {name} is pruned with PrunePropagationPolicy=orphan")
-    remedy = "keep the set, or annotate it with Prune=false,Delete=false in an earlier merge"
-    deleted = Disposition(When.MERGE, f"its ApplicationSet {name} is deleted", remedy)
-    policy, setting = _policy(node)
-    if policy not in _NO_DELETE:
-        return deleted
-    if propagation == "foreground":
-        return deleted.maybe(f"{policy} keeps it only if the controller is quicker than Kubernetes")
-    return left(f"{setting}, and the set has a finalizer") if RESOURCES_FINALIZER in node.appset.finalizers else deleted
+def lagging(index: PlanIndex, base: SetNode, node: SetNode) -> tuple[SetNode, Disposition] | None:
+    """The set as it runs on the cluster Secrets that are live after the merge, and why those are not the head's."""
+    if base.settings.clusters == node.settings.clusters or not uses(node, "clusters"):
+        return None
+    old, new = ({cluster.server: cluster for cluster in side.settings.clusters} for side in (base, node))
+    wait = None
+    for holder, secret in index.settings_held(base, "Secret"):
+        server, head = secret_entry(secret.manifest, "server"), index.head.apps.get(holder.id)
+        if not head or server not in old or old[server] == new.get(server) or index.cluster(holder) != index.home(node):
+            continue
+        unpruned = prune.spared(secret, head.app) or prune.unattended(head.app, emptied=not index.resources(head))
+        if not head.app.automated or (server not in new and unpruned):
+            new[server] = old[server]
+            wait = later(note(Code.CLUSTER_EDITED), note(Code.WAIT_SECRET, head.app.name, secret.key.name))
+    return (index.set_on_head(node, tuple(new.values())), wait) if wait else None
 
 
 def uses(node: SetNode, generator: str) -> bool:
-    pending = list(node.appset.generators)
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict) and item.get(generator) is not None:
-            return True
-        pending += dig_list(item, "matrix", "generators") + dig_list(item, "merge", "generators")
-    return False
+    return bool(generators_of_kind(node.appset, generator))
 
 
-def _policy(node: SetNode) -> tuple[str, str]:
-    """The policy in force, and the setting that it comes from."""
-    own = dig_text(node.appset.spec, "syncPolicy", "applicationsSync")
-    if own and _may_override(node):
-        return own, f"ApplicationSet {node.appset.name} has applicationsSync: {own}"
-    policy = node.settings.params.get(CONTROLLER_POLICY, "")
-    return policy, f"{CONTROLLER_POLICY} is {policy}"
+def _own_policy(node: SetNode) -> str:
+    return node.appset.applications_sync if node.settings.controllers.sets_may_override else ""
 
 
-def _may_override(node: SetNode) -> bool:
-    params = node.settings.params
-    by_default = not params.get(CONTROLLER_POLICY)
-    return {"true": True, "false": False}.get(params.get(_POLICY_OVERRIDE, "").lower(), by_default)
+def _forbidden(node: SetNode, policies: tuple[str, ...]) -> Disposition | None:
+    """The setting by which one of these policies is in force."""
+    own, default = _own_policy(node), node.settings.controllers.set_policy
+    if (own or default) not in policies:
+        return None
+    return left(Code.SET_POLICY, node.appset.name, own) if own else left(Code.CONTROLLER_POLICY, default)

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from argoplan.argocd.apps import Destination
+from argoplan.argocd.projects import Project
 from argoplan.argocd.secrets import cluster_of, secret_type
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings, Cluster
 from argoplan.cluster import ownership
@@ -64,7 +65,7 @@ class LiveFinder(SettingsFinder):
             clusters=self._completed([cluster for cluster, _ in argo.declared]),
             clusters_complete=True,
             closed_world=config.closed_world,
-            projects={manifest_name(project): project for project in installation.projects()},
+            projects={manifest_name(project): Project.parse(project) for project in installation.projects()},
             kube_version=config.kube_version or None,
         )
 

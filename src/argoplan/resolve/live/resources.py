@@ -7,14 +7,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from argoplan.argocd.ignore_differences import Ignored, Path, Rule
-from argoplan.argocd.metadata import COMPARE_OPTIONS, HOOK
+from argoplan.argocd.metadata import HOOK
+from argoplan.argocd.sync_options import sync_annotations
 from argoplan.cluster import ownership
 from argoplan.cluster.ownership import Tracker, live_key
 from argoplan.cluster.projection import as_written, project
 from argoplan.cluster.server import Api, Server, in_parallel
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, dig_text
-from argoplan.plan.sync import options
 
 Resources = Mapping[ResourceKey, Resource]
 
@@ -73,7 +73,7 @@ class LiveResources:
                 found[key] = target if manifest is target.manifest else replace(target, manifest=manifest)
         extra = self._extraneous(holding)
         # These wait for a sync that something else starts.
-        quiet = all("IgnoreExtraneous" in options.listed(item, COMPARE_OPTIONS) for item in extra)
+        quiet = all(sync_annotations(item).ignore_extraneous for item in extra)
         if holding.stays and quiet and all(found.get(key) is target for key, target in holding.targets.items()):
             return holding.targets
         return found | {item.key: item for item in extra}
@@ -95,7 +95,7 @@ class LiveResources:
             # Controllers copy a label onto what they make, so alone it proves nothing.
             if key in holding.targets or not (self._tracker.annotates or key in holding.recorded):
                 continue
-            is_own_namespace = options.is_namespace(key) and key.name == holding.own_namespace
+            is_own_namespace = key.is_namespace and key.name == holding.own_namespace
             if holding.stays and (is_own_namespace or not is_compared(Resource(key, live))):
                 continue
             taken = self._wanted.get((server, key))

@@ -1,0 +1,175 @@
+"""What one app does about the merge: whether a sync starts, how far it gets, and what it deletes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from argoplan.argocd import ignore_differences
+from argoplan.argocd.apps import ArgoObject
+from argoplan.argocd.sync_options import is_live, wave
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.model.notes import Code, Note, note
+from argoplan.model.risks import When
+from argoplan.model.tree import AppNode
+from argoplan.plan.generated import successors
+from argoplan.plan.index import PlanIndex, address, child_key
+from argoplan.plan.sync import apply, projects, prune
+from argoplan.plan.sync.cascade import Cascades
+from argoplan.plan.sync.comparison import Comparison
+from argoplan.plan.sync.disposition import Departure, Disposition, deleted, left, of_resource
+from argoplan.plan.sync.owners import Owners
+from argoplan.plan.sync.projects import Permits
+from argoplan.plan.sync.stateful import is_stateful
+
+_SUCCEEDED = deleted(note(Code.HOOK_SUCCEEDS), note(Code.KEEP_AFTER_SUCCESS))
+
+
+@dataclass(slots=True)
+class Sync:
+    base: AppNode | None
+    node: AppNode
+    state: Comparison
+    trouble: apply.Trouble
+    delay: Disposition | None  # Why the app does not get this spec on merge.
+    refusals: list[Note]  # Why its spec is invalid.
+    idle: Disposition | None = None  # Why no sync starts.
+    stop: prune.Stop | None = None
+    fails: bool = False  # A sync starts, and gets as far as a fault.
+    failing: frozenset[ResourceKey] = frozenset()
+    removals: dict[ResourceKey, Disposition] = field(default_factory=dict)
+
+    def declaration(self, child: ResourceKey) -> Resource | None:
+        """The resource that declares an app or a set, which may leave its namespace to Argo CD."""
+        return self.state.target.get(child) or self.state.target.get(child._replace(namespace=""))
+
+    def respecting(self, child: ArgoObject, key: ResourceKey) -> ArgoObject | None:
+        """The child with the live values of the fields that the app ignores, if the sync applies it so."""
+        if not (target := self.declaration(key)) or not (live := self.state.live(target.key)):
+            return None
+        applied = ignore_differences.applied(self.node.app, self.node.settings, live, target)
+        return type(child)(applied, child.namespace) if applied != target.manifest else None
+
+    def hold(self, resource: Resource) -> Disposition | None:
+        """Why this sync does not apply the resource."""
+        if self.idle:
+            return self.idle
+        if self.stop and wave(resource) >= self.stop.wave:
+            return self.stop.disposition
+        return prune.until_fixed(self.node.app) if resource.key in self.failing else None
+
+
+class Simulator:
+    def __init__(self, index: PlanIndex, cascades: Cascades) -> None:
+        self.owners = Owners(index)
+        self._index = index
+        self._cascades = cascades
+
+    def simulate_sync(self, base: AppNode | None, node: AppNode, delay: Disposition | None) -> Sync | None:
+        """None if the app does not render, so that Argo CD does nothing."""
+        index, app = self._index, node.app
+        before, target = (base and index.resources(base)) or {}, index.resources(node)
+        if target is None:
+            return None
+        moved = base is not None and self._changes_cluster(base, node)
+        lags = base and not delay and projects.awaited(index, base, app.project, node.settings)
+        permits = Permits.of(app, base.settings if base and lags else node.settings, base.settings if base else None)
+        base_permits = Permits.of(base.app, base.settings) if base else None
+        state = Comparison(node, {} if moved else before, target, permits, base_permits)
+        old = list(base_permits.refusals(base.settings)) if base and base_permits else []
+        refusals = [why for why in permits.refusals(node.settings) if why not in old]
+        sync = Sync(base, node, state, apply.examine(index, state, self.owners), delay, refusals)
+        self._prune(sync)
+        if moved:
+            sync.removals = {key: left(Code.APP_MOVES, node.cluster) for key, item in before.items() if is_live(item)}
+        if permits.windows and any(each.due for each in sync.removals.values()):
+            index.assumptions.add(note(Code.ASSUME_WINDOWS_OPEN, app.project))
+        return sync
+
+    def departures(self, base: AppNode, sync: Sync) -> Iterator[Departure]:
+        index, delay, app = self._index, sync.delay, sync.node.app
+        self._race_with_policy(base, sync)
+        before = index.resources(base) or {}
+        superseded = successors(sync.removals, (item.key for item in sync.state.gained))
+        for key, disposition in sync.removals.items():
+            if child_key(key):  # Or "the app" would read as the child.
+                disposition = replace(disposition, why=(note(Code.LEAVES_PARENT, app.name), *disposition.why))
+            item = of_resource(index, base, before[key], disposition.after(delay))
+            propagation = app.sync_options.propagation
+            yield replace(item, released=not delay, superseded=key in superseded, propagation=propagation)
+        # What holds no data loses nothing by being recreated, so that is only a finding.
+        for key, how in sync.trouble.recreated.items():
+            if key in before and (is_stateful(key.group, key.kind, index.config.stateful_kinds) or child_key(key)):
+                disposition = Disposition(When.MERGE, (note(Code.RECREATED), *how.why), how.remedy)
+                disposition = disposition.after(sync.hold(sync.state.target[key])).after(delay)
+                yield replace(of_resource(index, base, before[key], disposition), adoptable=False)
+
+    def last_prunes(self, base: AppNode) -> Iterator[Departure]:
+        """A race: what an app that is deleted on merge may prune first, even if its own deletion would spare it."""
+        if not base.app.cascades and base.id not in self._index.head.apps:
+            for item, disposition in self._stale_prunes(base):
+                yield of_resource(self._index, base, item, disposition.maybe(Code.MAY_SYNC_AGAIN))
+
+    def _prune(self, sync: Sync) -> None:
+        """For a removed resource, the first reason found is the one that counts."""
+        base, state, app, faults = sync.base, sync.state, sync.node.app, sync.trouble.faults
+        sync.removals = {item.key: found for item in state.gone if (found := prune.overlooked(item, state.permits))}
+        removed = [item for item in state.gone if item.key not in sync.removals]
+        emptied = bool(removed) and all(item.is_hook for item in state.target.values())
+        unattended = prune.unattended(app, emptied=emptied)
+        refused = prune.until_fixed(app) if sync.refusals or any(fault.early for fault in faults) else None
+
+        def lingers(key: ResourceKey) -> bool:
+            return not unattended and base is not None and self._cascades.lingers(base, key)
+
+        sync.idle = prune.idle(state, removed, emptied=emptied)
+        sync.fails = sync.idle is None and refused is not None
+        sync.failing = frozenset(fault.resource.key for fault in faults)
+        pruned: dict[ResourceKey, Disposition] = {}
+        if sync.idle is None and refused is None:
+            first = min((wave(fault.resource) for fault in faults), default=None)
+            failure = None if first is None else prune.Stop(first + 1, prune.until_fixed(app))
+            pruned, stop = prune.run(removed, app, failure, lingers)
+            sync.stop, sync.fails = stop, bool(first is not None and stop and (stop is failure or first < stop.wave))
+        sync.idle = refused or sync.idle
+        for item in removed:
+            sync.removals[item.key] = prune.spared(item, app) or refused or unattended or sync.idle or pruned[item.key]
+        for hook in state.short_lived:
+            if not sync.hold(hook) or any(old.key == hook.key for old in state.turned_into_hooks):
+                sync.removals[hook.key] = _SUCCEEDED.after(sync.hold(hook))
+        if sync.idle and not (sync.fails or state.changed or any(each.due for each in sync.removals.values())):
+            faults.clear()  # The change gives nobody a reason to sync the app.
+            sync.trouble.recreated.clear()
+
+    def _race_with_policy(self, base: AppNode, sync: Sync) -> None:
+        """An app notices a merge independently of its parent, so its old policy may act on the new files first."""
+        old, new, removals = base.app.sync_policy, sync.node.app.sync_policy, sync.removals
+        if sync.delay or old == new:
+            return
+        spends_revision = old.automated and not old.prune and sync.state.changed
+        if spends_revision and base.app.sources == sync.node.app.sources and not new.self_heal:
+            removals |= {key: each.maybe(Code.MAY_MISS_PRUNE) for key, each in removals.items() if each.on_merge}
+        if saved := {key for key, each in removals.items() if not each.on_merge}:
+            for item, disposition in self._stale_prunes(base):
+                if item.key in saved:
+                    disposition = disposition.maybe(Code.MAY_USE_OLD_POLICY)
+                    removals[item.key] = replace(disposition, remedy=note(Code.KEEP_POLICY_FIRST))
+
+    def _stale_prunes(self, base: AppNode) -> Iterator[tuple[Resource, Disposition]]:
+        """What the app prunes if it syncs once more as it is."""
+        if not base.app.sync_policy.prune:
+            return
+        stale = self._index.app_on_head(base)
+        if stale.inputs.fingerprint != base.inputs.fingerprint and (sync := self.simulate_sync(base, stale, None)):
+            yield from ((sync.state.before[key], each) for key, each in sync.removals.items() if each.on_merge)
+
+    def _changes_cluster(self, base: AppNode, node: AppNode) -> bool:
+        old, new = base.app.destination, node.app.destination
+        both = (base.settings, node.settings)
+        if any(address(old, settings) == address(new, settings) for settings in both):
+            return False
+        undeclared = not any(settings.cluster_of(destination) for settings in both for destination in (old, new))
+        if undeclared and bool(old.server) != bool(new.server):
+            self._index.assumptions.add(note(Code.ASSUME_ONE_CLUSTER, old.server or old.name, new.server or new.name))
+            return False
+        return True
