@@ -13,6 +13,11 @@ from argoplan.report.text import agree, clip, count, location, plural, tallied
 _OPEN_PROBLEMS = 3
 _MESSAGE_LINES = 12
 _MESSAGE_WIDTH = 110
+_HEADINGS = {
+    Cause.BROKEN: "Failures",
+    Cause.ALREADY_BROKEN: "Broken before this change",
+    Cause.NOT_EVALUATED: "Not evaluated",
+}
 _WARNINGS = {
     Status.FAILED: " is broken at the base as well",
     Status.NOT_EVALUATED: " is not evaluated",
@@ -52,16 +57,26 @@ def unknown_deletion_parts(plan: Plan) -> list[Part]:
 
 
 def error_parts(plan: Plan) -> list[Part]:
+    """What the change breaks comes first, apart from what could not be rendered before it either."""
     parts: list[Part] = []
-    for unevaluated in (False, True):
-        problems = [item for item in failures(plan) if (item.status is Status.NOT_EVALUATED) is unevaluated]
-        sections = [_error(alike, plan) for alike in _alike(problems)]
-        if sections:
-            heading = Line(["Not evaluated" if unevaluated else "Failures"], "heading")
+    for cause, heading in _HEADINGS.items():
+        problems = [as_problem(gap) for gap in plan.gaps if gap.fails and gap.cause is cause]
+        problems += plan.errors if cause is Cause.BROKEN else ()
+        if sections := [_error(alike, plan) for alike in _alike(problems)]:
             rest = sections[_OPEN_PROBLEMS:]
             more = [Section(rest, [f"{len(rest):,} more"], rank=1)] if rest[1:] else rest
-            parts.append(Section([heading, *sections[:_OPEN_PROBLEMS], *more], name="failures"))
+            body = [*sections[:_OPEN_PROBLEMS], *more, *_way_out(cause, len(problems))]
+            parts.append(Section([Line([heading], "heading"), *body], name="failures"))
     return parts
+
+
+def _way_out(cause: Cause, number: int) -> list[Line]:
+    it = agree(number, "it", "them")
+    unplanned: Words = [f"list {it} under ", code("unplanned-apps"), " in the target branch's ", code(".argoplan.yaml")]
+    if cause is Cause.ALREADY_BROKEN:
+        lead = f"{agree(number, 'It fails', 'They fail')} at the base as well. Fix {it}, or name the real "
+        return [Line([lead, code("roots"), " and their values, or ", *unplanned, "."])]
+    return [Line([f"To merge without a plan of {it}, ", *unplanned, "."])] if cause is Cause.NOT_EVALUATED else []
 
 
 def _alike(problems: Sequence[Problem], apart: Callable[[Problem], bool] = lambda _: False) -> list[list[Problem]]:

@@ -33,12 +33,13 @@ def apps_and_resources(deletions: Sequence[Deletion]) -> str:
 
 
 def _failures(plan: Plan) -> list[str]:
-    broken = {(gap.kind, gap.name, gap.id) for gap in plan.gaps if gap.fails and gap.cause is not Cause.NOT_EVALUATED}
-    kinds = Counter(_NOUNS.get(kind, "") for kind, _, _ in broken)
     parts = []
-    if total := sum(kinds[noun] for noun in _NOUNS.values()):
-        subjects = listed([count(kinds[noun], noun) for noun in _NOUNS.values() if kinds[noun]])
-        parts.append(f"{subjects} {agree(total, 'fails', 'fail')} to render")
+    for cause, already in ((Cause.BROKEN, ""), (Cause.ALREADY_BROKEN, " (as at the base)")):
+        broken = {(gap.kind, gap.name, gap.id) for gap in plan.gaps if gap.fails and gap.cause is cause}
+        kinds = Counter(_NOUNS.get(kind, "") for kind, _, _ in broken)
+        if total := sum(kinds[noun] for noun in _NOUNS.values()):
+            subjects = listed([count(kinds[noun], noun) for noun in _NOUNS.values() if kinds[noun]])
+            parts.append(f"{subjects} {agree(total, 'fails', 'fail')} to render{already}")
     if plan.errors:
         parts.append("the plan could not be made")
     return parts or ["the change touches what could not be evaluated"]
