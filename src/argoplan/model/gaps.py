@@ -12,8 +12,8 @@ class Unknown(StrEnum):
 
 
 class Cause(StrEnum):
-    BROKEN = "broken"  # It fails to render, and at the base it did not, or failed in another way.
-    ALREADY_BROKEN = "already-broken"  # It fails at the base; and if it does at the head, in the same way.
+    BROKEN = "broken"  # It fails to render, and at the base it did not.
+    ALREADY_BROKEN = "already-broken"  # It fails at the base.
     NOT_EVALUATED = "not-evaluated"  # Argo CD may well render it, but we cannot.
 
 

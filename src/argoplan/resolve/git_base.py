@@ -21,7 +21,7 @@ from argoplan.resolve.store import Store
 from argoplan.tree.builder import GivenSets, TreeBuilder
 from argoplan.tree.impact import Reach
 from argoplan.tree.pairing import paired_with
-from argoplan.tree.parents import git_sources_elsewhere
+from argoplan.tree.parents import git_sources_elsewhere, own_charts
 from argoplan.tree.traversal import StandIns, stand_in_key
 from argoplan.tree.unread import unread_notices
 
@@ -176,8 +176,9 @@ class GitBase:
         remote = [node for node in _skipped(change) if node.inputs.remote] if self._files else []
         if remote and self._reach.strays(change):
             return Need("which app reads a changed file", tuple(remote))
-        # A chart from a repository learns our URL from its values, which are searched. A git source may hold it.
-        remote = [node for node in remote if git_sources_elsewhere(node.app, self._head.side)]
+        # A stranger's chart learns our URL from its values, which are searched. Any other source may hold it.
+        side = self._head.side
+        remote = [node for node in remote if git_sources_elsewhere(node.app, side) or own_charts(node.app, side)]
         if not remote or not self._reach.changes_workloads(change):
             return None
         summaries = self._store.summaries

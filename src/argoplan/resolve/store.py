@@ -119,7 +119,9 @@ class Store:
 
     def summarise(self, nodes: Sequence[AppNode]) -> None:
         missing = list({node.inputs.fingerprint for node in nodes} - self.summaries.keys())
-        summaries = self.workers(lambda key: summary_of(*self._jobs[key], self.inputs), missing)
+        summaries = self.workers(
+            lambda key: summary_of(*self._jobs[key], self.inputs, self._renderer.files_of), missing
+        )
         self.summaries.update(zip(missing, summaries, strict=True))
 
     def refreshed(self, node: AppNode) -> AppNode:

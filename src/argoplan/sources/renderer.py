@@ -24,6 +24,7 @@ from argoplan.sources.scope import Scope, Source
 from argoplan.sources.tracking import tracked, tracking
 
 if TYPE_CHECKING:
+    from argoplan.git.snapshot import Snapshot
     from argoplan.remote.remotes import Remotes
     from argoplan.tools.cache import Cache
     from argoplan.tools.toolbox import Toolbox
@@ -87,6 +88,12 @@ class Renderer:
         if scope.private and any(_feeds_apps(document.value) for document in documents):
             self._cache.seal()
         return Output(tuple(documents), volatile, tuple(sorted(set(scope.unread))), tuple(sorted(absent)), salted)
+
+    def files_of(self, app: Application, side: Side, settings: ArgoSettings, spec: Manifest) -> "Snapshot":
+        """Fetches one of its sources, and runs no tool. Raises Broken or NotEvaluated."""
+        reader = Scope(app, side, settings, self._memo, self._remotes).source(spec).reader
+        assert reader
+        return reader.snapshot
 
     def commands(self, app: Application, side: Side, settings: ArgoSettings) -> list[str]:
         """Shell lines, for the repository's root. What cannot be said as a command is said in a comment."""

@@ -17,7 +17,7 @@ from argoplan.git.mirror import is_network_url
 from argoplan.git.side import Side
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Rendered, Unevaluated
-from argoplan.model.paths import join, upwards, with_folders
+from argoplan.model.paths import join, upwards, with_folders, within
 from argoplan.model.tree import AppNode, AppTree, Change, Holder, Impact, Node, RootNode, SetNode, object_of, trouble_of
 from argoplan.sources.literal import literal_paths
 from argoplan.tree.parents import git_sources_elsewhere
@@ -93,10 +93,10 @@ class Reach:
             )
             if strays and self._is_parent(after, change, may_have_children):
                 files.update(strays)
-            elif isinstance(after, AppNode) and git_sources_elsewhere(after.app, self.head):
+            elif isinstance(after, AppNode) and self._hides_its_kinds(after):
                 files.update(filter(is_manifest, strays))  # We cannot even see whether it is a parent.
             if isinstance(problem := trouble_of(after), Unevaluated) and problem.setting == "clusters":
-                files -= self._cluster_files
+                files -= self._cluster_files | self._only_for_clusters(files, after, change)
             spec = (
                 isinstance(before, AppNode | SetNode)
                 and not isinstance(after, RootNode)
@@ -119,6 +119,25 @@ class Reach:
             )
         else:
             yield from (file for path in paths if path for file in self._files_by_path.get(path, ()))
+
+    def _only_for_clusters(self, files: set[str], holder: Holder, change: Change) -> set[str]:
+        """Those of which apps and roots make nothing but clusters' Secrets, unless the set's own paths name them."""
+        starts = tuple(paths_of(holder, self.head) - {""}) if isinstance(holder, SetNode) else ("",)
+        unnamed = {file for file in files if not any(path.startswith(starts) for path in (file, *self._entries[file]))}
+        kinds: dict[str, set[str]] = {}
+        for reader in (*change.base.holders(), *change.head.holders()) if unnamed else ():
+            if not isinstance(reader, SetNode) and isinstance(reader.resources, Rendered):
+                paths = reader.paths if isinstance(reader, RootNode) else reader.inputs.paths
+                for file in within(unnamed, paths):
+                    made = reader.resources.resources.values()
+                    kinds.setdefault(file, set()).update(secret_type(item.manifest) for item in made)
+        return {file for file, found in kinds.items() if found == {"cluster"}}
+
+    def _hides_its_kinds(self, node: AppNode) -> bool:
+        """Its files are elsewhere, or are for a plugin that deploys to Argo CD's namespace."""
+        is_plugin = any("plugin" in source for source in node.app.sources)
+        in_argo = node.app.destination.namespace == node.settings.namespace
+        return (is_plugin and in_argo) or bool(git_sources_elsewhere(node.app, self.head))
 
     def _is_parent(self, holder: Holder, change: Change, may_have_children: Callable[[AppNode], bool]) -> bool:
         if isinstance(holder, RootNode):

@@ -13,6 +13,7 @@ from argoplan.git import urls
 from argoplan.git.mirror import is_network_url
 from argoplan.git.repositories import GitSide
 from argoplan.git.side import Side
+from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.values import Manifest, canonical, dig_text
 from argoplan.model.evaluation import Inputs
 from argoplan.model.facts import Summary
@@ -20,6 +21,7 @@ from argoplan.model.paths import with_folders
 from argoplan.model.tree import AppNode
 
 ListInputs = Callable[[Application, Side, ArgoSettings], Inputs]
+Fetch = Callable[[Application, Side, ArgoSettings, Manifest], Snapshot]
 
 _INLINE_FIELDS = frozenset(("values", "valuesObject", "parameters", "patches", "jsonnet", "env"))
 _ARGO_WORDS = r"argoproj\.io/v1alpha1|\bappproject\b|\bapplicationsets?\b|argocd\.argoproj\.io/secret-type"
@@ -62,8 +64,26 @@ def git_sources_elsewhere(app: Application, side: Side) -> list[Manifest]:
     ]
 
 
-def summary_of(app: Application, side: Side, settings: ArgoSettings, inputs: ListInputs) -> Summary:
-    """It fetches the git sources that are elsewhere. A chart from a repository stays opaque."""
+def own_charts(app: Application, side: GitSide) -> list[Manifest]:
+    """Its charts and OCI artifacts that this repository's owner may have made, to judge by where they are."""
+    packaged = (each for each in app.sources if each.get("chart") or dig_text(each, "repoURL").startswith("oci://"))
+    return [each for each in packaged if _is_near(dig_text(each, "repoURL"), side)]
+
+
+def _is_near(url: str, side: GitSide) -> bool:
+    """It has the name of this repository's owner or its domain, or a host that is no public name."""
+    place = url.rpartition("://")[2].lower()
+    host = re.split("[:/]", place)[0]
+    if re.fullmatch(r"[\d.]+|[^.]+|.*\.(?:local|internal|svc|lan)", host):
+        return True
+    homes = (urls.identity(each).lower().split("/") for each in side.repositories.urls)
+    return any(
+        home[0].split(".")[-2:] == host.split(".")[-2:] or home[1] in place for home in homes if home[0] and home[1:]
+    )
+
+
+def summary_of(app: Application, side: Side, settings: ArgoSettings, inputs: ListInputs, fetch: Fetch) -> Summary:
+    """It fetches the git sources that are elsewhere, and the owner's charts. A chart from a repository stays opaque."""
     assert isinstance(side, GitSide)
     own, elsewhere = inputs(app, side, settings), git_sources_elsewhere(app, side)
     parts = [(side, own)]
@@ -81,6 +101,10 @@ def summary_of(app: Application, side: Side, settings: ArgoSettings, inputs: Lis
         found = survey(where.snapshot)
         texts += found.texts_below(listed.paths)
         makes_apps |= not found.argo_paths.isdisjoint(listed.paths)
+    try:
+        makes_apps |= any(survey(fetch(app, side, settings, chart)).argo_files for chart in own_charts(app, side))
+    except (Broken, NotEvaluated):
+        makes_apps = True
     searched = parts[1:] if len(elsewhere) == len(app.sources) == 1 else parts
     is_plugin = any("plugin" in source for source in app.sources)
     return Summary(tuple(texts), is_plugin or any(listed.remote for _, listed in searched), makes_apps)

@@ -1,11 +1,13 @@
 """Edits that reach no cluster. They are the likeliest cause of a surprising "no changes", so the plan says why."""
 
+import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from argoplan.argocd.apps import Application
-from argoplan.errors import Broken
+from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
+from argoplan.git.snapshot import known_content
 from argoplan.manifests.values import canonical, dig_text
 from argoplan.model.evaluation import Rendered
 from argoplan.model.paths import within
@@ -40,9 +42,17 @@ def unread_notices(change: Change, reach: Reach, inactive: frozenset[str], input
         message = f"No app that was evaluated reads {_some(rest)}."
         yield Problem("Run", "unread files", message, status=Status.NOTICE, caused_by=tuple(rest))
     yield from _exclusions(change)
-    try:  # Discovery passes over a file that is too large, and it may be a root.
-        reach.head.snapshot.read_many([file for file in files if file.endswith((".yaml", ".yml"))])
-    except Broken as error:
+    yield from _unreadable([file for file in files if file.endswith((".yaml", ".yml"))], change, reach.head)
+
+
+def _unreadable(files: list[str], change: Change, side: Side) -> Iterator[Problem]:
+    """Discovery passes over a file that is too large, and over an LFS pointer. Beside a root, that may be one too."""
+    folders = {posixpath.dirname(path) for path in change.head.roots if side.snapshot.entry(path)}
+    try:
+        for file, content in zip(files, side.snapshot.read_many(files), strict=True):
+            if posixpath.dirname(file) in folders:
+                known_content(file, content)
+    except (Broken, NotEvaluated) as error:
         yield problem_of(error)
 
 
