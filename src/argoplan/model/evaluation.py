@@ -10,6 +10,15 @@ from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Document
 
 
+class Included(Struct, frozen=True, order=True):
+    """A Helm dependency, an inflated chart or a remote base: a source that an app's files name, and not its spec."""
+
+    url: str
+    revision: str
+    chart: str = ""
+    path: str = ""
+
+
 class Inputs(Struct, frozen=True):
     """What an app reads, found with no tool and no network. Two apps with one fingerprint render alike.
 
@@ -22,6 +31,7 @@ class Inputs(Struct, frozen=True):
     remote: bool = (
         False  # Some templates or manifests come from elsewhere, or from an archive, so we cannot search them.
     )
+    included: frozenset[Included] = frozenset()
 
 
 class Output(Struct, frozen=True):

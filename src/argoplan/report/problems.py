@@ -65,7 +65,7 @@ def error_parts(plan: Plan) -> list[Part]:
         if sections := [_error(alike, plan) for alike in _alike(problems)]:
             rest = sections[_OPEN_PROBLEMS:]
             more = [Section(rest, [f"{len(rest):,} more"], rank=1)] if rest[1:] else rest
-            body = [*sections[:_OPEN_PROBLEMS], *more, *_way_out(cause, len(problems))]
+            body: list[Part] = [*sections[:_OPEN_PROBLEMS], *more, *_way_out(cause, len(problems))]
             parts.append(Section([Line([heading], "heading"), *body], name="failures"))
     return parts
 

@@ -21,7 +21,7 @@ from argoplan.resolve.store import Store
 from argoplan.tree.builder import GivenSets, TreeBuilder
 from argoplan.tree.impact import Reach
 from argoplan.tree.pairing import paired_with
-from argoplan.tree.parents import git_sources_elsewhere, own_charts
+from argoplan.tree.parents import git_sources_elsewhere, owners_sources
 from argoplan.tree.traversal import StandIns, stand_in_key
 from argoplan.tree.unread import unread_notices
 
@@ -178,7 +178,7 @@ class GitBase:
             return Need("which app reads a changed file", tuple(remote))
         # A stranger's chart learns our URL from its values, which are searched. Any other source may hold it.
         side = self._head.side
-        remote = [node for node in remote if git_sources_elsewhere(node.app, side) or own_charts(node.app, side)]
+        remote = [n for n in remote if git_sources_elsewhere(n.app, side) or owners_sources(n.app, n.inputs, side)]
         if not remote or not self._reach.changes_workloads(change):
             return None
         summaries = self._store.summaries

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from argoplan.argocd import globs
 from argoplan.errors import Broken
 from argoplan.git.snapshot import Mode, Snapshot, is_pointer, known_content
+from argoplan.model.evaluation import Included
 from argoplan.model.paths import child
 from argoplan.tools.once import Once
 
@@ -34,7 +35,7 @@ class Reader:
     A reader that is not `fetching` stops at a submodule, which then counts by its commit.
     """
 
-    __slots__ = ("fetching", "found", "listed", "memo", "opaque", "ours", "private", "snapshot")
+    __slots__ = ("fetching", "found", "included", "listed", "memo", "opaque", "ours", "private", "snapshot")
 
     def __init__(self, snapshot: Snapshot, memo: Memo, *, ours: bool, fetching: bool, private: bool = False) -> None:
         self.snapshot = snapshot
@@ -43,6 +44,7 @@ class Reader:
         self.fetching = fetching
         self.private = private
         self.opaque = False  # Some of what is rendered cannot be searched: it is elsewhere, or in an archive.
+        self.included: set[Included] = set()
         self.found: dict[str, str] = {}
         self.listed: set[str] = set()
 
@@ -53,6 +55,7 @@ class Reader:
         self.found.update(other.found)
         self.listed.update(other.listed)
         self.opaque |= other.opaque
+        self.included |= other.included
 
     def digest(self) -> str:
         return hashlib.sha256(repr(sorted(self.found.items())).encode()).hexdigest()

@@ -63,7 +63,7 @@ class Renderer:
             sorted(ours.found.items()),
         )
         fingerprint = hashlib.sha256(ascii(parts).encode()).hexdigest()
-        return Inputs(fingerprint, frozenset(ours.found), frozenset(ours.listed), ours.opaque)
+        return Inputs(fingerprint, frozenset(ours.found), frozenset(ours.listed), ours.opaque, frozenset(ours.included))
 
     def render(
         self, app: Application, side: Side, settings: ArgoSettings, *, fresh: bool = False, repeatable: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from argoplan.argocd.apps import TOOL_SECTIONS, Application
+from argoplan.argocd.apps import TOOL_SECTIONS, Application, helm_files
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.discovery.survey import survey
 from argoplan.errors import Broken, NotEvaluated
@@ -64,15 +64,21 @@ def git_sources_elsewhere(app: Application, side: Side) -> list[Manifest]:
     ]
 
 
-def own_charts(app: Application, side: GitSide) -> list[Manifest]:
-    """Its charts and OCI artifacts that this repository's owner may have made, to judge by where they are."""
-    packaged = (each for each in app.sources if each.get("chart") or dig_text(each, "repoURL").startswith("oci://"))
-    return [each for each in packaged if _is_near(dig_text(each, "repoURL"), side)]
+def owners_sources(app: Application, inputs: Inputs, side: GitSide) -> list[Manifest]:
+    """Its charts, artifacts, remote bases and value files elsewhere that this repository's owner may have written."""
+    found = [each for each in app.sources if each.get("chart") or dig_text(each, "repoURL").startswith("oci://")]
+    for each in sorted(inputs.included):
+        found.append({"repoURL": each.url, "targetRevision": each.revision, "chart": each.chart, "path": each.path})
+    for lender in app.sources:
+        if lender.get("ref") and not side.follows(dig_text(lender, "repoURL"), dig_text(lender, "targetRevision")):
+            files = (file.partition("/") for source in app.sources for file in helm_files(source))
+            found += [lender | {"path": path} for first, _, path in files if first == f"${lender['ref']}"]
+    return [each for each in found if _is_near(dig_text(each, "repoURL"), side)]
 
 
 def _is_near(url: str, side: GitSide) -> bool:
     """It has the name of this repository's owner or its domain, or a host that is no public name."""
-    place = url.rpartition("://")[2].lower()
+    place = url.rpartition("://")[2].lower().removeprefix("git@")
     host = re.split("[:/]", place)[0]
     if re.fullmatch(r"[\d.]+|[^.]+|.*\.(?:local|internal|svc|lan)", host):
         return True
@@ -83,28 +89,38 @@ def _is_near(url: str, side: GitSide) -> bool:
 
 
 def summary_of(app: Application, side: Side, settings: ArgoSettings, inputs: ListInputs, fetch: Fetch) -> Summary:
-    """It fetches the git sources that are elsewhere, and the owner's charts. A chart from a repository stays opaque."""
+    """It fetches the git sources that are elsewhere, and the owner's others. A chart from a repository stays opaque."""
     assert isinstance(side, GitSide)
     own, elsewhere = inputs(app, side, settings), git_sources_elsewhere(app, side)
     parts = [(side, own)]
     for source in elsewhere:
         try:
-            there = replace(
-                side, snapshot=side.checkout(source["repoURL"], dig_text(source, "targetRevision")).snapshot
-            )
+            parts.append(_listed_there(app, source, side, settings, inputs))
         except (Broken, NotEvaluated):
             return Summary(opaque=True, makes_apps=True)
-        spec = app.spec | {"sources": [source | {"repoURL": side.url, "targetRevision": side.branch}]}
-        parts.append((there, inputs(Application(app.manifest | {"spec": spec}, app.namespace), there, settings)))
     texts, makes_apps = [canonical(app.sources).encode(errors="replace")], False
     for where, listed in parts:
         found = survey(where.snapshot)
         texts += found.texts_below(listed.paths)
         makes_apps |= not found.argo_paths.isdisjoint(listed.paths)
-    try:
-        makes_apps |= any(survey(fetch(app, side, settings, chart)).argo_files for chart in own_charts(app, side))
-    except (Broken, NotEvaluated):
-        makes_apps = True
+    for source in owners_sources(app, own, side):
+        try:
+            if source.get("chart") or source["repoURL"].startswith("oci://"):
+                makes_apps |= bool(survey(fetch(app, side, settings, source)).argo_files)
+            else:
+                there, listed = _listed_there(app, source, side, settings, inputs)
+                makes_apps |= not survey(there.snapshot).argo_paths.isdisjoint(listed.paths)
+        except (Broken, NotEvaluated):
+            makes_apps = True
     searched = parts[1:] if len(elsewhere) == len(app.sources) == 1 else parts
     is_plugin = any("plugin" in source for source in app.sources)
     return Summary(tuple(texts), is_plugin or any(listed.remote for _, listed in searched), makes_apps)
+
+
+def _listed_there(
+    app: Application, source: Manifest, side: GitSide, settings: ArgoSettings, inputs: ListInputs
+) -> tuple[GitSide, Inputs]:
+    """A git source that is elsewhere, fetched and listed as if it were here."""
+    there = replace(side, snapshot=side.checkout(source["repoURL"], dig_text(source, "targetRevision")).snapshot)
+    spec = app.spec | {"sources": [source | {"repoURL": side.url, "targetRevision": side.branch}]}
+    return there, inputs(Application(app.manifest | {"spec": spec}, app.namespace), there, settings)

@@ -11,6 +11,7 @@ from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.dump import dump_yaml, go_json
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_text
+from argoplan.model.evaluation import Included
 from argoplan.model.paths import child, is_outside, join
 from argoplan.sources.helm.traits import Trait, of_files, unpacked
 from argoplan.sources.reader import Reader
@@ -164,6 +165,7 @@ def _add_dependencies(chart: Chart, dependencies: list[Manifest]) -> None:
             if not item["version"]:
                 raise reader.fault(child(chart.folder, "Chart.yaml"), f"the dependency {item['name']} has no version")
             reader.opaque = True
+            reader.included.add(Included(repository.removeprefix("oci://"), item["version"], item["name"]))
             chart.pulled.append(item)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.values import Manifest, dig_text
+from argoplan.model.evaluation import Included
 from argoplan.model.paths import is_outside, join
 from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.helm import traits
@@ -162,6 +163,8 @@ def layers_of(source: Source, folder: str, additions: Manifest) -> Iterator[Plac
                 scope.fail(Broken(f"{base.folder} is outside {base.url}"))
             elif other := scope.checkout(base.url, base.revision)[0]:
                 following.append((tree_name(base), other, join("", base.folder)))
+            else:
+                scope.ours.included.add(Included(base.url, base.revision, path=base.folder or "."))
         for each in following:
             if (each[0], each[2]) not in seen:
                 seen.add((each[0], each[2]))

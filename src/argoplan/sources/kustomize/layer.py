@@ -10,6 +10,7 @@ from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.load import decode, load_documents, load_first
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, Manifest, dig_list, dig_text
+from argoplan.model.evaluation import Included
 from argoplan.model.paths import KUSTOMIZATION_NAMES, child, is_outside, join, up_from
 from argoplan.sources.kustomize import ksops
 from argoplan.sources.kustomize.fields import (
@@ -218,6 +219,7 @@ class Layer:
         if not wanted.repository:
             raise Broken(f"the chart {wanted.name} has no repo, and {wanted.path} is not a folder")
         self.reader.opaque = True
+        self.reader.included.add(Included(wanted.repository.removeprefix("oci://"), wanted.version or "*", wanted.name))
         if self._remotes:
             self.pulled_charts[path] = self._remotes.chart(wanted.repository, wanted.name, wanted.version)
 
