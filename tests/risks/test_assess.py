@@ -37,12 +37,12 @@ POLICY = """{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cmd-params
  data: {applicationsetcontroller.policy: create-update}}"""
 
 
-def plan(folder, base, head):
+def plan(folder, base, head, **settings):
     def files(tree):
         return "".join(f"-- {path} --\n{text}\n" if text else f"-- {path} [delete] --\n" for path, text in tree.items())
 
     repo = build(folder, f"about: a change\n{files(base)}== head ==\n{files(head)}")
-    flags = {"roots": ("argocd",), "cache_dir": str(folder / "cache")}
+    flags = {"roots": ("argocd",), "cache_dir": str(folder / "cache")} | settings
     return plan_change(Request(repo.path, flags, base="main", head="pr"))
 
 
@@ -184,3 +184,50 @@ def test_a_dropped_app_points_at_its_set_and_says_what_would_keep_the_data(tmp_p
     assert claim.stateful
     assert "preserveResourcesOnDeletion" in wording.phrase(claim.keep_by)
     assert "--policy" in wording.words(found.assumptions)
+
+
+def manifest(kind, name, api="v1", **fields):
+    return json.dumps({"apiVersion": api, "kind": kind, "metadata": {"name": name}} | fields)
+
+
+SPACES = {
+    "dev/spaces.yaml": application("spaces"),
+    "spaces/db.yaml": manifest("Namespace", "db"),
+    "spaces/web.yaml": manifest("Namespace", "web"),
+    "prod/db.yaml": application("db"),
+    "db/claim.yaml": CLAIM,
+}
+
+
+@pytest.mark.parametrize(
+    ("more", "deletions"),
+    [
+        pytest.param({}, {"db": True, "data": False}, id="they may share a cluster"),
+        pytest.param(
+            {"prod/spaces.yaml": application("spaces", "own"), "own/a.yaml": config_map("a")},
+            {"db": True},
+            id="a namesake sets them apart",
+        ),
+    ],
+)
+def test_a_deleted_namespace_and_the_apps_of_another_root(tmp_path, more, deletions):
+    found = plan(tmp_path, SPACES | more, {"spaces/db.yaml": None}, roots=("dev", "prod"))
+    assert {item.name: item.certain for item in found.deletions} == deletions
+    assert found.findings == ()
+
+
+def test_a_blocking_rule_finds_a_generated_config_map_in_another_namespaces_app(tmp_path):
+    generator = "{namespace: web, configMapGenerator: [{name: flags, options: {disableNameSuffixHash: true}}]}"
+    base = WEB | {"argocd/db.yaml": application("db"), "db/kustomization.yaml": generator}
+    found = plan(tmp_path, base, {"web/flags.yaml": config_map("flags")}, blocking_rules=("shared-resource",))
+    assert [wording.words(block.what) for block in found.blocks] == ["ConfigMap web/flags also belongs to db"]
+
+
+def test_one_more_app_on_a_shared_source_renders_one_neighbour(tmp_path):
+    def app(number):
+        return {f"argocd/{number}.yaml": application(f"app{number}", "web", destination=HERE)}
+
+    base = {path: text for number in range(20) for path, text in app(number).items()} | {"web/claim.yaml": CLAIM}
+    found = plan(tmp_path, base, app(20))
+    assert [item.rule for item in found.findings] == ["shared-resource"]
+    assert found.stats.rendered == 2

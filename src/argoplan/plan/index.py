@@ -21,6 +21,7 @@ from argoplan.model.notes import Note
 from argoplan.model.tree import AppNode, AppTree, Node, Place, RootNode, SetNode, object_of
 
 _PENDING = Failed("not rendered yet")
+_KUSTOMIZE_GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}  # They spell no kind.
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 Resources = Mapping[ResourceKey, Resource]
@@ -111,10 +112,11 @@ class PlanIndex:
     def held(self, cluster: ClusterId, kind: str, *, at_head: bool) -> list[Held]:
         """Every resource of one kind that the apps on a cluster hold."""
         if (cluster, kind, at_head) not in self._held:
+            words = (kind, _KUSTOMIZE_GENERATORS.get(kind, kind))
             self._held[cluster, kind, at_head] = [
                 Held(app, item)
                 for app in self.apps_on(cluster, at_head=at_head)
-                if not isinstance(app.resources, Skipped) or self.summary(app).may_mention(kind)
+                if not isinstance(app.resources, Skipped) or any(map(self.summary(app).may_mention, words))
                 for key, item in (self.resources(app) or {}).items()
                 if key.kind == kind
             ]
@@ -220,10 +222,18 @@ class PlanIndex:
     def apps_on(self, cluster: ClusterId, *, at_head: bool) -> list[AppNode]:
         return (self._head_clusters if at_head else self._base_clusters)[cluster]
 
+    def nodes_in(self, cluster: ClusterId) -> list[Node]:
+        """The apps and sets of the base that are objects in it."""
+        return self._homes[cluster]
+
     def root_objects(self, cluster: ClusterId, *, at_head: bool) -> Iterator[tuple[RootNode, Resource]]:
         """Other than apps and sets."""
         for root in self._roots[cluster, at_head]:
             yield from ((root, item) for key, item in known(root).items() if not child_key(key))
+
+    @cached_property
+    def _homes(self) -> defaultdict[ClusterId, list[Node]]:
+        return grouped((self.home(node), node) for node in self.base.nodes())
 
     @cached_property
     def _roots(self) -> defaultdict[tuple[ClusterId, bool], list[RootNode]]:

@@ -63,19 +63,22 @@ class Owners:
         """Apps that differ only in their parameters name their resources alike, so one of them stands for all."""
         index, cluster = self._index, self._index.cluster(node)
         words = [key.kind if key.is_namespace else key.name for key in keys]
-        origins: set[str] = set()
+        origins: set[tuple[str, bool]] = set()
         remote = 0
         for namespace in dict.fromkeys(filter(None, (key.name if key.is_namespace else key.namespace for key in keys))):
             for other in islice(self._by_namespace[cluster, namespace], self._looks):
                 self._looks -= 1
-                spec, origin = canonical(other.app.sources), _origin(other)
-                if origin not in origins and (
-                    remote < _REMOTE if other.inputs.remote else any(map(index.summary(other).may_mention, words))
+                spec = canonical(other.app.sources)
+                in_spec = any(key.name in spec for key in keys)
+                origin = _origin(other), in_spec
+                if any(_is_named_after(key.name, other.app.name) for key in keys):
+                    yield other
+                elif origin not in origins and (
+                    in_spec
+                    or (remote < _REMOTE if other.inputs.remote else any(map(index.summary(other).may_mention, words)))
                 ):
                     origins.add(origin)
                     remote += other.inputs.remote
-                    yield other
-                elif any(_is_named_after(key.name, other.app.name) or f'"{key.name}"' in spec for key in keys):
                     yield other
         own_words = [word for word in (node.app.name, node.app.destination.namespace) if word]
         is_new = node.id not in index.base.apps

@@ -153,11 +153,11 @@ class Removals:
         index.assumptions.add(note(Code.ASSUME_MORE_INSIDE))
 
     def _everything(self, cluster: ClusterId) -> Iterator[Departure]:
-        """All that is live on a cluster, with any disposition. Every app there may deploy to any namespace."""
+        """All that is live on a cluster, for `_empty` to give a disposition. An app may deploy to any namespace."""
         index = self._index
         for app in index.apps_on(cluster, at_head=False):
             yield from (of_resource(index, app, item, BY_HAND) for item in index.live(app) or ())
-        yield from (of_node(index, node, BY_HAND) for node in index.base.nodes() if index.home(node) == cluster)
+        yield from (of_node(index, node, BY_HAND) for node in index.nodes_in(cluster))
         for root, item in index.root_objects(cluster, at_head=False):
             yield of_root_object(index, root, item, BY_HAND)
 
