@@ -35,3 +35,10 @@ def test_a_date_from_an_older_render_is_no_change():
 def test_random_names_are_paired():
     renders = [{f"job-{draw}": {"size": size}} for draw, size in zip(DRAWS, (1, 1, 2, 2), strict=True)]
     assert RandomFields().leave_out(*renders) == {f"job-{DRAWS[0]}": {"size": 2}}
+
+
+@pytest.mark.parametrize("user", ["admin", "guest"])
+def test_a_dot_that_two_bcrypt_hashes_share_is_not_stable(user):
+    hashes = [f"$2a$10${(draw * 7)[:52]}{last}" for draw, last in zip(DRAWS, "..Cq", strict=True)]
+    renders = [f"{name}:{each}" for name, each in zip(("admin", "admin", user, user), hashes, strict=True)]
+    assert RandomFields().leave_out(*renders) == renders[0 if user == "admin" else 2]

@@ -18,6 +18,8 @@ _Key = TypeVar("_Key", str, ResourceKey)
 # A key or certificate counts as one line: its encoding has runs that two renders share only by coincidence.
 _LINE = re.compile(r"[^\n]*-----BEGIN [A-Z ]+-----[^-]*-----END [A-Z ]+-----[^\n]*\n?|[^\n]+\n?|\n")
 _PEM_BODY = re.compile(r"(?<=-----)(?:[\s\w+/=]|\\n){64,}(?=-----END)")
+# The dots and slashes of a bcrypt hash fall at random, and two renders may share one.
+_BCRYPT = re.compile(r"(?<=\$2[aby]\$\d\d\$)[./A-Za-z0-9]{53}")
 _BLOB = r"[A-Za-z0-9+/]{100,}=*"
 _TOKEN = re.compile(rf"{_BLOB}|[A-Za-z0-9]+|.", re.DOTALL)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}=*")
@@ -138,14 +140,17 @@ def _alike(base: str, base2: str, head: str, head2: str) -> bool:
     if base == base2 or head == head2:
         return False
     base, base2, head, head2 = (
-        _PEM_BODY.sub(lambda match: re.sub(r"[\W_]", "", match[0]).ljust(100, "A"), text)
-        for text in (base, base2, head, head2)
+        _BCRYPT.sub(_as_blob, _PEM_BODY.sub(_as_blob, text)) for text in (base, base2, head, head2)
     )
     old, new = _stable_parts(base, base2), _stable_parts(head, head2)
     if not ((_fits(old, head) or _fits(old, head2)) and (_fits(new, base) or _fits(new, base2))):
         return False
     words = [_varying(old, base), _varying(old, base2), _varying(new, head), _varying(new, head2)]
     return not _words_differ(*words)
+
+
+def _as_blob(match: re.Match[str]) -> str:
+    return re.sub(r"[\W_]", "", match[0]).ljust(100, "A")
 
 
 def _stable_parts(text: str, again: str) -> list[str]:
