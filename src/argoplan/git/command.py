@@ -29,6 +29,9 @@ class Git(Struct, frozen=True):
     env: Mapping[str, str] = field(default_factory=dict)
     config: Mapping[str, str] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        return f"Git({self.directory!r})"
+
     def with_env(self, **env: str) -> "Git":
         return replace(self, env={**self.env, **env})
 

@@ -85,7 +85,7 @@ class Repositories:
         return Checkout(self._store(mirror.git, url).snapshot(commit), commit, private=True)
 
     def earlier_commits(self, commit: str, most: int) -> Iterator[tuple[str, list[str], Objects]]:
-        """The first parents of a commit, the nearest first, each with the files that the next changes, and its store."""
+        """Its first parents, the nearest first, each with the files that the next one changes, and its store."""
         git = self.local.git
         if self.local.is_shallow and (origin := self.origin()):
             with suppress(Broken, NotEvaluated):  # Then the history is as long as the clone's.
