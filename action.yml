@@ -49,6 +49,8 @@ inputs:
     description: Render every app, and count any that is broken or not evaluated as a failure (true or false).
   closed-world:
     description: The repository lists every cluster, project, namespace and CRD (true or false).
+  no-validate:
+    description: Do not ask a throwaway API server whether the syncs will succeed (true or false).
   clusters-file:
     description: A file of the repository that holds the cluster inventory.
   parameters-file:
@@ -221,6 +223,7 @@ runs:
         INPUT_ALL: ${{ inputs.all }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_CLOSED_WORLD: ${{ inputs.closed-world }}
+        INPUT_NO_VALIDATE: ${{ inputs.no-validate }}
         INPUT_CLUSTERS_FILE: ${{ inputs.clusters-file }}
         INPUT_PARAMETERS_FILE: ${{ inputs.parameters-file }}
         INPUT_KUBE_VERSION: ${{ inputs.kube-version }}

@@ -120,6 +120,10 @@ class Config:
         "", "only render part I of N of the changed apps into the cache", "shard", "I/N", scope="plan", in_file=False
     )
 
+    no_validate: bool = _option(
+        False, "do not ask a throwaway API server whether the syncs will succeed", "no-validate"
+    )
+
     # The guard.
     guard: Guard = _option(Guard.NONE, "which deletions block the merge", "guard", scope="plan")
     max_deleted_apps: int | None = _option(
