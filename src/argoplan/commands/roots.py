@@ -45,7 +45,7 @@ def find(services: Services) -> Roots:
         return roots
     services.repositories.claim([url])  # That changes what apps read, so all that is known of them is dropped.
     message = f"No app names a remote of this repository, so {url} is taken for it. Set repo-urls to settle that."
-    return _find(services, given, (Problem("Config", "repo-urls", message, status=Status.NOTICE),))
+    return _find(services, given, (Problem("Config", "repo-urls", message, status=Status.NOTICE, standing=True),))
 
 
 def _find(services: Services, given: GivenSets | None, notes: tuple[Problem, ...]) -> Roots:

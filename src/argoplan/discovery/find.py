@@ -147,7 +147,7 @@ def _notes_on(
         notes += _leftovers(inactive, base, searches[0].layout.snapshot)
     if discovered:
         notes += _catalogue(kept) if kept else _remote_chart(searches[0].layout)
-    return tuple(Problem("Run", name, message, status=Status.NOTICE) for name, message in notes)
+    return tuple(Problem("Run", name, message, status=Status.NOTICE, standing=True) for name, message in notes)
 
 
 def _catalogue(kept: Sequence[Candidate]) -> Iterator[tuple[str, str]]:

@@ -100,3 +100,4 @@ class RootChange(Struct, frozen=True):
 class Changes(Struct, frozen=True):
     applications: tuple[AppChange, ...] = ()
     roots: tuple[RootChange, ...] = ()
+    only_versions: bool = False  # They move versions, and do nothing else.

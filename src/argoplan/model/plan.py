@@ -19,6 +19,12 @@ class Outcome(StrEnum):
     FAILURE = "failure"
 
 
+class Risk(StrEnum):
+    NONE = "none"
+    ROUTINE = "routine"  # Versions move, and nothing else: a bot may merge it unread.
+    REVIEW = "review"
+
+
 class Status(StrEnum):
     FAILED = "failed"  # Among the errors, by this change; among the warnings, on both sides alike.
     NOT_EVALUATED = "not-evaluated"
@@ -34,6 +40,7 @@ class Problem(Struct, frozen=True):
     line: int | None = None
     status: Status = Status.FAILED
     caused_by: tuple[str, ...] = ()  # The changed files that it reads.
+    standing: bool = False  # A notice that is true of the repository, whatever the change.
 
     @property
     def has_subject(self) -> bool:
@@ -98,6 +105,8 @@ class Plan(Struct, frozen=True):
     warnings: tuple[Problem, ...] = ()
     stats: Stats = Stats()
     context: Context = Context()
+    # Of the whole change, before any filter. Release 1.0 stored none. Read `risk`, which also minds the rest.
+    rated: Risk = field(default=Risk.REVIEW, name="risk")
 
     def gaps_of(self, unknown: Unknown) -> list[Gap]:
         return [gap for gap in self.gaps if gap.unknown is unknown]
@@ -119,3 +128,15 @@ class Plan(Struct, frozen=True):
         if self.applications or self.roots or self.deletions or self.gaps_of(Unknown.DELETIONS):
             return Outcome.CHANGES
         return Outcome.UNCHANGED
+
+    @property
+    def risk(self) -> Risk:
+        if self.errors or self.deletions or self.findings or self.blocks:
+            return Risk.REVIEW
+        if any(not item.standing for item in self.warnings):
+            return Risk.REVIEW
+        if self.rated is Risk.NONE:
+            in_doubt = any(gap.touched or gap.unknown is not Unknown.RESOURCES for gap in self.gaps)
+            return Risk.REVIEW if in_doubt or self.applications or self.roots else Risk.NONE
+        # The sync that a bump starts also rewrites what differs on every render.
+        return Risk.REVIEW if self.gaps or self.stats.random_fields else self.rated

@@ -10,7 +10,7 @@ from argoplan.model.evaluation import Skipped
 from argoplan.model.facts import Facts, Need
 from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.notes import Note, Notes
-from argoplan.model.plan import NO_APPLICATIONS, Plan, Problem, Stats, Status
+from argoplan.model.plan import NO_APPLICATIONS, Plan, Problem, Risk, Stats, Status
 from argoplan.model.tree import Change, object_of
 from argoplan.plan import guard
 from argoplan.plan.diff.compare import compare
@@ -47,7 +47,10 @@ def make_plan(facts: Facts, config: Config) -> Plan | Need:
         blocks=guard.blocks(replace(risks, gaps=gaps), config),
         errors=tuple(item for item in problems if item.status is Status.FAILED),
         warnings=tuple(item for item in problems if item.status is not Status.FAILED),
+        stats=Stats(random_fields=change.random_fields),
+        rated=Risk.ROUTINE if changes.only_versions else Risk.NONE,
     )
+    plan = replace(plan, rated=plan.risk)  # A filter must not hide a risk.
     if (selection := select(config, change.base, change.head)) is not None:
         plan = _narrowed(plan, selection, change, config)
     return _redacted(replace(plan, stats=_stats(plan, change, selection)), redactor)

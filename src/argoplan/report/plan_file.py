@@ -10,7 +10,7 @@ from argoplan import limits
 from argoplan.errors import ConfigError
 from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.notes import Code
-from argoplan.model.plan import Outcome, Plan, Problem, Status
+from argoplan.model.plan import Outcome, Plan, Problem, Risk, Status
 from argoplan.report import wording
 from argoplan.report.problems import as_problem, why_unknown
 
@@ -60,6 +60,7 @@ class Summary(msgspec.Struct, frozen=True):
     errors: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
     unknown_deletions: tuple[UnknownDeletions, ...] = ()
+    risk: Risk = Risk.REVIEW
 
 
 def plan_to_json(plan: Plan) -> str:
@@ -73,6 +74,7 @@ def plan_to_json(plan: Plan) -> str:
             UnknownDeletions(gap.kind, gap.name, why_unknown(gap), gap.cascades, gap.root)
             for gap in plan.gaps_of(Unknown.DELETIONS)
         ),
+        plan.risk,
     )
     derived, words = msgspec.to_builtins(summary), msgspec.to_builtins(_words(plan))
     document = derived | words | msgspec.to_builtins(plan) | derived

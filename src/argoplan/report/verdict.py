@@ -10,20 +10,23 @@ from argoplan.model.risks import Deletion, Rule, When
 from argoplan.report.text import agree, count, listed, sentence
 
 _NOUNS = {"Application": "app", "ApplicationSet": "set", "Root": "root"}
+_SYNC_RULES = (Rule.SYNC_FAILS, Rule.LATER_SYNC_FAILS)
 
 
 def verdict(plan: Plan) -> str:
     outcome = plan.outcome
     changes, deletions = _changes(plan), _deletions(plan)
+    syncs = _failing_syncs(plan)
     if outcome is Outcome.FAILURE:
-        text = "Incomplete: " + ", ".join([*_failures(plan), *deletions, *changes])
+        text = "Incomplete: " + ", ".join([*_failures(plan), *syncs, *deletions, *changes])
     elif outcome is Outcome.BLOCKED:
-        text = "Blocked: " + ", ".join(deletions or [*changes, "approval is needed"])
+        text = "Blocked: " + ", ".join([*syncs, *deletions] or [*changes, "approval is needed"])
     elif outcome is Outcome.CHANGES:
-        text = sentence(", ".join([*changes, *(deletions or [_harmless(plan)])]))
+        text = sentence(", ".join([*syncs, *changes, *(deletions or [_harmless(plan)])]))
     else:
         touched = any(gap.touched for gap in plan.gaps_of(Unknown.RESOURCES))
         text = "No changes in what renders, but the change touches what does not" if touched else "No changes"
+        text = ", ".join([text, *syncs])
     return "; ".join([text, *_caveats(plan)])
 
 
@@ -43,6 +46,13 @@ def _failures(plan: Plan) -> list[str]:
     if plan.errors:
         parts.append("the plan could not be made")
     return parts or ["the change touches what could not be evaluated"]
+
+
+def _failing_syncs(plan: Plan) -> list[str]:
+    """An app has one sync, however many of its resources are refused."""
+    now, later = ({(item.id, item.application) for item in plan.findings if item.rule == rule} for rule in _SYNC_RULES)
+    counted = ((len(now), "sync"), (len(later - now), "later sync"))
+    return [f"{count(number, noun)} will fail" for number, noun in counted if number]
 
 
 def _changes(plan: Plan) -> list[str]:
@@ -96,9 +106,10 @@ def _harmless(plan: Plan) -> str:
 def _caveats(plan: Plan) -> list[str]:
     apis = len({gap.detail for gap in plan.gaps_of(Unknown.API)})
     approved = plan.blocks and all(block.approved for block in plan.blocks)
+    others = sum(item.rule not in _SYNC_RULES for item in plan.findings)
     parts = [
         "approved" if approved else "",
-        count(len(plan.findings), "finding") if plan.findings else "",
+        count(others, "finding" if others == len(plan.findings) else "other finding") if others else "",
         f"{plan.not_evaluated:,} not evaluated" if plan.not_evaluated else "",
         f"{count(apis, 'API')} assumed absent" if apis and plan.outcome is Outcome.UNCHANGED else "",
         f"{plan.already_broken:,} already broken" if plan.already_broken else "",

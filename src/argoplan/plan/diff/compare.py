@@ -13,6 +13,7 @@ from argoplan.plan.diff.delta import Delta, normalised
 from argoplan.plan.diff.describe import Describer, order
 from argoplan.plan.diff.redaction import ManifestRedactor
 from argoplan.plan.diff.renames import pair_renames, unambiguous
+from argoplan.plan.diff.routine import only_versions
 from argoplan.plan.secrets import Redactor
 
 
@@ -20,6 +21,9 @@ class _Declared(NamedTuple):
     path: str
     key: ResourceKey
     manifest: Manifest
+
+
+_Pair = tuple[_Declared | None, _Declared | None]
 
 
 def compare(change: Change, config: Config, redactor: Redactor) -> Changes:
@@ -32,7 +36,18 @@ def compare(change: Change, config: Config, redactor: Redactor) -> Changes:
     pair_renames(deltas)
     describer = Describer(change, config, ManifestRedactor(redactor))
     applications = tuple(filter(None, map(describer.app, deltas)))
-    return Changes(applications, _root_changes(change, deltas, describer))
+    pairs = list(_pairs(change))
+    differing = {app.id for app in applications}
+    root_objects = ((_manifest(old), _manifest(new)) for old, new in pairs)
+    return Changes(
+        applications,
+        _root_changes(pairs, deltas, describer),
+        only_versions(
+            [delta for delta in deltas if delta.node.id in differing],
+            (pair for pair in root_objects if not same(*pair)),
+            change.head,
+        ),
+    )
 
 
 def teach(redactor: Redactor, node: AppNode | RootNode) -> None:
@@ -62,17 +77,21 @@ def _untouched(base: AppNode, head: AppNode) -> bool:
     )
 
 
-def _root_changes(change: Change, deltas: Sequence[Delta], describer: Describer) -> tuple[RootChange, ...]:
+def _root_changes(pairs: Sequence[_Pair], deltas: Sequence[Delta], describer: Describer) -> tuple[RootChange, ...]:
     """Of sets, projects and settings. Root Applications count among the apps."""
     by_path: dict[str, list[ResourceChange]] = {}
-    for old, new in sorted(_pairs(change), key=lambda pair: order(_either(*pair).key)):
-        before, after = (normalised(side.manifest) if side else None for side in (old, new))
+    for old, new in sorted(pairs, key=lambda pair: order(_either(*pair).key)):
+        before, after = _manifest(old), _manifest(new)
         path, key, _ = _either(old, new)
         if same(before, after) or any(_shows(delta, key, before, after) for delta in deltas):
             continue
         described, _ = describer.resource((key, before) if before else None, (key, after) if after else None)
         by_path.setdefault(path, []).append(described)
     return tuple(RootChange(path, tuple(by_path[path])) for path in sorted(by_path))
+
+
+def _manifest(side: _Declared | None) -> Manifest | None:
+    return normalised(side.manifest) if side else None
 
 
 def _either(old: _Declared | None, new: _Declared | None) -> _Declared:
@@ -85,7 +104,7 @@ def _shows(delta: Delta, key: ResourceKey, old: Manifest | None, new: Manifest |
     return same(delta.old.get(key), old) and same(delta.new.get(key), new)
 
 
-def _pairs(change: Change) -> Iterator[tuple[_Declared | None, _Declared | None]]:
+def _pairs(change: Change) -> Iterator[_Pair]:
     broken = {path for path, root in change.head.roots.items() if not isinstance(root.resources, Rendered)}
     shadowed = _shadowed(change.base) | _shadowed(change.head)
     old, new = _declared(change.base, shadowed), _declared(change.head, shadowed)

@@ -17,13 +17,12 @@ from argoplan.plan.diff.delta import Delta, in_namespace, normalised, rendered
 from argoplan.plan.diff.edits import Edit, edits_between, unified
 from argoplan.plan.diff.folds import folds_of
 from argoplan.plan.diff.redaction import ManifestRedactor
+from argoplan.plan.diff.routine import CHART_LABEL, IMAGE
 from argoplan.plan.secrets import mask_url_passwords
 
 _MOST_CAUSES = 20
 
 Side = tuple[ResourceKey, Manifest] | None
-_IMAGE = re.compile(r"([^\s@]+?)(?::([\w.-]+))?(@\w+:[0-9a-f]+)?")
-_CHART_LABEL = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*)")
 _TRAITS: tuple[Callable[[AppNode], str], ...] = (
     lambda node: node.place.root,
     lambda node: node.place.file or "",
@@ -190,11 +189,11 @@ def _resource_versions(edits: list[Edit]) -> Iterator[tuple[int, VersionChange]]
         if not (isinstance(old, str) and isinstance(new, str)):
             continue
         if path[-1] in ("image", "imageName"):
-            before, after = _IMAGE.fullmatch(old), _IMAGE.fullmatch(new)
+            before, after = IMAGE.fullmatch(old), IMAGE.fullmatch(new)
             if before and after and before[1] == after[1]:
                 yield hunk, VersionChange("image", after[1], _tag(before), _tag(after))
         elif path[-2:] in (("labels", "helm.sh/chart"), ("labels", "chart")):
-            before, after = _CHART_LABEL.fullmatch(old), _CHART_LABEL.fullmatch(new)
+            before, after = CHART_LABEL.fullmatch(old), CHART_LABEL.fullmatch(new)
             if before and after and before[1] == after[1]:
                 yield hunk, VersionChange("chart", after[1], before[2], after[2])
 

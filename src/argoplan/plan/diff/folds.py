@@ -12,11 +12,10 @@ from argoplan.manifests.values import Manifest
 from argoplan.model.changes import Fold, Noise
 from argoplan.model.tree import AppNode
 from argoplan.plan.diff.edits import Edit, path_text, steps
+from argoplan.plan.diff.routine import CHECKSUM, CHECKSUM_KEY
 
 _LARGE_CRD = 40  # Lines of diff.
 _VERSION_LABELS = frozenset({"helm.sh/chart", "chart", "app.kubernetes.io/version"})
-_CHECKSUM_KEY = re.compile(r"checksum|hash|sha\d", re.IGNORECASE)
-_CHECKSUM = re.compile(r"[0-9a-f]{32,128}")
 
 
 def folds_of(
@@ -61,7 +60,7 @@ def _reason(
     parent, field = ("", *steps(edit.path))[-2:]
     if parent == "labels" and field in _VERSION_LABELS:
         return Noise.VERSION_LABEL
-    if parent == "annotations" and _CHECKSUM_KEY.search(field) and _CHECKSUM.fullmatch(edit.new):
+    if parent == "annotations" and CHECKSUM_KEY.search(field) and CHECKSUM.fullmatch(edit.new):
         return Noise.CHECKSUM
     return None
 
