@@ -10,6 +10,7 @@ from argoplan.argocd.apps import Application, ApplicationSet, ArgoObject
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.model.evaluation import Expansion, Failed, Inputs, RenderResult, Resources, Unevaluated
 from argoplan.model.plan import Problem
+from argoplan.model.randomness import RandomResources
 
 
 class Place(Struct, frozen=True):
@@ -166,6 +167,7 @@ class Change(Struct, frozen=True):
     baselines: Mapping[str, Baseline] = {}  # By id.
     problems: tuple[Problem, ...] = ()  # Of the run as a whole.
     random_fields: int = 0  # Left out of the head, because they differ between two renders of the same inputs.
+    random: Mapping[str, RandomResources] = {}  # By id, for the apps that the change touches and that the base has.
 
     def pairs(self) -> Iterator[tuple[Holder | None, Holder | None]]:
         """Each root, set and app, at the base and at the head."""

@@ -13,10 +13,11 @@ from argoplan.git.repositories import GitSide
 from argoplan.manifests.identity import is_argo
 from argoplan.model.evaluation import Expansion, Failed, Output, Rendered, Skipped
 from argoplan.model.facts import Need
+from argoplan.model.randomness import RandomResources
 from argoplan.model.tree import AppNode, AppTree, Baseline, Change, Holder, RootNode, SetNode, trouble_of
 from argoplan.plan.diff.delta import differing
 from argoplan.resolve.baseline import last_rendered
-from argoplan.resolve.nondeterminism import Renders, without_random_fields
+from argoplan.resolve.nondeterminism import Renders, random_resources, without_random_fields
 from argoplan.resolve.store import Store
 from argoplan.tree.builder import GivenSets, TreeBuilder
 from argoplan.tree.impact import Reach
@@ -74,6 +75,7 @@ class GitBase:
         self._head_stand_ins: StandIns = {}  # Renders with the base's values in their random fields.
         self._baselines: dict[tuple[str, ...], Baseline | None] = {}
         self._random_fields: dict[tuple[str, ...], int] = {}
+        self._random: dict[str, RandomResources] = {}
 
     def change(self) -> Change | Need:
         change = Change(*self._trees(), self._files)
@@ -94,6 +96,7 @@ class GitBase:
             baselines={key: found for key, found in baselines if found} if self._baselines else {},
             problems=tuple(unread_notices(change, self._reach, self._inactive, self._store.inputs)),
             random_fields=sum(self._random_fields.values()),
+            random=self._random,
         )
 
     def _trees(self) -> tuple[AppTree, AppTree]:
@@ -122,9 +125,13 @@ class GitBase:
             isinstance(old, Rendered)
             and isinstance(new, Rendered)
             and (old.volatile or new.volatile)
-            and "" != _fingerprint(before) != _fingerprint(after) != ""
+            and "" not in (_fingerprint(before), _fingerprint(after))
             and stand_in_key(after) not in self._random_fields
-            and all(differing(old.resources, new.resources))
+            and (
+                _syncs_otherwise(before, after)
+                if _fingerprint(before) == _fingerprint(after)
+                else all(differing(old.resources, new.resources))
+            )
         )
 
     def _leave_out_random_fields(self, pairs: Sequence[tuple[Holder | None, Holder | None]]) -> bool:
@@ -134,6 +141,8 @@ class GitBase:
             assert isinstance(after, AppNode | RootNode)
             key, old, new = stand_in_key(after), self._renders(before), self._renders(after)
             steady, self._random_fields[key] = without_random_fields(old, new) if old and new else (None, 0)
+            if new and (found := random_resources(old, new)):
+                self._random[after.id] = found
             if steady and self._random_fields[key]:
                 self._head_stand_ins[key], self._head_tree = steady, None
         return self._head_tree is None
@@ -198,6 +207,13 @@ def _differing(change: Change) -> Iterator[AppNode]:
         for key, node in one.items():
             if isinstance(node.resources, Skipped) and not ((twin := other.get(key)) and node.is_like(twin)):
                 yield node
+
+
+def _syncs_otherwise(before: Holder, after: Holder) -> bool:
+    """With the same render, a new sync policy may still let a random value reach the cluster."""
+    if not (isinstance(before, AppNode) and isinstance(after, AppNode)):
+        return False
+    return any(before.app.spec.get(name) != after.app.spec.get(name) for name in ("syncPolicy", "ignoreDifferences"))
 
 
 def _reshapes_tree(node: AppNode) -> bool:

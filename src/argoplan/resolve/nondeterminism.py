@@ -1,13 +1,15 @@
 """Decides whether a difference between base and head is only that of two random draws."""
 
 import base64
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from argoplan.manifests.identity import Resource, ResourceKey
-from argoplan.manifests.values import Manifest, dig_text, same
+from argoplan.manifests.values import Manifest, dig, dig_text, same
 from argoplan.model.evaluation import Rendered
+from argoplan.model.randomness import RandomResource, RandomResources
 from argoplan.plan.diff.delta import in_namespace, normalised
 from argoplan.resolve.random_fields import RandomFields, keeping_edits
 
@@ -41,6 +43,29 @@ def without_random_fields(base: Renders, head: Renders) -> tuple[Rendered, int]:
             written = in_namespace(written, namespace)
         resources[key] = replace(resource, key=key, manifest=written)
     return replace(head.first, resources=resources), fields.count
+
+
+def random_resources(base: Renders | None, head: Renders) -> RandomResources:
+    """Those of the head that differ between its two renders, under one name."""
+    old, old_again = (_manifests(base.first), _manifests(base.second)) if base else ({}, {})
+    again = _manifests(head.second)
+    found = {}
+    for key, manifest in _manifests(head.first).items():
+        if key in again and (fields := tuple(_unlike(manifest, again[key], ()))):
+            before = ((path, dig(old.get(key), *path), dig(old_again.get(key), *path)) for path in fields)
+            were_fixed = tuple(path for path, one, other in before if one is not None and same(one, other))
+            found[key] = RandomResource(head.second.resources[key], fields, were_fixed)
+    return found
+
+
+def _unlike(one: Any, other: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    if same(one, other):
+        return
+    if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+        for name, value in one.items():
+            yield from _unlike(value, other[name], (*path, name))
+    else:
+        yield path
 
 
 def _manifests(rendered: Rendered) -> dict[ResourceKey, Manifest]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from argoplan.argocd.sync_options import sync_annotations
 from argoplan.model.notes import Code, note
 from argoplan.model.risks import Finding, Rule
 from argoplan.plan.findings.apps import finding
@@ -34,8 +35,10 @@ def _failures(sync: Sync) -> Iterator[Finding]:
 
 def _recreations(sync: Sync) -> Iterator[Finding]:
     for key, how in sync.trouble.recreated.items():
-        item = sync.state.target[key]
-        if not (item.is_hook and key.kind in ("Job", "Pod")):  # Running again is what those are for.
+        item, live = sync.state.target[key], sync.state.live(key)
+        # Running again is what a Job is for, and a hook that each sync deleted before loses nothing by this one.
+        is_routine = key.kind in ("Job", "Pod") or (live and sync_annotations(live).deleted_before_sync)
+        if not (item.is_hook and is_routine):
             yield finding(Rule.RECREATED, sync.node, note(Code.RESOURCE_RECREATED, key.title), *how.why, at=item)
 
 
