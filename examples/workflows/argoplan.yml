@@ -20,7 +20,7 @@ permissions: {}
 
 concurrency:
   group: argoplan-${{ github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event.action == 'synchronize' }} # Only a new push outdates a plan.
 
 jobs:
   argoplan:

@@ -1,6 +1,7 @@
 """Which commits each event compares, and where its answer goes."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support.conformance.case import git
@@ -10,7 +11,7 @@ from support.repos import config_map
 
 from argoplan.commands.request import Request
 from argoplan.errors import RunError
-from argoplan.github import command
+from argoplan.github import command, runner
 from argoplan.github.command import run
 
 OTHERS = {"db/settings.yaml": config_map("settings", level="theirs")}
@@ -106,6 +107,41 @@ def test_merges_by_itself_when_the_test_merge(project, plan, trouble):
     job = plan(event)
     assert job.apps == {"web": "changed"}
     assert job.plan["context"]["base"] == project.main
+
+
+@pytest.mark.parametrize("action", ["labeled", "edited"])
+@pytest.mark.parametrize("stack", [None, {"number": 1}])
+def test_stale_test_merge_is_merged_again(project, plan, action, stack):
+    """No app reads the volume at the old tip, so only a merge with the new one shows that it is deleted."""
+    project.push_main({"apps/db.yaml": None})
+    event = project.open(DELETE_ONE)
+    event.payload["action"], event.payload["pull_request"]["stack"] = action, stack
+    project.push_main({"apps/db.yaml": project.application("db")})
+    job = plan(event)
+    assert (job.outcome, job.plan["context"]["base"]) == ("blocked", project.main)
+
+
+def test_layer_of_a_stack_shows_only_its_own_change(project, plan):
+    project.repo.git("update-ref", "refs/heads/below", project.commit(project.main, OTHERS))
+    project.open(EDIT)
+    project.retarget("below")
+    merge = project.pull_request().sha
+    project.retarget("main")
+    project.pull["stack"] = {"number": 1}
+    assert plan(replace(project.pull_request(), sha=merge)).apps == {"web": "changed"}
+
+
+def test_docker_action_gives_paths_that_later_steps_can_open(project, step, tmp_path, monkeypatch):
+    machine, mount = tmp_path / "work", tmp_path / "runner_temp"
+    (machine / "_temp").mkdir(parents=True)
+    mount.symlink_to(machine / "_temp")
+    monkeypatch.setattr(runner, "CONTAINER_TEMP", str(mount))
+    container = {"RUNNER_TEMP": str(mount), "RUNNER_WORKSPACE": str(machine / "gitops")}
+    flags = {"cache_dir": str(tmp_path / "cache")}
+    job = step(project.open(EDIT), lambda env, folder: run(Request(folder, flags), env | container))
+    mount.unlink()  # The container is gone.
+    assert job.apps == {"web": "changed"}
+    assert all("debug" in Path(job.outputs[name]).read_text() for name in ("html-file", "markdown-file"))
 
 
 def test_pinned_revision_is_fetched_with_the_token(project, plan):
@@ -249,7 +285,8 @@ def test_a_forks_head_is_foreign_under_any_event_but_pull_request(project, plan,
 def test_shard_posts_nothing(project, github, plan):
     kustomized = {"web/kustomization.yaml": "resources: [settings.yaml]\n"}
     job = plan(project.open(kustomized), flags={"shard": "1/1", "kustomize": require("kustomize")})
-    assert (job.outcome, job.outputs, job.summary, github.requests) == ("unchanged", {}, "", [])
+    assert (job.outcome, job.outputs, job.summary) == ("unchanged", {}, "")
+    assert all(request.startswith("GET ") for request in github.requests)
     assert any((project.folder / "cache" / "entries").iterdir())
 
 

@@ -60,7 +60,7 @@ class Api:
             if 'rel="next"' not in headers.get("link", ""):
                 return
 
-    def send(self, method: str, path: str, body: Mapping[str, Any]) -> Any:
+    def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
         """Once only: after a lost reply, the caller must look at what happened before it tries again."""
         return self._request(method, self._prefix + path, body=body)[1]
 

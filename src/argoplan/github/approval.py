@@ -103,4 +103,4 @@ def _apply(plan: Plan, record: Record, actor: str) -> Decision:
 
 def _how_to(no_self_approval: bool) -> str:
     who = "Someone with write access" + (", other than the author," if no_self_approval else "")
-    return f"Intended? {who} can add the label `{LABEL}`. A later push that deletes more blocks again."
+    return f"Intended? {who} can add the label `{LABEL}`. A later push that deletes or breaks more blocks again."

@@ -59,14 +59,22 @@ def find_change(event: Event, api: Api, *, base: str | None, head: str | None, n
     return change
 
 
-def is_on_target(commit: str, change: Change, event: Event, api: Api) -> bool:
-    """Whether a test merge's first parent is known to be the target's, and not that of a former target."""
-    pull = event.payload.get("pull_request")
-    if commit == text_at(pull, "base.sha") or at(pull, "stack"):  # In a stack, it is the layer below.
-        return True
+def is_current(parent: str, change: Change, event: Event, api: Api) -> bool:
+    """Whether a test merge's first parent is known to be the target's tip.
+
+    GitHub makes no new test merge for a label or an edit, so it may be with an older tip, or with a former target.
+    The payload's `base.sha` lags likewise, and proves nothing.
+    """
     try:
         # This way round, the reply lists no commit and no file.
-        return bool(at(api.get(f"/compare/{quote(change.target or '')}...{commit}"), "ahead_by") == 0)
+        distance = api.get(f"/compare/{quote(change.target or '')}...{parent}")
+        # In a stack the parent is the layer below, which is ahead of the target.
+        if at(distance, "ahead_by") != 0 and not at(event.payload, "pull_request.stack"):
+            return False
+        if at(distance, "behind_by") == 0:
+            return True
+        # Once it is merged, the tip holds the change, and only the old merge still shows it.
+        return bool(change.pull and text_at(api.get(f"/pulls/{change.pull.number}"), "merged_at"))
     except ApiError:
         return False
 

@@ -16,7 +16,7 @@ from argoplan.crash import explained
 from argoplan.errors import ArgoplanError
 from argoplan.github.annotations import annotate
 from argoplan.github.api import Api
-from argoplan.github.change import Change, find_change, is_deleted_ref, is_on_target
+from argoplan.github.change import Change, find_change, is_current, is_deleted_ref
 from argoplan.github.commits import Commits, credentials, find_commits, is_commit_id
 from argoplan.github.event import Event, read_event
 from argoplan.github.posting import Posting
@@ -71,7 +71,7 @@ def _prepared(asked: Request, pull_request: int | None, posting: Posting) -> Ite
     posting.commit = change.reported_commit if is_commit_id(change.reported_commit) else ""
     with TemporaryDirectory(prefix="argoplan-") as scratch:
         commits = find_commits(change, event, asked.directory, Path(scratch))
-        if commits.head == change.test_merge and not is_on_target(commits.base, change, event, posting.api):
+        if commits.head == change.test_merge and not is_current(commits.base, change, event, posting.api):
             commits = find_commits(structs.replace(change, test_merge=""), event, asked.directory, Path(scratch))
         posting.commit = posting.commit or commits.own_head
         yield _request(asked, event, change, commits), commits

@@ -5,7 +5,8 @@ The record is trusted only because the comment is ours, and only a token with wr
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from urllib.parse import quote
 
 import msgspec
@@ -52,15 +53,28 @@ def slug(comment_id: str) -> str:
     return f"argoplan-{quote(comment_id, safe='')}" if comment_id else "argoplan"
 
 
-def find_comment(api: Api, number: int, comment_id: str) -> Comment | None:
-    """Anyone can post the marker, and a bot may quote it, so it must open a comment by our own login."""
+def find_comments(api: Api, number: int, comment_id: str) -> list[Comment]:
+    """Oldest first. Two runs at once can each make one: the oldest is the one that every run edits and keeps.
+
+    Anyone can post the marker, and a bot may quote it, so it must open a comment by our own login.
+    """
+    found = []
     for item in api.pages(f"/issues/{number}/comments"):
         marker, line, *_ = [*text_at(item, "body").replace("\r\n", "\n").split("\n", 2), ""]
         if marker == _marker(comment_id) and text_at(item, "user.login") == api.login:
             record = _from_line(line)
             since = record.shown_since or text_at(item, "updated_at")
-            return Comment(number_at(item, "id"), replace(record, shown_since=since))
-    return None
+            found.append(Comment(number_at(item, "id"), replace(record, shown_since=since)))
+    return sorted(found, key=lambda comment: comment.id)
+
+
+def record_of(comments: Sequence[Comment]) -> Record:
+    """That of the oldest, with the latest approval that any of them holds."""
+    record = comments[0].record if comments else Record()
+    for other in (comment.record for comment in comments[1:]):
+        if other.covered and (other.label_event, len(other.covered)) > (record.label_event, len(record.covered)):
+            record = replace(record, label_event=other.label_event, covered=other.covered)
+    return record
 
 
 def hidden_part(comment_id: str, record: Record) -> str:
@@ -69,15 +83,22 @@ def hidden_part(comment_id: str, record: Record) -> str:
     return f"{_marker(comment_id)}\n{_OPEN}{msgspec.json.encode(stored).decode()}{_CLOSE}\n\n"
 
 
-def write_comment(api: Api, number: int, existing: Comment | None, body: str) -> str:
-    """Returns its address."""
+def write_comment(api: Api, number: int, existing: Comment | None, body: str) -> tuple[int, str]:
+    """Returns its id and its address."""
+    reply = None
     if existing:
         try:
-            return text_at(api.send("PATCH", f"/issues/comments/{existing.id}", {"body": body}), "html_url")
+            reply = api.send("PATCH", f"/issues/comments/{existing.id}", {"body": body})
         except ApiError as error:
             if error.status != 404:  # Someone has just deleted it.
                 raise
-    return text_at(api.send("POST", f"/issues/{number}/comments", {"body": body}), "html_url")
+    reply = reply or api.send("POST", f"/issues/{number}/comments", {"body": body})
+    return number_at(reply, "id"), text_at(reply, "html_url")
+
+
+def delete_comment(api: Api, comment: Comment) -> None:
+    with suppress(ApiError):  # Another run may have been first. If not, the next one tries again.
+        api.patiently(lambda: api.send("DELETE", f"/issues/comments/{comment.id}"))
 
 
 def _marker(comment_id: str) -> str:

@@ -20,6 +20,7 @@ from argoplan.report.problems import failures
 from argoplan.report.terminal import render_terminal
 
 MAX_SUMMARY_BYTES = 1_000_000  # Past 1 MiB, GitHub drops the whole summary.
+CONTAINER_TEMP = "/github/runner_temp"  # Where the runner mounts its temporary folder for a Docker action.
 
 _COMMANDS = {"failure": "error", "warning": "warning", "notice": "notice"}
 
@@ -33,6 +34,17 @@ class Runner:
         """Kept until the job ends, for later steps."""
         given = self._environ.get("RUNNER_TEMP")
         return Path(given) if given else Path(tempfile.mkdtemp(prefix="argoplan-"))
+
+    def for_later_steps(self, path: Path) -> Path:
+        """A Docker action's path, as the runner's machine has it.
+
+        The runner rewrites each variable that names a mounted folder. RUNNER_WORKSPACE is not mounted, so it keeps the
+        machine's path, and the temporary folder is always beside it.
+        """
+        workspace = self._environ.get("RUNNER_WORKSPACE")
+        if workspace and path.is_relative_to(CONTAINER_TEMP):
+            return Path(workspace).parent / "_temp" / path.relative_to(CONTAINER_TEMP)
+        return path
 
     def log(self, text: str) -> None:
         with self.commands_stopped():
@@ -97,7 +109,7 @@ def report_to_job(runner: Runner, plan: Plan, notes: Sequence[str], *, comment_i
         path.write_text(text, encoding="utf-8", errors="replace")
     runner.log(render_terminal(plan, color=runner.has_color))
     runner.summary(markdown)
-    paths = {name: path for name, (path, _) in files.items()}
+    paths = {name: runner.for_later_steps(path) for name, (path, _) in files.items()}
     places = {"artifact-name": slug(comment_id), "comment-url": comment_url}
     runner.outputs({"outcome": plan.outcome.value, **_counts(plan), **paths, **places})
 

@@ -112,6 +112,7 @@ class GitHub(State):
                 _too_long(body["body"]) or (201, self.add_comment(n, TOKENS[token], body["body"]))
             ),
             r"PATCH /issues/comments/(\d+)": lambda id: _too_long(body["body"]) or self._edit(int(id), body),
+            r"DELETE /issues/comments/(\d+)": lambda id: self._delete(int(id)),
             r"POST /check-runs": lambda: self._check_run(body, token),
             r"POST /statuses/(\w+)": lambda sha: self._status(sha, body),
         }
@@ -129,6 +130,13 @@ class GitHub(State):
             if comment["id"] == id:
                 comment.update(body=body["body"], updated_at=self._now())
                 return 200, comment
+        return NOT_FOUND
+
+    def _delete(self, id):
+        for comment in self.comments:
+            if comment["id"] == id:
+                self.comments.remove(comment)
+                return 204, None
         return NOT_FOUND
 
     def _check_run(self, body, token):
@@ -177,7 +185,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._api(unquote(url.path), dict(parse_qsl(url.query)), json.loads(data) if data else None)
 
-    do_GET = do_POST = do_PATCH = serve  # noqa: N815
+    do_GET = do_POST = do_PATCH = do_DELETE = serve  # noqa: N815
 
     def _api(self, full_path, query, body):
         github = self.server.github
@@ -202,7 +210,8 @@ class _Handler(BaseHTTPRequestHandler):
         return None if fault.lost else self._reply(*reply)
 
     def _reply(self, status, content, headers=None):
-        self._send(status, {"Content-Type": "application/json"} | (headers or {}), json.dumps(content).encode())
+        data = b"" if status == 204 else json.dumps(content).encode()
+        self._send(status, {"Content-Type": "application/json"} | (headers or {}), data)
 
     def _git(self, url, data):
         """The repository is private."""
