@@ -108,6 +108,9 @@ outputs:
   outcome:
     description: unchanged, changes, blocked or failure. Empty where no plan is made, as for a shard.
     value: ${{ steps.plan.outputs.outcome || (steps.plan.outcome != 'success' && 'failure' || '') }}
+  risk:
+    description: none, routine (only versions move) or review. Always review for a fork's pull request.
+    value: ${{ steps.plan.outputs.risk }}
   added-apps:
     description: How many Applications are added.
     value: ${{ steps.plan.outputs.added-apps }}

@@ -64,6 +64,10 @@ def test_docs_show_the_example_workflow_and_init_writes_it():
     assert example.partition("\n")[2] == (ROOT / "src" / "argoplan" / "cli" / "workflow.yml").read_text()
 
 
+def test_readme_shows_the_workflow_that_init_writes():
+    assert (ROOT / "src" / "argoplan" / "cli" / "workflow.yml").read_text() in (ROOT / "README.md").read_text()
+
+
 def test_every_dependency_has_a_version_to_install():
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     pinned = re.findall(r"(?m)^([\w-]+)==", (ROOT / "scripts" / "constraints.txt").read_text())

@@ -74,6 +74,21 @@ def test_guard(base, head, flag, on_github, guard):
     assert loaded(base, head, on_github=on_github, **({"guard": flag} if flag else {})).config.guard == guard
 
 
+@pytest.mark.parametrize(
+    ("base", "head", "on_github", "rules"),
+    [
+        pytest.param(None, None, False, (), id="default"),
+        pytest.param(None, None, True, ("sync-fails",), id="default on GitHub"),
+        pytest.param("blocking-rules: []", None, True, (), id="the base may switch it off"),
+        pytest.param("guard: none", "blocking-rules: []", True, ("sync-fails",), id="the head may not"),
+        pytest.param(None, "blocking-rules: [recreated]", True, ("sync-fails", "recreated"), id="a first file adds"),
+        pytest.param("gaurd: any", "blocking-rules: []", True, ("sync-fails",), id="nor may a mended file"),
+    ],
+)
+def test_blocking_rules(base, head, on_github, rules):
+    assert loaded(base, head, on_github=on_github).config.blocking_rules == rules
+
+
 def test_an_inventory_may_come_through_a_pipe():
     reading, writing = os.pipe()
     os.write(writing, f"[{EU}]".encode())

@@ -1,6 +1,9 @@
 """The label approves what the comment showed when it was added, and nothing in doubt."""
 
+import json
+
 import pytest
+import yaml
 from support.github.double import Fault
 from support.github.project import BREAK, DELETE_ONE, DELETE_TWO, DOCS, NUMBER, volume
 from support.notes import said
@@ -38,6 +41,20 @@ def test_blocked_comment_says_how_to_approve(project, github, plan):
 def test_label_approves(approved, github):
     assert [check["conclusion"] for check in github.check_runs] == ["action_required", "neutral"]
     assert "maintainer" in body(github)
+
+
+@pytest.mark.parametrize("policy", [{"automated": {"prune": True}}, {}], ids=["on merge", "later"])
+def test_failing_sync_blocks_until_the_label_approves_it(project, github, plan, policy):
+    app = yaml.safe_load(project.application("web"))
+    app["spec"]["syncPolicy"] = policy
+    project.push_main({"apps/web.yaml": json.dumps(app)})
+    options = {"argocd.argoproj.io/sync-options": "Force=true,ServerSideApply=true"}  # kubectl refuses the pair.
+    forced = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "forced", "annotations": options}}
+    job = plan(project.open({"web/forced.yaml": json.dumps(forced)}))
+    assert job.outcome == "blocked"
+    assert {block["reason"] for block in job.plan["blocks"]} == {"blocking-rules: sync-fails"}
+    github.label(NUMBER, LABEL, "maintainer")
+    assert plan(project.pull_request()).outcome == "changes"
 
 
 def test_push_that_deletes_no_more_stays_approved(approved, project, plan):

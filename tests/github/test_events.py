@@ -1,5 +1,6 @@
 """Which commits each event compares, and where its answer goes."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,6 +56,23 @@ def test_outputs_count_the_plan(project, plan):
     outputs = plan(project.open(EDIT | DELETE_ONE | added)).outputs
     counts = {name: outputs[name] for name in ("added-apps", "changed-apps", "removed-apps", "deletions", "errors")}
     assert counts == {"added-apps": "1", "changed-apps": "2", "removed-apps": "0", "deletions": "1", "errors": "0"}
+
+
+@pytest.mark.parametrize(
+    ("change", "fork", "risk"),
+    [("docs", False, "none"), ("bump", False, "routine"), ("both", False, "review"), ("bump", True, "review")],
+)
+def test_risk_for_merge_bots(project, plan, change, fork, risk):
+    def pod(tag):
+        spec = {"containers": [{"name": "web", "image": f"web:{tag}"}]}
+        return {
+            "web/pod.json": json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec})
+        }
+
+    project.push_main(pod("1.0.0"))
+    files = {"docs": DOCS, "bump": pod("1.0.1"), "both": pod("1.0.1") | EDIT}[change]
+    job = plan(project.open(files, fork=fork), flags={"no_validate": True})
+    assert job.outputs["risk"] == job.plan["risk"] == risk
 
 
 @pytest.mark.parametrize("project", [{"enterprise": True}], indirect=True)

@@ -11,6 +11,7 @@ from argoplan.config.file import FILE_NAMES, parse_inventory, parse_settings, pa
 from argoplan.config.options import TOOL_SETTINGS, Config, Guard
 from argoplan.errors import Broken, ConfigError
 from argoplan.model.plan import Problem, Status
+from argoplan.model.risks import Rule
 
 Read = Callable[[str], bytes | None]  # A file of one revision, by its path.
 Check = Callable[[Mapping[str, Any]], object]  # Raises ConfigError.
@@ -62,6 +63,8 @@ def load(
         message = "The edits to the settings count from the merge on; this plan uses those of the base."
         problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
     values = _stricter(values, flags) if trust.in_workflow else {**values, **flags}
+    if trust.in_workflow and "blocking_rules" not in (trusted or {}):  # Only the base can let a failing sync through.
+        values["blocking_rules"] = tuple(dict.fromkeys((Rule.SYNC_FAILS.value, *values.get("blocking_rules", ()))))
     if trust.from_fork:
         values["plugins"] = False
     config = Config(**values)

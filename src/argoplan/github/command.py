@@ -21,7 +21,7 @@ from argoplan.github.commits import Commits, credentials, find_commits, is_commi
 from argoplan.github.event import Event, read_event
 from argoplan.github.posting import Posting
 from argoplan.github.runner import Runner
-from argoplan.model.plan import Context, Outcome, Plan, Problem
+from argoplan.model.plan import Context, Outcome, Plan, Problem, Risk
 
 
 def run(asked: Request, environ: Mapping[str, str], *, pull_request: int | None = None) -> Outcome:
@@ -53,6 +53,8 @@ def _plan(asked: Request, pull_request: int | None, posting: Posting) -> Outcome
             posting.config = load_config(request)
         plan = plan_change(request)
         annotations = annotate(plan, commits)
+    if request.trust.from_fork or (posting.change and posting.change.pull and posting.change.pull.from_fork):
+        plan = structs.replace(plan, rated=Risk.REVIEW)  # No bot should merge a stranger's choice of image.
     return posting.post(plan, annotations)
 
 

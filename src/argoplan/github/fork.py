@@ -18,7 +18,7 @@ from argoplan.github.change import pull_request_of_run
 from argoplan.github.event import PullRequest, number_at, read_event, text_at
 from argoplan.github.review import Author, Review
 from argoplan.github.runner import Runner
-from argoplan.model.plan import Context, Plan, Problem
+from argoplan.model.plan import Context, Plan, Problem, Risk
 from argoplan.report.plan_file import plan_from_json
 
 _NO_PLAN = "the pull request's run left no plan that can be read"
@@ -67,7 +67,7 @@ def _read(plan_file: Path, runner: Runner) -> Plan | None:
 
 
 def _distrusted(plan: Plan, pull: PullRequest, config: Config) -> Plan:
-    """Without its claims of approval, and without a title, link or command of the author's choosing."""
+    """Without its claims of approval and of low risk, and without a title, link or command of the author's choosing."""
     context = Context(
         base=plan.context.base,
         head=pull.head,
@@ -78,6 +78,5 @@ def _distrusted(plan: Plan, pull: PullRequest, config: Config) -> Plan:
         argocd_url=config.argocd_url,
         names_only=plan.context.names_only or config.names_only,
     )
-    return structs.replace(
-        plan, blocks=tuple(structs.replace(block, approved=False) for block in plan.blocks), context=context
-    )
+    blocks = tuple(structs.replace(block, approved=False) for block in plan.blocks)
+    return structs.replace(plan, blocks=blocks, context=context, rated=Risk.REVIEW)

@@ -111,7 +111,7 @@ def report_to_job(runner: Runner, plan: Plan, notes: Sequence[str], *, comment_i
     runner.summary(markdown)
     paths = {name: runner.for_later_steps(path) for name, (path, _) in files.items()}
     places = {"artifact-name": slug(comment_id), "comment-url": comment_url}
-    runner.outputs({"outcome": plan.outcome.value, **_counts(plan), **paths, **places})
+    runner.outputs({"outcome": plan.outcome.value, "risk": plan.risk.value, **_counts(plan), **paths, **places})
 
 
 def _counts(plan: Plan) -> dict[str, int]:
