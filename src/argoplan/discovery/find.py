@@ -17,6 +17,7 @@ from argoplan.git.snapshot import Snapshot
 from argoplan.model.paths import MANIFEST_SUFFIXES, folder_of, is_outside, join
 from argoplan.model.plan import Problem, Status
 
+_INACTIVE = "inactive"
 _NAMED = 3
 _MANY_FOLDERS = 15
 
@@ -147,7 +148,12 @@ def _notes_on(
         notes += _leftovers(inactive, base, searches[0].layout.snapshot)
     if discovered:
         notes += _catalogue(kept) if kept else _remote_chart(searches[0].layout)
-    return tuple(Problem("Run", name, message, status=Status.NOTICE, standing=True) for name, message in notes)
+    head = searches[0].layout.snapshot if inactive else base
+    edited = any(base.entry(each.root.location) != head.entry(each.root.location) for each in inactive if each.has_apps)
+    return tuple(
+        Problem("Run", name, message, status=Status.NOTICE, standing=not (edited and name == _INACTIVE))
+        for name, message in notes
+    )
 
 
 def _catalogue(kept: Sequence[Candidate]) -> Iterator[tuple[str, str]]:
@@ -185,7 +191,7 @@ def _leftovers(inactive: Sequence[Candidate], base: Snapshot, head: Snapshot) ->
     roots.sort(key=lambda root: base.entry(root.location) == head.entry(root.location))
     if paths := [root.path for root in roots]:
         yield (
-            "inactive",
+            _INACTIVE,
             f"Nothing seems to apply the Applications in {_some(paths)}, so they are left out. "
             "If they are applied by hand, name all the roots with --root",
         )

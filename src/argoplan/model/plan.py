@@ -41,6 +41,7 @@ class Problem(Struct, frozen=True):
     status: Status = Status.FAILED
     caused_by: tuple[str, ...] = ()  # The changed files that it reads.
     standing: bool = False  # A notice that is true of the repository, whatever the change.
+    id: str = ""  # Of the app or set.
 
     @property
     def has_subject(self) -> bool:
@@ -63,7 +64,7 @@ def problem_of(error: ArgoplanError) -> Problem:
 
 
 class Stats(Struct, frozen=True):
-    """Counts of Applications, on either side. `changed` is the length of the Plan's `applications`."""
+    """Counts of Applications, on either side. `changed` leaves out a parent of which only children change."""
 
     applications: int = 0
     rendered: int = 0
@@ -107,6 +108,10 @@ class Plan(Struct, frozen=True):
     context: Context = Context()
     # Of the whole change, before any filter. Release 1.0 stored none. Read `risk`, which also minds the rest.
     rated: Risk = field(default=Risk.REVIEW, name="risk")
+    qualifiers: Mapping[str, str] = field(default_factory=dict)  # By id, what tells namesakes apart.
+
+    def title_of(self, node_id: str, name: str) -> str:
+        return f"{name} ({self.qualifiers[node_id]})" if node_id in self.qualifiers else name
 
     def gaps_of(self, unknown: Unknown) -> list[Gap]:
         return [gap for gap in self.gaps if gap.unknown is unknown]

@@ -76,6 +76,7 @@ class Block(Struct, frozen=True):
     what: Notes
     reason: str  # The setting that stops it, such as "guard: stateful".
     approved: bool = False
+    id: str = ""  # Of `application`.
 
 
 class Risks(Struct, frozen=True):

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from argoplan.argocd.apps import Application, ApplicationSet, ArgoObject
 from argoplan.argocd.settings import ArgoSettings
+from argoplan.model.changes import VersionChange
 from argoplan.model.evaluation import Expansion, Failed, Inputs, RenderResult, Resources, Unevaluated
 from argoplan.model.plan import Problem
 from argoplan.model.randomness import RandomResources
@@ -166,6 +167,7 @@ class Change(Struct, frozen=True):
     impact: Mapping[str, Impact] = {}  # By id, for those that the change touches among what does not render at head.
     baselines: Mapping[str, Baseline] = {}  # By id.
     problems: tuple[Problem, ...] = ()  # Of the run as a whole.
+    chart_versions: Mapping[str, tuple[VersionChange, ...]] = {}  # By the path of an edited Chart.yaml.
     random_fields: int = 0  # Left out of the head, because they differ between two renders of the same inputs.
     random: Mapping[str, RandomResources] = {}  # By id, for the apps that the change touches and that the base has.
 

@@ -6,14 +6,17 @@ from functools import cache
 from msgspec.structs import replace
 
 from argoplan.config.options import Config
+from argoplan.model.changes import with_own_changes
 from argoplan.model.evaluation import Skipped
 from argoplan.model.facts import Facts, Need
 from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.notes import Note, Notes
 from argoplan.model.plan import NO_APPLICATIONS, Plan, Problem, Risk, Stats, Status
+from argoplan.model.risks import Deletion, Finding
 from argoplan.model.tree import Change, object_of
 from argoplan.plan import guard
 from argoplan.plan.diff.compare import compare
+from argoplan.plan.diff.describe import qualifiers
 from argoplan.plan.diff.holders import skipped_holders
 from argoplan.plan.gaps import find_gaps, fixed, tolerated
 from argoplan.plan.risks import assess
@@ -53,7 +56,10 @@ def make_plan(facts: Facts, config: Config) -> Plan | Need:
     plan = replace(plan, rated=plan.risk)  # A filter must not hide a risk.
     if (selection := select(config, change.base, change.head)) is not None:
         plan = _narrowed(plan, selection, change, config)
-    return _redacted(replace(plan, stats=_stats(plan, change, selection)), redactor)
+    subjects: list[Gap | Deletion | Finding | Problem] = [*plan.gaps, *plan.deletions, *plan.findings, *plan.warnings]
+    named = {item.id for item in subjects if item.id}
+    namesakes = {key: text for key, text in qualifiers(change).items() if key in named} if named else {}
+    return _redacted(replace(plan, stats=_stats(plan, change, selection), qualifiers=namesakes), redactor)
 
 
 def _all_gaps(change: Change, of_deletions: Iterable[Gap], config: Config) -> list[Gap]:
@@ -67,7 +73,7 @@ def _all_gaps(change: Change, of_deletions: Iterable[Gap], config: Config) -> li
 
 def _narrowed(plan: Plan, selection: Selection, change: Change, config: Config) -> Plan:
     """All that the guard stops stays, with the deletions and findings that explain it."""
-    names = selection.names | {block.application for block in plan.blocks}
+    ids = selection.ids | {block.id for block in plan.blocks}
     errors = plan.errors
     if not selection.ids and (change.base.apps or change.head.apps):
         errors += (Problem("Config", "filter", nothing_selected(config, change.base, change.head).message),)
@@ -75,15 +81,15 @@ def _narrowed(plan: Plan, selection: Selection, change: Change, config: Config) 
         plan,
         applications=tuple(app for app in plan.applications if app.id in selection.ids),
         roots=(),
-        deletions=tuple(item for item in plan.deletions if item.application in names),
-        findings=tuple(item for item in plan.findings if item.application in names),
+        deletions=tuple(item for item in plan.deletions if item.id in ids),
+        findings=tuple(item for item in plan.findings if item.id in ids),
         gaps=tuple(
             gap
             for gap in plan.gaps
-            if (gap.name in names if gap.unknown is Unknown.DELETIONS else selection.concerns(gap.id, change.head))
+            if (gap.id in ids if gap.unknown is Unknown.DELETIONS else selection.concerns(gap.id, change.head))
         ),
         errors=errors,
-        warnings=tuple(item for item in plan.warnings if item.kind != "Application" or item.name in names),
+        warnings=tuple(item for item in plan.warnings if item.kind != "Application" or item.id in ids),
     )
 
 
@@ -95,7 +101,7 @@ def _stats(plan: Plan, change: Change, selection: Selection | None) -> Stats:
     return Stats(
         applications=len(ids),
         rendered=len({node.id for node in nodes if not isinstance(node.resources, Skipped)}),
-        changed=len(plan.applications),
+        changed=len(with_own_changes(plan.applications)),
         unaffected=len(shown - {app.id for app in plan.applications} - {gap.id for gap in gaps}),
         failed=len({gap.id for gap in gaps if gap.fails and gap.cause is not Cause.NOT_EVALUATED} & ids),
         not_evaluated=plan.not_evaluated,

@@ -54,10 +54,10 @@ def fixed(change: Change) -> Iterator[Problem]:
             gap = gaps[0]
             status = Status.NOTICE if gap.cause is Cause.NOT_EVALUATED else Status.FIXED
             lead = "it is not evaluated at the base: " if gap.cause is Cause.NOT_EVALUATED else ""
-            yield Problem(gap.kind, gap.name, lead + gap.detail, gap.file, gap.line, status)
+            yield Problem(gap.kind, gap.name, lead + gap.detail, gap.file, gap.line, status, id=gap.id)
         if baseline:
             message = f"compared with {baseline.commit[:7]}, the last commit at which it rendered"
-            yield Problem(gaps[0].kind, gaps[0].name, message, status=Status.NOTICE)
+            yield Problem(gaps[0].kind, gaps[0].name, message, status=Status.NOTICE, id=before.id)
 
 
 def _gaps_of(holder: Holder | None, before: Holder | None) -> list[Gap]:

@@ -53,7 +53,7 @@ def _deletion_blocks(risks: Risks, config: Config) -> Iterator[Block]:
             continue
         identity = (item.root, item.application, item.cluster, item.group, item.kind, item.namespace, item.name)
         subject = (note(Code.VERBATIM, ResourceKey(item.group, item.kind, item.namespace, item.name).title),)
-        yield Block(_digest("deletion", *identity), item.application, subject, reason)
+        yield Block(_digest("deletion", *identity), item.application, subject, reason, id=item.id)
 
 
 def _guarded(item: Deletion, guard: Guard) -> bool:
@@ -79,7 +79,11 @@ def _unknown_blocks(risks: Risks, config: Config) -> Iterator[Block]:
         ):
             subject = (note(Code.UNKNOWN_RESOURCES, item.kind, item.name),)
             yield Block(
-                _digest("unknown", item.root, item.kind, item.name), item.name, subject, f"guard: {config.guard}"
+                _digest("unknown", item.root, item.kind, item.name),
+                item.name,
+                subject,
+                f"guard: {config.guard}",
+                id=item.id,
             )
 
 
@@ -92,7 +96,9 @@ def _finding_blocks(risks: Risks, config: Config) -> Iterator[Block]:
             # Later notes count by their codes alone, since their arguments may be words, as in a refusal.
             codes, names = (each.code.value for each in finding.what), finding.what[0].args
             identity = _digest("finding", finding.rule, finding.id, finding.application, *codes, *names)
-            yield Block(identity, finding.application, finding.what, f"blocking-rules: {rules[finding.rule]}")
+            yield Block(
+                identity, finding.application, finding.what, f"blocking-rules: {rules[finding.rule]}", id=finding.id
+            )
 
 
 def _excepted(config: Config, app: str, kind: str, namespace: str, name: str) -> bool:

@@ -12,7 +12,6 @@ from argoplan.model.tree import AppNode, AppTree
 
 class Selection(Struct, frozen=True):
     ids: frozenset[str]
-    names: frozenset[str]
     ancestors: frozenset[str]  # Of the selected apps: where one is broken, so is what we know of them.
 
     def concerns(self, node_id: str, walk: AppTree) -> bool:
@@ -36,7 +35,6 @@ def select(config: Config, *walks: AppTree) -> Selection | None:
     chosen = [(walk, node) for walk in walks for node in walk.apps.values() if is_selected(node)]
     return Selection(
         frozenset(node.place.id for _, node in chosen),
-        frozenset(node.app.name for _, node in chosen),
         frozenset(parent.place.id for walk, node in chosen for parent in walk.lineage(node)),
     )
 

@@ -36,6 +36,7 @@ NOISE = {
     Noise.GENERATED_NAME: "generated name",
     Noise.IGNORE_DIFFERENCES: "ignoreDifferences field",
     Noise.LARGE_CRD: "large CRD",
+    Noise.LARGE_DATA: "large file",
     Noise.RULE: "fold-rule field",
 }
 

@@ -17,6 +17,7 @@ from argoplan.model.randomness import RandomResources
 from argoplan.model.tree import AppNode, AppTree, Baseline, Change, Holder, RootNode, SetNode, trouble_of
 from argoplan.plan.diff.delta import differing
 from argoplan.resolve.baseline import last_rendered
+from argoplan.resolve.chart_versions import chart_versions
 from argoplan.resolve.nondeterminism import Renders, random_resources, without_random_fields
 from argoplan.resolve.store import Store
 from argoplan.tree.builder import GivenSets, TreeBuilder
@@ -95,6 +96,7 @@ class GitBase:
             impact=self._reach.impact(change, self._builder.may_have_children(self._head.side)),
             baselines={key: found for key, found in baselines if found} if self._baselines else {},
             problems=tuple(unread_notices(change, self._reach, self._inactive, self._store.inputs)),
+            chart_versions=chart_versions(self._files, self._base.side.snapshot, self._head.side.snapshot),
             random_fields=sum(self._random_fields.values()),
             random=self._random,
         )

@@ -87,7 +87,7 @@ def _exclusions(change: Change) -> Iterator[Problem]:
         if base and isinstance(base.resources, Rendered) and (edited := _excluded(node) - _excluded(base)):
             kinds = " or ".join(sorted({kind for kind, _ in edited}))
             message = f"the change edits its {kinds}, a kind that Argo CD excludes and does not apply"
-            yield Problem("Application", node.app.name, message, status=Status.NOTICE)
+            yield Problem("Application", node.app.name, message, status=Status.NOTICE, id=key)
 
 
 def _excluded(node: AppNode) -> set[tuple[str, str]]:

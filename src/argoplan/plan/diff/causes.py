@@ -6,6 +6,8 @@ from functools import cached_property
 from argoplan.model.paths import upwards
 from argoplan.model.tree import AppNode, AppTree, Change, SetNode, object_of
 
+_FEW = 3
+
 
 class Causes:
     def __init__(self, change: Change) -> None:
@@ -18,7 +20,7 @@ class Causes:
         for tree in (self._change.base, self._change.head):
             if node := tree.apps.get(app_id):
                 found |= self._within(node.inputs.paths) | self._of_spec(node, tree)
-        return sorted(found)
+        return sorted(found, key=_telling_first) if len(found) > _FEW else sorted(found)
 
     def _of_spec(self, node: AppNode | SetNode, tree: AppTree) -> set[str]:
         place = node.place
@@ -46,6 +48,11 @@ class Causes:
             for path in upwards(file):
                 index.setdefault(path, []).append(file)
         return index
+
+
+def _telling_first(file: str) -> tuple[bool, int, str]:
+    """Reports name only the first few, and a vendored chart's bump also brings its README and its CI."""
+    return not file.endswith((".yaml", ".yml", ".json", ".jsonnet")) or "/." in file, file.count("/"), file
 
 
 def _origins(tree: AppTree) -> dict[tuple[str, str], tuple[str, ...]]:

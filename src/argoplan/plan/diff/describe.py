@@ -9,12 +9,14 @@ from argoplan.argocd.apps import Application
 from argoplan.argocd.metadata import HELM_HOOK, HELM_PHASES, HOOK
 from argoplan.config.options import Config
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
+from argoplan.manifests.values import Manifest, dig_text
 from argoplan.model.changes import Action, AppChange, Counterpart, Fold, ResourceChange, VersionChange
-from argoplan.model.tree import AppNode, Change, label
+from argoplan.model.paths import upwards
+from argoplan.model.tree import AppNode, Change, Node, label, object_of
 from argoplan.plan.diff.causes import Causes
 from argoplan.plan.diff.delta import Delta, in_namespace, normalised, rendered
 from argoplan.plan.diff.edits import Edit, edits_between, unified
+from argoplan.plan.diff.effects import with_effects
 from argoplan.plan.diff.folds import folds_of
 from argoplan.plan.diff.redaction import ManifestRedactor
 from argoplan.plan.diff.routine import CHART_LABEL, IMAGE
@@ -23,11 +25,11 @@ from argoplan.plan.secrets import mask_url_passwords
 _MOST_CAUSES = 20
 
 Side = tuple[ResourceKey, Manifest] | None
-_TRAITS: tuple[Callable[[AppNode], str], ...] = (
+_TRAITS: tuple[Callable[[Node], str], ...] = (
     lambda node: node.place.root,
     lambda node: node.place.file or "",
-    lambda node: node.cluster,
-    lambda node: node.app.namespace,
+    lambda node: node.cluster if isinstance(node, AppNode) else "",
+    lambda node: object_of(node).namespace,
 )
 
 
@@ -37,7 +39,7 @@ class Describer:
         self._config = config
         self._redactor = redactor
         self._causes = Causes(change)
-        self._qualifiers = _qualifiers(change)
+        self._qualifiers = qualifiers(change)
 
     def app(self, delta: Delta) -> AppChange | None:
         """None if nothing about it differs after all."""
@@ -48,12 +50,14 @@ class Describer:
         base_known, head_known = not base or bool(rendered(base)), not head or bool(rendered(head))
         if base and head and not (edits or delta.old or delta.new or unread or (head_known and not base_known)):
             return None
-        moves = set(_source_versions(before.app, head.app, self._redactor)) if before and head and edits else set()
+        causes = self._causes.of_app(node.place.id)
+        declared = [*_source_versions(before.app, head.app, self._redactor)] if before and head and edits else []
+        declared += self._own_charts(head, causes) if base and head else ()
+        moves: set[VersionChange] = set()
         resources = tuple(
             self._held(delta, key, moves) for key in sorted(delta.old.keys() | delta.new.keys(), key=order)
         )
         tree = self._change.head if head else self._change.base
-        causes = self._causes.of_app(node.place.id)
         return AppChange(
             id=node.place.id,
             name=node.app.name,
@@ -70,13 +74,14 @@ class Describer:
             automated=node.app.automated,
             caused_by=tuple(causes[:_MOST_CAUSES]),
             more_causes=len(causes[_MOST_CAUSES:]),
-            versions=_distinct(moves),
+            versions=_distinct([*declared, *sorted(moves)]),
             previous=_app_counterpart(delta.previous),
             successor=_app_counterpart(delta.successor),
             base_known=base_known,
             head_known=head_known,
             unread=unread,
             qualifier=self._qualifiers.get(node.place.id, ""),
+            spec_differs=bool(edits),
         )
 
     def resource(
@@ -86,13 +91,15 @@ class Describer:
         either = new or old
         assert either
         key, manifest = either
-        gone = (
-            sorted(_served(old[1]) - _served(new[1])) if old and new and key.kind == "CustomResourceDefinition" else []
-        )
-        described = ResourceChange(
-            *key, _action(old, new), diff, folds, _hook(key, manifest), removed_versions=(*gone,)
-        )
-        return described, edits
+        described = ResourceChange(*key, _action(old, new), diff, folds, _hook(key, manifest))
+        before, after = (side[1] if side else None for side in (old, new))
+        return with_effects(described, key, before, after, edits, self._redactor.mask), edits
+
+    def _own_charts(self, node: AppNode, causes: list[str]) -> Iterator[VersionChange]:
+        """Its causes may also hold the chart of its parent."""
+        for file in causes:
+            if file in self._change.chart_versions and not node.inputs.paths.isdisjoint(upwards(file)):
+                yield from self._change.chart_versions[file]
 
     def _held(self, delta: Delta, key: ResourceKey, moves: set[VersionChange]) -> ResourceChange:
         if key in delta.went_to:
@@ -164,9 +171,12 @@ def _unread(delta: Delta) -> tuple[str, ...]:
     return tuple(sorted({path for path, _ in {*base.unread} ^ {*head.unread}})) if base and head else ()
 
 
-def _distinct(moves: set[VersionChange]) -> tuple[VersionChange, ...]:
-    """A chart's label repeats what its source says, with or without a `v`."""
-    plain = {(move.kind, move.name, move.old.lstrip("v"), move.new.lstrip("v")): move for move in sorted(moves)}
+def _distinct(moves: list[VersionChange]) -> tuple[VersionChange, ...]:
+    """A chart's label repeats what its source says, with or without a `v`, and with `_` for `+`."""
+    plain: dict[tuple[str, ...], VersionChange] = {}
+    for move in moves:
+        versions = (version.lstrip("v").replace("+", "_") for version in (move.old, move.new))
+        plain.setdefault((move.kind, move.name, *versions), move)
     return tuple(plain.values())
 
 
@@ -179,10 +189,6 @@ def _hook(key: ResourceKey, manifest: Manifest) -> str:
     return ", ".join(dict.fromkeys(HELM_PHASES.get(phase, phase) for phase in phases))
 
 
-def _served(definition: Manifest) -> set[str]:
-    return {dig_text(item, "name") for item in dig_list(definition, "spec", "versions") if dig(item, "served")}
-
-
 def _resource_versions(edits: list[Edit]) -> Iterator[tuple[int, VersionChange]]:
     """The images and charts that move, each with the place of its hunk."""
     for hunk, (path, _, old, new) in enumerate(edits):
@@ -192,6 +198,8 @@ def _resource_versions(edits: list[Edit]) -> Iterator[tuple[int, VersionChange]]
             before, after = IMAGE.fullmatch(old), IMAGE.fullmatch(new)
             if before and after and before[1] == after[1]:
                 yield hunk, VersionChange("image", after[1], _tag(before), _tag(after))
+            elif before and after:
+                yield hunk, VersionChange("image-repository", after[1], old, new)
         elif path[-2:] in (("labels", "helm.sh/chart"), ("labels", "chart")):
             before, after = CHART_LABEL.fullmatch(old), CHART_LABEL.fullmatch(new)
             if before and after and before[1] == after[1]:
@@ -219,11 +227,11 @@ def _tag(image: re.Match[str]) -> str:
     return (image[2] or "") + (image[3] or "")[:20] or "latest"
 
 
-def _qualifiers(change: Change) -> dict[str, str]:
-    """By id, what tells an app from others of its name, as when a repository serves several Argo CDs."""
-    by_name: dict[str, list[AppNode]] = {}
-    for node in {**change.base.apps, **change.head.apps}.values():
-        by_name.setdefault(node.app.name, []).append(node)
+def qualifiers(change: Change) -> dict[str, str]:
+    """By id, what tells an app or a set from others of its name, as when a repository serves several Argo CDs."""
+    by_name: dict[str, list[Node]] = {}
+    for node in {node.id: node for tree in (change.base, change.head) for node in tree.nodes()}.values():
+        by_name.setdefault(label(node), []).append(node)
     found: dict[str, str] = {}
     for nodes in (nodes for nodes in by_name.values() if nodes[1:]):
         texts = max(([trait(node) for node in nodes] for trait in _TRAITS), key=lambda texts: len(set(texts)))

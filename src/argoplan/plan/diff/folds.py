@@ -8,14 +8,16 @@ from functools import lru_cache
 from argoplan.argocd.ignore_differences import Ignored
 from argoplan.config.options import Config
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.values import Manifest
+from argoplan.manifests.values import Manifest, dig
 from argoplan.model.changes import Fold, Noise
 from argoplan.model.tree import AppNode
-from argoplan.plan.diff.edits import Edit, path_text, steps
+from argoplan.plan.diff.edits import Edit, Path, path_text, steps
 from argoplan.plan.diff.routine import CHECKSUM, CHECKSUM_KEY
 
 _LARGE_CRD = 40  # Lines of diff.
-_VERSION_LABELS = frozenset({"helm.sh/chart", "chart", "app.kubernetes.io/version"})
+_LARGE_DATA = 2_000  # Characters of a value, and of its diff.
+_LONG_DIFF = 200  # Lines, at which even a file that people write by hand is counted.
+VERSION_LABELS = frozenset({"helm.sh/chart", "chart", "app.kubernetes.io/version"})
 
 
 def folds_of(
@@ -31,8 +33,9 @@ def folds_of(
         return ()
     if key.kind == "CustomResourceDefinition" and sum(len(edit.lines.body) for edit in edits) > _LARGE_CRD:
         return tuple(Fold(index, Noise.LARGE_CRD) for index in range(len(edits)))
+    large = _large_data(edits, manifest) if key.kind == "ConfigMap" or key.kind.startswith("Grafana") else set()
     if not edits[0].path:
-        return ()
+        return (Fold(0, Noise.LARGE_DATA),) if large else ()
     patterns = [
         _pattern(path)
         for rule in config.folds
@@ -42,8 +45,37 @@ def folds_of(
     ]
     named = Ignored.by_app(node.app, node.settings, key).paths_named(manifest) if node else []
     ignored = [tuple(map(str, path)) for path in named if path]
-    reasons = [_reason(edit, patterns, ignored, renamed) for edit in edits]
+    reasons = [
+        _reason(edit, patterns, ignored, renamed) or (Noise.LARGE_DATA if edit.path in large else None)
+        for edit in edits
+    ]
     return tuple(Fold(index, reason) for index, reason in enumerate(reasons) if reason)
+
+
+def _large_data(edits: list[Edit], manifest: Manifest) -> set[Path]:
+    """The embedded files, such as dashboards, whose diff nobody would read."""
+    lines: dict[Path, list[str]] = {}
+    for edit in edits:
+        lines.setdefault(edit.path, []).extend(edit.lines.body)
+    olds = {edit.path: edit.old for edit in edits}
+    return {
+        path
+        for path, body in lines.items()
+        if len(body) > _LONG_DIFF
+        or (
+            (len(body) > _LARGE_CRD // 2 or sum(map(len, body)) > _LARGE_DATA)
+            and (_is_generated(dig(manifest, *steps(path))) or _is_generated(olds[path]))
+        )
+    }
+
+
+def _is_generated(value: object) -> bool:
+    """JSON, or text with lines that no one types."""
+    if isinstance(value, dict):
+        return any(map(_is_generated, value.values()))
+    if not isinstance(value, str) or len(value) <= _LARGE_DATA:
+        return False
+    return value.lstrip().startswith(("{", "[{")) or max(map(len, value.split("\n"))) > _LARGE_DATA
 
 
 def _reason(
@@ -58,7 +90,7 @@ def _reason(
     if renamed.get(edit.old) == edit.new:
         return Noise.GENERATED_NAME
     parent, field = ("", *steps(edit.path))[-2:]
-    if parent == "labels" and field in _VERSION_LABELS:
+    if parent == "labels" and field in VERSION_LABELS:
         return Noise.VERSION_LABEL
     if parent == "annotations" and CHECKSUM_KEY.search(field) and CHECKSUM.fullmatch(edit.new):
         return Noise.CHECKSUM
