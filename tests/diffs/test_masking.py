@@ -1,8 +1,14 @@
+import json
+import random
+
+import msgspec
 import pytest
+from support.repos import build
 from support.sides import app, plan_of, thing
 
 from argoplan.model.evaluation import Unevaluated
-from argoplan.plan.secrets import Redactor
+from argoplan.plan.redaction.redactor import Redactor
+from argoplan.plan.redaction.search import Haystack, Needles
 
 
 def secret(**data):
@@ -23,7 +29,7 @@ def secret(**data):
 )
 def test_masker(data, text, masked):
     redactor = Redactor()
-    redactor.learn([secret(**data)])
+    redactor.learn_secret(secret(**data))
     assert redactor.mask(text) == masked
 
 
@@ -60,3 +66,109 @@ def test_a_value_that_a_secret_is_built_around_is_masked_in_the_app():
 def test_a_secret_inside_another_resource_is_hidden():
     plan = plan_of([], [app("web", thing(spec={"manifest": secret(a="swordfish")}))])
     assert "a: (hidden)" in plan.applications[0].resources[0].diff
+
+
+def diff_of(old, new, **config):
+    (change,) = plan_of([app("web", *old)], [app("web", *new)], **config).applications
+    return "".join(resource.diff for resource in change.resources)
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("pg://me:sword/fish@db/app", "pg://me:(hidden)@db/app"),
+        ("https://swordfish@example.com/x", "https://(hidden)@example.com/x"),
+        ("https://example.com/x?token=swordfish&page=2", "https://example.com/x?token=(hidden)&page=2"),
+        ("me:swordfish@tcp(db)/app", "me:(hidden)@tcp(db)/app"),
+        ("Server=db;Password=swordfish;Port=1", "Server=db;Password=(hidden);Port=1"),
+        ("run --api-key swordfish -v", "run --api-key (hidden) -v"),
+        ("<password>swordfish</password>", "<password>(hidden)</password>"),
+        ('{"user": "me", "token": "swordfish"}', '{"user": "me", "token": "(hidden)"}'),
+        ("use ghp_" + "a1" * 18, "use (hidden)"),
+        ("https://hooks.slack.com/services/T0/B0/abcdef", "https://hooks.slack.com/services/(hidden)"),
+        ("cGFzc3dvcmQ9c3dvcmRmaXNo", "(hidden)"),
+    ],
+)
+def test_forms(text, masked):
+    assert Redactor().mask(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "passwordKey: admin-password",
+        "existingSecret: db-login",
+        "secretName: web-tls",
+        "token_url: https://example.com/oauth/token",
+        "tokenTTL: 3600s",
+        "password: ${DB_PASSWORD}",
+        "password: '{{ .Values.password }}'",
+        "password_file: /etc/login/password",
+        "automountServiceAccountToken: false",
+        "imagePullSecrets:\n- name: registry-login",
+        "env:\n- name: PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: login\n      key: db-password",
+        "checksum/secret: " + "0f3a" * 16,
+        "image: oci://registry.example.com:5000/web@sha256:" + "0f3a" * 16,
+        "ssh://deploy@example.com/x https://acme@dev.azure.com/acme/x",
+        "kind: EC2NodeClass",
+    ],
+)
+def test_what_is_no_credential_stays(text):
+    assert Redactor().mask_input(text) == Redactor().mask_message(text) == text
+
+
+def test_ordinary_values_of_a_secret_are_hidden_only_there():
+    values = {"a": "production", "b": "eu-west-1", "DB_HOST": "db.example.com", "c": "swordfish"}
+    diff = diff_of([], [secret(**values), thing("w", "ConfigMap", data=values)])
+    assert [diff.count(value) for value in values.values()] == [1, 1, 1, 0]
+
+
+def test_a_cluster_secret_shows_its_address():
+    cluster = secret(name="prod-eu", server="https://eu.example.com", config='{"bearerToken": "swordfish"}')
+    cluster["metadata"]["labels"] = {"argocd.argoproj.io/secret-type": "cluster"}
+    diff = diff_of([], [cluster])
+    assert "name: prod-eu" in diff
+    assert "server: https://eu.example.com" in diff
+    assert "config: (hidden)" in diff
+
+
+@pytest.mark.parametrize(("pattern", "shown"), [("db-*", True), ("web/db-access", True), ("other/*", False)])
+def test_a_readable_secret_hides_only_its_credentials(pattern, shown):
+    old, new = (
+        [secret(file=f"receiver: {team}\nrouting_key: swordfish\nurl: https://x/Zq7xT2mVb9Kd\n", token=f"marlin{team}")]
+        for team in ("team-a", "team-b")
+    )
+    diff = diff_of(old, new, readable_secrets=(pattern,))
+    assert ("+  receiver: team-b" in diff) is shown
+    assert not any(word in diff for word in ("swordfish", "Zq7x", "marlin"))
+
+
+def test_a_field_that_the_redactor_never_heard_of_is_masked():
+    class Novel(msgspec.Struct, frozen=True):
+        remarks: dict[str, tuple[str, ...]]
+
+    redactor = Redactor()
+    redactor.learn_value("swordfish")
+    assert redactor.redacted(Novel({"swordfish": ("a swordfish",)})) == Novel({"(hidden)": ("a (hidden)",)})
+
+
+def test_the_searches_agree_with_plain_ones():
+    draw = random.Random(1)
+    strings = ["".join(draw.choices("abc", k=draw.randint(4, 70))) for _ in range(200)]
+    needles, haystack = Needles(), Haystack()
+    for each in strings:
+        needles.add(each)
+        haystack.add(each)
+    for each in strings:
+        text = each[draw.randint(0, 3) :] + draw.choice(["", "a"])
+        assert {text[start:end] for start, end in needles.spans(text)} == {one for one in strings if one in text}
+        assert len(text) < 16 or (text in haystack) == any(text in one for one in strings)
+
+
+def test_errors_of_the_run_and_the_command_are_masked(tmp_path):
+    repo = build(tmp_path, "about: errors\n-- s.yaml --\nkind: Secret\nstringData: {a: swordfish}\n")
+    url = "https://me:marlin@git.example.com/x"
+    done = repo.run("diff", "--base", "main", "--root", "swordfish", "--repo-url", url, "-o", "json")
+    assert "(hidden)" in json.loads(done.stdout)["errors"][0]["message"]
+    assert "marlin" not in done.stdout + done.stderr
+    assert "me:(hidden)@" in repo.run("diff", f"--no-such={url}").stderr

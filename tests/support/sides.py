@@ -7,9 +7,10 @@ from argoplan.manifests.identity import Resource, ResourceKey, group_of
 from argoplan.manifests.values import digest
 from argoplan.model.evaluation import Inputs, Rendered
 from argoplan.model.plan import Plan
+from argoplan.model.secrets import NONE_WRITTEN
 from argoplan.model.tree import AppNode, AppTree, Change, Place
 from argoplan.plan.diff.compare import compare
-from argoplan.plan.secrets import Redactor
+from argoplan.plan.redaction.teaching import redactor_for
 
 
 def thing(name="w", kind="Widget", **fields):
@@ -28,5 +29,6 @@ def app(name, *manifests, state=None, unread=(), **spec):
 
 def plan_of(base, head, files=(), **config):
     walks = (AppTree({}, {node.place.id: node for node in side}, {}) for side in (base, head))
-    changes = compare(Change(*walks, frozenset(files)), Config(**config), Redactor())
+    change, config = Change(*walks, frozenset(files)), Config(**config)
+    changes = compare(change, config, redactor_for(change, config, NONE_WRITTEN))
     return Plan(changes.applications, changes.roots)

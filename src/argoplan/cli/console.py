@@ -36,7 +36,14 @@ def complain(problem: Problem) -> None:
         place = f" ({location(problem.file, problem.line)})"
     first, newline, rest = problem.message.partition("\n")
     text = f"{subject}{place}: {first}" if subject else f"{first}{place}"
-    print(inert(f"argoplan: {_HEADINGS.get(problem.status, '')}{text}{newline}{rest}"), file=sys.stderr)
+    tell(f"argoplan: {_HEADINGS.get(problem.status, '')}{text}{newline}{rest}")
+
+
+def tell(message: str) -> None:
+    """Writes to stderr. Outside a plan no Secret is known, so it is by their form that credentials are hidden."""
+    from argoplan.plan.redaction.redactor import Redactor
+
+    print(inert(Redactor().mask_message(message)), file=sys.stderr)
 
 
 @contextmanager

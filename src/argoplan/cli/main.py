@@ -10,7 +10,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from argoplan.cli.console import complain
+from argoplan.cli.console import complain, tell
 from argoplan.cli.parser import UsageError, add_action_inputs, build_parser
 from argoplan.config.words import read_flags
 from argoplan.errors import ArgoplanError
@@ -41,7 +41,7 @@ def main(words: Sequence[str], *, failure_code: int) -> int:
         module = importlib.import_module(f"argoplan.cli.{_MODULES[arguments.command]}")
         code: int = getattr(module, f"run_{arguments.command}")(arguments)
     except UsageError as error:
-        print(error, file=sys.stderr)
+        tell(str(error))
         return failure_code
     except ArgoplanError as error:
         complain(problem_of(error))

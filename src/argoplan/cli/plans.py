@@ -48,7 +48,10 @@ def run_diff(arguments: Namespace) -> int:
 
 def run_report(arguments: Namespace) -> int:
     codes = _exit_codes(arguments)
-    plan = plan_from_json(_read(arguments.plan), file=str(arguments.plan))
+    from argoplan.plan.redaction.redactor import Redactor
+
+    # The release that wrote the file may have known fewer forms.
+    plan = Redactor().redacted(plan_from_json(_read(arguments.plan), file=str(arguments.plan)))
     sys.stdout.write(_report(plan, arguments.output))
     return codes[plan.outcome]
 

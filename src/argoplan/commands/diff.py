@@ -10,11 +10,15 @@ from argoplan.config.file import parse_shard
 from argoplan.config.options import Config
 from argoplan.config.words import as_words
 from argoplan.crash import explained
+from argoplan.discovery.secrets import written_secrets
 from argoplan.errors import ConfigError
 from argoplan.git.revisions import WORK_TREE
 from argoplan.model.facts import Facts, Need
 from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
+from argoplan.model.secrets import NONE_WRITTEN, WrittenSecrets
 from argoplan.plan.assemble import make_plan
+from argoplan.plan.redaction.redactor import Redactor
+from argoplan.plan.redaction.teaching import redactor_for
 from argoplan.resolve.git_base import GitBase
 from argoplan.resolve.loop import Provider, resolve
 
@@ -24,12 +28,16 @@ _LOCAL_FLAGS = ("cache_dir", "cache_size", "jobs", "shard", "comment_id", "commi
 
 def plan_change(request: Request) -> Plan:
     """Programs read the result, so bad input and even a bug give a whole Plan, with errors."""
+    config, written = Config(), NONE_WRITTEN
     try:
         with start(request, compare=not request.live) as services:
-            return replace(_plan(services), context=_context(services))
+            # Read first, and not when a rule asks: an error that ends the run may quote them too.
+            config, written = services.config, written_secrets((services.base.snapshot, services.head.snapshot))
+            return replace(_plan(services, written), context=Redactor().redacted(_context(services), is_prose=False))
     except Exception as error:
         context = Context(title=request.flags.get("title", Context().title))
-        return Plan(errors=(problem_of(explained(error)),), context=context)
+        plan = Plan(errors=(problem_of(explained(error)),), context=context)
+        return redactor_for(None, config, written).redacted(plan)
 
 
 def load_config(request: Request) -> Config:
@@ -56,7 +64,7 @@ def render_shard(request: Request) -> int:
         return len(own)
 
 
-def _plan(services: Services) -> Plan:
+def _plan(services: Services, written: WrittenSecrets) -> Plan:
     found = roots.find(services)
     provider: Provider
     if services.request.live:
@@ -71,7 +79,7 @@ def _plan(services: Services) -> Plan:
 
     def rule(facts: Facts) -> Plan | Need:
         change = replace(facts.change, problems=(*problems, *facts.change.problems))
-        return make_plan(replace(facts, change=change), services.config)
+        return make_plan(replace(facts, change=change), services.config, written)
 
     return resolve(provider, store, services.head, rule)
 

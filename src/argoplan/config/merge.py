@@ -16,8 +16,8 @@ from argoplan.model.risks import Rule
 Read = Callable[[str], bytes | None]  # A file of one revision, by its path.
 Check = Callable[[Mapping[str, Any]], object]  # Raises ConfigError.
 
-# Not even the first file may run code or let its own deletions through.
-_NEVER_FROM_HEAD = ("plugins", "guard_exceptions", "unplanned_apps")
+# Not even the first file may run code, show a Secret or let its own deletions through.
+_NEVER_FROM_HEAD = ("plugins", "readable_secrets", "guard_exceptions", "unplanned_apps")
 # On GitHub the first file meets a guard that is on already, so only what cannot hide a deletion counts.
 _HARMLESS = (
     *("guard", "max_deleted_apps", "stateful_kinds", "blocking_rules", "no_self_approval", "all", "strict"),

@@ -138,6 +138,10 @@ class Config:
         False, "list the apps that differ, without their resources' diffs", "names-only", scope="plan"
     )
     folds: tuple[FoldRule, ...] = _option((), "fields whose changes are counted instead of shown")
+    readable_secrets: tuple[str, ...] = _option(
+        (),
+        "Secrets that are really configuration, whose diffs are shown, as globs on [NAMESPACE/]NAME",
+    )
     no_fold: bool = _option(False, "show the changes that are otherwise folded as noise", "no-fold", scope="plan")
     title: str = _option("argoplan", "the name at the top of each report", "title", "TEXT", scope="plan")
     argocd_url: str = _option(

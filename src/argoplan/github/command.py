@@ -22,6 +22,7 @@ from argoplan.github.event import Event, read_event
 from argoplan.github.posting import Posting
 from argoplan.github.runner import Runner
 from argoplan.model.plan import Context, Outcome, Plan, Problem, Risk
+from argoplan.plan.redaction.redactor import Redactor
 
 
 def run(asked: Request, environ: Mapping[str, str], *, pull_request: int | None = None) -> Outcome:
@@ -40,7 +41,7 @@ def run(asked: Request, environ: Mapping[str, str], *, pull_request: int | None 
         return (_render_shard if is_shard else _plan)(asked, pull_request, posting)
     except Exception as error:
         cause = explained(error)
-        problem = Problem("Run", "", cause.message, cause.file, cause.line)
+        problem = Redactor().redacted(Problem("Run", "", cause.message, cause.file, cause.line))
     if is_shard:
         runner.log(problem.message)
         return Outcome.FAILURE

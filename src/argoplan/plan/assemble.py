@@ -1,7 +1,6 @@
 """Facts to Plan: diffs, risks and gaps, filtered, counted and redacted."""
 
 from collections.abc import Iterable
-from functools import cache
 
 from msgspec.structs import replace
 
@@ -10,30 +9,30 @@ from argoplan.model.changes import with_own_changes
 from argoplan.model.evaluation import Skipped
 from argoplan.model.facts import Facts, Need
 from argoplan.model.gaps import Cause, Gap, Unknown
-from argoplan.model.notes import Note, Notes
 from argoplan.model.plan import NO_APPLICATIONS, Plan, Problem, Risk, Stats, Status
 from argoplan.model.risks import Deletion, Finding
+from argoplan.model.secrets import NONE_WRITTEN, WrittenSecrets
 from argoplan.model.tree import Change, object_of
 from argoplan.plan import guard
 from argoplan.plan.diff.compare import compare
 from argoplan.plan.diff.describe import qualifiers
-from argoplan.plan.diff.holders import skipped_holders
+from argoplan.plan.diff.holders import unseen_secrets
 from argoplan.plan.gaps import find_gaps, fixed, tolerated
+from argoplan.plan.redaction.teaching import redactor_for
 from argoplan.plan.risks import assess
-from argoplan.plan.secrets import Redactor
 from argoplan.plan.selection import Selection, nothing_selected, select
 
 
-def make_plan(facts: Facts, config: Config) -> Plan | Need:
+def make_plan(facts: Facts, config: Config, written: WrittenSecrets = NONE_WRITTEN) -> Plan | Need:
     change = facts.change
     risks = assess(facts, config)
     if isinstance(risks, Need):
         return risks
-    redactor = Redactor()
+    redactor = redactor_for(change, config, written)
     changes = compare(change, config, redactor)
     gaps = tuple(tolerated(_all_gaps(change, risks.gaps, config), config))
-    if holders := skipped_holders(change, changes, gaps):
-        return Need("which printed values are secret", renders=tuple(holders))
+    if need := unseen_secrets(facts, changes, gaps, written):
+        return need
     problems = [*fixed(change), *change.problems]
     if not change.base.apps and not change.head.apps:
         # Whatever kept the apps from us is then the failure, and it has the advice.
@@ -59,7 +58,7 @@ def make_plan(facts: Facts, config: Config) -> Plan | Need:
     subjects: list[Gap | Deletion | Finding | Problem] = [*plan.gaps, *plan.deletions, *plan.findings, *plan.warnings]
     named = {item.id for item in subjects if item.id}
     namesakes = {key: text for key, text in qualifiers(change).items() if key in named} if named else {}
-    return _redacted(replace(plan, stats=_stats(plan, change, selection), qualifiers=namesakes), redactor)
+    return redactor.redacted(replace(plan, stats=_stats(plan, change, selection), qualifiers=namesakes))
 
 
 def _all_gaps(change: Change, of_deletions: Iterable[Gap], config: Config) -> list[Gap]:
@@ -107,23 +106,4 @@ def _stats(plan: Plan, change: Change, selection: Selection | None) -> Stats:
         not_evaluated=plan.not_evaluated,
         filtered_out=len(ids) - len(shown),
         random_fields=change.random_fields,
-    )
-
-
-def _redacted(plan: Plan, redactor: Redactor) -> Plan:
-    """The diffs are redacted as they are made."""
-
-    @cache
-    def masked(notes: Notes) -> Notes:
-        return tuple(Note(each.code, tuple(map(redactor.mask, each.args))) for each in notes)
-
-    return replace(
-        plan,
-        deletions=tuple(replace(item, why=masked(item.why)) for item in plan.deletions),
-        assumptions=masked(plan.assumptions),
-        findings=tuple(replace(item, what=masked(item.what)) for item in plan.findings),
-        blocks=tuple(replace(item, what=masked(item.what)) for item in plan.blocks),
-        gaps=tuple(replace(gap, detail=redactor.mask_error(gap.detail)) for gap in plan.gaps),
-        errors=tuple(replace(item, message=redactor.mask_error(item.message)) for item in plan.errors),
-        warnings=tuple(replace(item, message=redactor.mask_error(item.message)) for item in plan.warnings),
     )

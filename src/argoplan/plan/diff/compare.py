@@ -8,13 +8,13 @@ from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
 from argoplan.manifests.values import Manifest, same
 from argoplan.model.changes import Changes, ResourceChange, RootChange
 from argoplan.model.evaluation import Rendered, Skipped
-from argoplan.model.tree import AppNode, AppTree, Change, RootNode
+from argoplan.model.tree import AppNode, AppTree, Change
 from argoplan.plan.diff.delta import Delta, normalised
 from argoplan.plan.diff.describe import Describer, order
 from argoplan.plan.diff.redaction import ManifestRedactor
 from argoplan.plan.diff.renames import pair_renames, unambiguous
 from argoplan.plan.diff.routine import only_versions
-from argoplan.plan.secrets import Redactor
+from argoplan.plan.redaction.redactor import Redactor
 
 
 class _Declared(NamedTuple):
@@ -27,14 +27,10 @@ _Pair = tuple[_Declared | None, _Declared | None]
 
 
 def compare(change: Change, config: Config, redactor: Redactor) -> Changes:
-    """Teaches `redactor` every Secret on either side. Apps are in the order of their names."""
-    for tree in (change.base, change.head):
-        nodes: list[AppNode | RootNode] = [*tree.roots.values(), *tree.apps.values()]
-        for node in nodes:
-            teach(redactor, node)
+    """Apps are in the order of their names."""
     deltas = sorted(_deltas(change), key=lambda delta: (delta.node.app.name, delta.node.place.id))
     pair_renames(deltas)
-    describer = Describer(change, config, ManifestRedactor(redactor))
+    describer = Describer(change, config, ManifestRedactor(redactor, config.readable_secrets))
     applications = tuple(filter(None, map(describer.app, deltas)))
     pairs = list(_pairs(change))
     differing = {app.id for app in applications}
@@ -48,15 +44,6 @@ def compare(change: Change, config: Config, redactor: Redactor) -> Changes:
             change.head,
         ),
     )
-
-
-def teach(redactor: Redactor, node: AppNode | RootNode) -> None:
-    if isinstance(node.resources, Rendered):
-        resources = [*node.resources.resources.values(), *node.resources.excluded]
-        redactor.learn(resource.manifest for resource in resources if resource.key.kind == "Secret")
-        redactor.spare(name for resource in resources for name in resource.key[2:])
-    if isinstance(node, AppNode) and not isinstance(node.resources, Skipped):
-        redactor.spare((node.app.name, node.app.destination.namespace, node.cluster))
 
 
 def _deltas(change: Change) -> Iterator[Delta]:

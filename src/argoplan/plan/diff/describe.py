@@ -20,7 +20,6 @@ from argoplan.plan.diff.effects import with_effects
 from argoplan.plan.diff.folds import folds_of
 from argoplan.plan.diff.redaction import ManifestRedactor
 from argoplan.plan.diff.routine import CHART_LABEL, IMAGE
-from argoplan.plan.secrets import mask_url_passwords
 
 _MOST_CAUSES = 20
 
@@ -138,6 +137,8 @@ class Describer:
         before, after = (side[1] if side else None for side in (old, new))
         if old and new and old[0].namespace != new[0].namespace:
             before, after = in_namespace(old[1], old[0].namespace), in_namespace(new[1], new[0].namespace)
+        before = self._redactor.opened(old[0], before) if old and before else None
+        after = self._redactor.opened(new[0], after) if new and after else None
         edits = edits_between(before, after, self._redactor)
         if self._config.names_only:
             return edits, "", ()
@@ -218,7 +219,7 @@ def _revisions(app: Application) -> dict[tuple[str, str], set[str]]:
     found: dict[tuple[str, str], set[str]] = {}
     for source in app.sources:
         chart = dig_text(source, "chart")
-        key = ("chart", chart) if chart else ("revision", mask_url_passwords(dig_text(source, "repoURL")))
+        key = ("chart", chart) if chart else ("revision", dig_text(source, "repoURL"))
         found.setdefault(key, set()).add(dig_text(source, "targetRevision") or "HEAD")
     return found
 

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest, canonical, same
 from argoplan.plan.diff.lines import Lines, gaps, line_hunks, text_hunks
-from argoplan.plan.diff.redaction import Hidden, ManifestRedactor, hide_secret, is_secret, takes_inputs
-from argoplan.plan.secrets import HIDDEN
+from argoplan.plan.diff.redaction import Hidden, ManifestRedactor, takes_inputs
+from argoplan.plan.redaction.words import CHANGED, HIDDEN
 
 _PLAIN_KEY = re.compile(r"[\w/-]+")
 _PLAIN_LABEL = re.compile(r'[^\[\]"\s]+')
 ABSENT: Any = object()
 
-_CHANGED = "(hidden, changed)"
 # What tells the reader which item of a list is meant, where the items have no unique names.
 _HINTS = ("name", "mountPath", "containerPort", "port", "host", "path", "key", "alert", "record", "resources", "chart")
 
@@ -102,12 +101,10 @@ class _Differ:
             yield self._whole(path, old, new)
 
     def _maps(self, path: Path, old: Manifest, new: Manifest) -> Iterator[Edit]:
-        if is_secret(old) or is_secret(new):
-            old, new = hide_secret(old), hide_secret(new)
+        before, after = self._redactor.marked(old), self._redactor.marked(new)
         for key in sorted(old.keys() | new.keys()):
-            before, after = old.get(key, ABSENT), new.get(key, ABSENT)
-            if not same(before, after):
-                yield from self.compare((*path, key), before, after)
+            if not same(old.get(key, ABSENT), new.get(key, ABSENT)):
+                yield from self.compare((*path, key), before.get(key, ABSENT), after.get(key, ABSENT))
 
     def _lists(self, path: Path, old: list[Any], new: list[Any]) -> Iterator[Edit]:
         old_names, new_names = names_of(old), names_of(new)
@@ -148,7 +145,9 @@ class _Differ:
         before, after = (value if value is ABSENT else self._redactor.shown(value) for value in (old, new))
         if HIDDEN in (before, after) and _is_scalar(old) and _is_scalar(new):
             # What replaces a secret is one too, even where no render shows it.
-            before, after = HIDDEN, _CHANGED
+            before, after = HIDDEN, CHANGED
+        elif isinstance(after, str) and before == after:
+            after = after.replace(HIDDEN, CHANGED)
         step = path[-1]
         body = []
         for sign, value in (("-", before), ("+", after)):

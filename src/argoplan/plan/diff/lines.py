@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from argoplan.plan.diff.redaction import ManifestRedactor, TemplateInput, split_line
-from argoplan.plan.secrets import HIDDEN
+from argoplan.plan.diff.redaction import ManifestRedactor, Readable, TemplateInput
+from argoplan.plan.redaction.forms import split_line
+from argoplan.plan.redaction.words import HIDDEN
 
 _SMALL = 2_500  # Pairs of items. Below this, difflib is done before rapidfuzz is imported.
 _HUGE = 2_500_000_000  # Above this, the exact alignment's table would take hundreds of megabytes.
@@ -91,16 +92,16 @@ def text_hunks(old: str, new: str, redactor: ManifestRedactor) -> list[Lines]:
     is_input = isinstance(old, TemplateInput) or isinstance(new, TemplateInput)
     if "\n" not in old.removesuffix("\n") and "\n" not in new.removesuffix("\n"):
         spread = [] if is_input or max(len(old), len(new)) < _LONG else [_spread(old), _spread(new)]
-        if not spread or not all(spread) or spread[0] == spread[1] or redactor.mask(old + new) != old + new:
+        if not spread or not all(spread) or spread[0] == spread[1] or any(redactor.shown(t) != t for t in (old, new)):
             return []
-        old, new = spread
+        old, new = map(Readable, spread) if isinstance(new, Readable) else spread
     ends_differ = old.endswith("\n") != new.endswith("\n")
     raw, shown = [], []
     for text in (old, new):
         lines = text.removesuffix("\n").split("\n") if text else []
         note = ["(no line break at the end)"] if ends_differ and lines and not text.endswith("\n") else []
         raw.append(lines + note)
-        shown.append(redactor.lines(text, lines) + note)
+        shown.append(redactor.shown(text).split("\n")[: len(lines)] + note)
     found = gaps(*raw)
     if is_input:
         return [_keys_and_changes(shown[0], shown[1], gap) for gap in found]

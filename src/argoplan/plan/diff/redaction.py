@@ -1,52 +1,40 @@
 """Marks what a diff may compare but never print, and makes the copy that it does print."""
 
-import re
+from collections.abc import Callable, Collection
 from typing import Any
 
 from argoplan.argocd.apps import APP_KINDS
-from argoplan.argocd.metadata import LAST_APPLIED
-from argoplan.manifests.identity import is_argo
-from argoplan.manifests.values import Manifest, canonical, dig_map
-from argoplan.plan.secrets import HIDDEN, Redactor, is_credential_key, is_trivial, mask_url_passwords
+from argoplan.manifests.identity import ResourceKey, is_argo
+from argoplan.manifests.values import Manifest, canonical
+from argoplan.plan.redaction.redactor import Redactor
+from argoplan.plan.redaction.teaching import is_readable
+from argoplan.plan.redaction.words import HIDDEN, Suspicion, held_by, is_credential, suspicion
+from argoplan.plan.secrets import DATA_FIELDS, address_keys, has_secret_data, stray_paths
 
-_PUBLIC_FIELDS = frozenset({"apiVersion", "kind", "metadata", "type", "immutable"})
 # The fields of Applications and sets that feed templates, and so may feed a Secret that we never get to see.
 _INPUTS = frozenset({"helm", "plugin", "jsonnet", "patches", "elements", "elementsYaml", "values", "templatePatch"})
-_LINE = re.compile(r"""(\s*(?:- +)*)(?:(["']?)([^\s"':=#{\[][^\s"':=]*)\2\s*(?::(?:\s+|$)|=))?(.*)""", re.DOTALL)
-_INLINE = re.compile(r"""(?<![\w.-])([\w.-]+)(["']?\s*[:=]\s*)("[^"]*"|'[^']*'|[^\s,{}\[\]]+)""")
-_INLINE_PAIR = re.compile(r"""name["']?:\s*["']?([\w.-]+)["']?,\s*["']?value["']?:\s*("[^"]*"|'[^']*'|[^\s,}]+)""")
-_PLACEHOLDER = re.compile(r"""["']?(?:\{\{[^{}"]*\}\}|[|>][-+\d]*)["']?""")
 
 
 class Hidden(str):
     """A value that is compared, and printed as HIDDEN."""
 
 
-class TemplateInput(str):
-    """Text that is printed with its credentials hidden, and of which unchanged lines give only their keys."""
+class Readable(str):
+    """A Secret's value that is printed, with all that may be a credential hidden."""
 
 
-def is_secret(value: Manifest) -> bool:
-    """True as well for a Secret that another resource, or an app's Helm values, carry inside."""
-    return value.get("kind") == "Secret"
-
-
-def hide_secret(secret: Manifest) -> Manifest:
-    # A slip in the indentation or in a field's name puts values beside `data`. A mere reference has no metadata.
-    is_whole = secret.get("apiVersion") == "v1" and "metadata" in secret
-    fields = secret.keys() - _PUBLIC_FIELDS if is_whole else secret.keys() & {"data", "stringData"}
-    hidden = secret | {field: _hide(secret[field]) for field in fields}
-    annotations = dig_map(secret, "metadata", "annotations")
-    if LAST_APPLIED in annotations:
-        annotations = annotations | {LAST_APPLIED: _hide(annotations[LAST_APPLIED])}
-        hidden["metadata"] = secret["metadata"] | {"annotations": annotations}
-    return hidden
+class TemplateInput(Readable):
+    """Text that is printed likewise, and of which unchanged lines give only their keys."""
 
 
 def _hide(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _hide(item) for key, item in value.items()}
-    return value if isinstance(value, Hidden) else Hidden(canonical(value))
+    return value if isinstance(value, Hidden | Readable) else Hidden(canonical(value))
+
+
+def _hidden_at(value: Manifest, path: tuple[str, ...]) -> Manifest:
+    return value | {path[0]: _hidden_at(value[path[0]], path[1:]) if path[1:] else _hide(value[path[0]])}
 
 
 def takes_inputs(manifest: Manifest | None) -> bool:
@@ -54,106 +42,115 @@ def takes_inputs(manifest: Manifest | None) -> bool:
 
 
 class _Masked(dict[str, str]):
-    def __init__(self, redactor: Redactor) -> None:
-        self._secrets = redactor
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        self._mask = mask
 
     def __missing__(self, text: str) -> str:
-        masked = self[text] = self._secrets.mask(text)
+        masked = self[text] = self._mask(text)
         return masked
 
 
 class ManifestRedactor:
     """Applies a Redactor, which has learnt all its Secrets by now, to whole manifests."""
 
-    def __init__(self, redactor: Redactor) -> None:
-        self._secrets = redactor
-        self._masked = _Masked(redactor)
+    def __init__(self, redactor: Redactor, readable_secrets: Collection[str] = ()) -> None:
+        self._redactor = redactor
+        self._readable_secrets = readable_secrets
+        self._masked = _Masked(redactor.mask)
+        self._masked_inputs = _Masked(redactor.mask_input)
 
     def mask(self, text: str) -> str:
         return self._masked[text]
 
-    def with_inputs_marked(self, value: Any, *, inside: bool = False, key: str = "") -> Any:
+    def opened(self, key: ResourceKey, manifest: Manifest) -> Manifest:
+        """With its values marked as readable, if it is a normalised Secret that is really configuration."""
+        data = manifest.get("data")
+        if key.kind != "Secret" or not isinstance(data, dict) or not is_readable(*key[2:], self._readable_secrets):
+            return manifest
+        texts = {name: text for name, text in data.items() if isinstance(text, str) and not suspicion(name)}
+        return manifest | {"data": data | {name: Readable(text) for name, text in texts.items() if _is_text(text)}}
+
+    def marked(self, value: Manifest) -> Manifest:
+        """A map with the credentials among its own fields marked; of a Secret, with all of them."""
+        if has_secret_data(value):
+            return self._marked_secret(value)
+        found = {
+            key: _hide(item)
+            for key, item in value.items()
+            if (level := suspicion(_meaning(key, value) if key == "value" else key))
+            and type(item) in (str, int)
+            and (level is Suspicion.SURE or "\n" not in str(item))  # A file is masked line by line.
+            and is_credential(str(item), level)
+        }
+        return value | found if found else value
+
+    def with_inputs_marked(
+        self, value: Any, *, inside: bool = False, key: str = "", held: Suspicion = Suspicion.NONE
+    ) -> Any:
         """A copy of an Application or a set, with what it passes to templates marked."""
         if isinstance(value, dict):
-            value = hide_secret(value) if is_secret(value) else value
+            value = self._marked_secret(value) if has_secret_data(value) else value
+            held = held_by(key, held) if inside else held
             return {
-                field: self.with_inputs_marked(item, inside=inside or field in _INPUTS, key=_meaning(field, value, key))
+                field: self.with_inputs_marked(
+                    item, inside=inside or field in _INPUTS, key=_meaning(field, value) or key, held=held
+                )
                 for field, item in value.items()
             }
         if isinstance(value, list):
-            return [self.with_inputs_marked(item, inside=inside, key=key) for item in value]
-        if not inside and type(value) is str and mask_url_passwords(value) != value:
-            return TemplateInput(value)
+            items = _after_flags_marked(value)
+            return [self.with_inputs_marked(item, inside=inside, key=key, held=held) for item in items]
         if not inside or value is None or isinstance(value, bool | Hidden):
             return value
-        if self._is_sensitive(key, str(value)):
-            return _hide(value)
+        if self._redactor.is_secret_input(str(value), key, suspicion(key, held)):
+            return Hidden(canonical(value))
         return TemplateInput(value) if isinstance(value, str) else value
 
     def shown(self, value: Any) -> Any:
         """A copy that is safe to print."""
         masked = self._masked
-        if isinstance(value, dict):
-            copy = {}
-            for key, item in (hide_secret(value) if is_secret(value) else value).items():
-                copy[masked[key]] = masked[item] if type(item) is str else self.shown(item)
-            return copy
         if type(value) is str:
             return masked[value]
+        if isinstance(value, dict):
+            return {
+                masked[key]: masked[item] if type(item) is str else self.shown(item)
+                for key, item in self.marked(value).items()
+            }
         if isinstance(value, list):
-            return [self.shown(item) for item in value]
+            return [self.shown(item) for item in _after_flags_marked(value)]
         if isinstance(value, str):
-            return HIDDEN if isinstance(value, Hidden) else "\n".join(self.lines(value, value.split("\n")))
-        return HIDDEN if type(value) is int and self.mask(str(value)) == HIDDEN else value
+            return HIDDEN if isinstance(value, Hidden) else self._masked_inputs[str(value)]
+        return HIDDEN if type(value) is int and masked[str(value)] == HIDDEN else value
 
-    def lines(self, text: str, lines: list[str]) -> list[str]:
-        """The lines of `text`, each safe to print."""
-        if not isinstance(text, TemplateInput):
-            return [self.mask(line) for line in lines]
-        shown = []
-        above: list[tuple[int, str]] = []  # The indentation and meaning of the keys that enclose a line.
-        named = ""
-        for line in lines:
-            lead, key, value = split_line(line)
-            depth = len(lead) + (not key)  # YAML lets a list stand at its key's own depth.
-            while above and above[-1][0] >= depth and line.strip():
-                above.pop()
-            named = value.strip("\"' \r") if key == "name" else named
-            meaning = named if key == "value" else "data" if key == "stringData" else key
-            if above and (above[-1][1] == HIDDEN or (not key and is_credential_key(above[-1][1]))):
-                shown.append(lead + HIDDEN if line.strip() else line)
-                continue
-            block = value[:1] in ("|", ">") and is_credential_key(meaning)
-            above += [(depth, HIDDEN if block else meaning)] if key else []
-            in_data = len(above) > 1 and above[-2][1] == "data"
-            shown.append(self._input_line(line, "secret" if in_data else meaning, value))
-        return shown
-
-    def _input_line(self, line: str, key: str, value: str) -> str:
-        if self._is_sensitive(key, value.strip("\"' \r")):
-            return self.mask(line.removesuffix(value)) + HIDDEN
-        line = _INLINE_PAIR.sub(lambda m: self._inline(m, m[1], m[2]), mask_url_passwords(self.mask(line)))
-        return _INLINE.sub(lambda m: self._inline(m, m[1], m[3]), line)
-
-    def _inline(self, match: re.Match[str], key: str, value: str) -> str:
-        return match[0].removesuffix(value) + HIDDEN if self._is_sensitive(key, value.strip("\"'")) else match[0]
-
-    def _is_sensitive(self, key: str, value: str) -> bool:
-        if is_trivial(value) or _PLACEHOLDER.fullmatch(value):
-            return False
-        # Helm takes the backslash from before a comma in a parameter.
-        return is_credential_key(key) or self._secrets.is_part_of_secret(value.replace("\\,", ","))
+    def _marked_secret(self, secret: Manifest) -> Manifest:
+        addresses = address_keys(secret)
+        for field in DATA_FIELDS:
+            if isinstance(data := secret.get(field), dict):
+                shown = {key: Readable(data[key]) for key in addresses if type(data.get(key)) is str}
+                secret = secret | {field: _hide(data | shown)}
+            elif field in secret:
+                secret = secret | {field: _hide(data)}
+        for path in list(stray_paths(secret, self._redactor.masked_annotations)):
+            secret = _hidden_at(secret, path)
+        return secret
 
 
-def split_line(line: str) -> tuple[str, str, str]:
-    """The indentation, key and value of a line of YAML or of a properties file."""
-    match = _LINE.fullmatch(line)
-    assert match  # Every part is optional.
-    return match[1], match[3] or "", match[4]
+def _is_text(value: str) -> bool:
+    return "".join(value.split()).isprintable()
 
 
-def _meaning(field: str, parent: Manifest, parent_key: str) -> str:
+def _after_flags_marked(items: list[Any]) -> list[Any]:
+    """As in `args: [--password, swordfish]`."""
+    marked = list(items)
+    for at, flag in enumerate(items[:-1], 1):
+        is_flag = isinstance(flag, str) and flag.startswith("--") and "=" not in flag
+        if is_flag and isinstance(value := items[at], str) and value[:1] != "-":
+            marked[at] = Hidden(value) if is_credential(value, suspicion(flag)) else value
+    return marked
+
+
+def _meaning(field: str, parent: Manifest) -> str:
     """The name that says what a field holds: for a parameter, that is the `name` beside its value."""
     if field in ("value", "string", "array"):
-        return str(parent.get("name") or parent.get("key") or parent.get("path") or parent_key)
-    return "secret" if parent_key.lower() in ("secrets", "credentials", "passwords") and field != "name" else field
+        return str(parent.get("name") or parent.get("key") or parent.get("path") or "")
+    return field

@@ -1,20 +1,21 @@
 """The cluster inventory that a live Argo CD gives, and how a committed one differs from it."""
 
-import base64
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from argoplan.argocd.metadata import SECRET_TYPE
 from argoplan.argocd.settings import IN_CLUSTER, Cluster
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
+from argoplan.manifests.values import Manifest, dig_text
 from argoplan.model.plan import Problem, Status
-from argoplan.plan.secrets import is_credential_key, secret_data
+from argoplan.plan.redaction.redactor import Redactor
+from argoplan.plan.redaction.teaching import credentials_in
+from argoplan.plan.redaction.words import is_credential, suspicion
+from argoplan.plan.secrets import secret_data
 from argoplan.report.text import listed
 from argoplan.resolve.live.argocd import LiveArgo
 
@@ -24,9 +25,7 @@ _BOOKKEEPING = re.compile(
     | argocd\.argoproj\.io/(refresh|tracking-id|installation-id)""",
     re.VERBOSE,
 )
-_NAMES_A_CREDENTIAL = re.compile(r"(passw(or)?d|token|secret|credentials?|(api|access|private|secret).?key)$", re.I)
-_LOGIN_IN_URL = re.compile(r"(?<=://)[^\s/@]*:[^\s/@]*@")
-_SHORTEST_CREDENTIAL = 8  # A shorter one is withheld only where it is the whole value.
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^\s/@]*@")
 
 
 class Exported(NamedTuple):
@@ -41,11 +40,17 @@ def export(argo: LiveArgo) -> Exported:
 
 def without_credentials(clusters: Sequence[Cluster], secrets: Sequence[Manifest]) -> Exported:
     credentials = {text for secret in secrets for text in _credentials(secret)}
+    redactor = Redactor()
+    for credential in credentials:
+        redactor.learn_value(credential)
     withheld: list[str] = []
+
+    def may_hold_credential(key: str, value: str) -> bool:
+        return value in credentials or is_credential(value, suspicion(key)) or redactor.mask(value) != value
 
     def safe(cluster: Cluster, noun: str, entries: Mapping[str, str]) -> dict[str, str]:
         entries = _meaningful(entries)
-        unsafe = [key for key, value in entries.items() if _may_hold_credential(key, value, credentials)]
+        unsafe = [key for key, value in entries.items() if may_hold_credential(key, value)]
         withheld.extend(f"the {noun} {key} of {cluster.name}" for key in unsafe)
         return {key: value for key, value in entries.items() if key not in unsafe}
 
@@ -102,29 +107,7 @@ def _meaningful(entries: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in entries.items() if key != SECRET_TYPE and not _BOOKKEEPING.fullmatch(key)}
 
 
-def _may_hold_credential(key: str, value: str, credentials: Collection[str]) -> bool:
-    if _NAMES_A_CREDENTIAL.search(key) or _LOGIN_IN_URL.search(value) or "PRIVATE KEY-----" in value:
-        return True
-    return any(text in value if len(text) >= _SHORTEST_CREDENTIAL else text == value for text in credentials)
-
-
 def _credentials(secret: Manifest) -> Iterator[str]:
-    """Each in clear and in base64."""
-    text = dig_text(secret_data(secret), "config")
-    config: Any = None
+    """Those of a cluster's `config`. The rest of it, such as a region, may well be a label too."""
     with suppress(ValueError, RecursionError):
-        config = json.loads(text)
-    found = [
-        dig_text(config, "bearerToken"),
-        dig_text(config, "password"),
-        dig_text(config, "tlsClientConfig", "keyData"),
-    ]
-    variables = dig(config, "execProviderConfig", "env")
-    if isinstance(variables, dict):
-        found += (str(value) for name, value in variables.items() if is_credential_key(name))
-    words = [str(word) for word in dig_list(config, "execProviderConfig", "args")]
-    found += (value for flag, value in pairwise(words) if _NAMES_A_CREDENTIAL.search(flag))
-    found += (value for flag, _, value in (word.partition("=") for word in words) if _NAMES_A_CREDENTIAL.search(flag))
-    for credential in filter(None, [*found, text if len(text) >= _SHORTEST_CREDENTIAL else ""]):
-        yield credential
-        yield base64.b64encode(credential.encode(errors="replace")).decode()
+        yield from credentials_in(json.loads(dig_text(secret_data(secret), "config")))

@@ -1,0 +1,1 @@
+"""Keeps credentials out of every output. Start at `redactor.py`."""

@@ -1,0 +1,181 @@
+"""Where a text holds a credential that we have not seen in any Secret. Each finder gives spans of the text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from argoplan.plan.redaction.words import Suspicion, held_by, is_credential, is_plain, is_random, is_token, suspicion
+
+Span = tuple[int, int]
+
+_ISSUED = re.compile(
+    r"""(?<![A-Za-z0-9])(?:
+      (?:gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt)-|glsa_|glc_|npm_|pypi-AgE|dckr_pat_|dop_v1_|hv[sb]\.|xox[abeprs]-
+        |xapp-|[sr]k_(?:live|test)_|whsec_|sk-(?:ant|proj)-|AIza|GOCSPX-|AGE-SECRET-KEY-|tskey-)[\w-]{16,}
+      | (?:AKIA|ASIA)[A-Z0-9]{16}\b | SG\.[\w-]{16,}\.[\w-]{16,}
+      | (?<![-_])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*
+      | \$(?:2[abxy]?\$\d\d|apr1|[56]|argon2id?)\$[\w./$=,+]{16,}
+    )
+    | (?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks
+        |office\.com/webhook(?:b2)?)/([\w/@-]{8,})
+    | api\.telegram\.org/bot([\w:-]{16,})
+    | \b(?:Bearer|Basic)\ (?=[\w.~+/-]*[0-9=]|\w+[A-Z])([\w.~+/-]{8,}=*)
+    | :([^\s:@]{1,200})@(?:tcp|unix)\(""",
+    re.VERBOSE,
+)
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(.*?)(-----END|\n@@|\Z)", re.DOTALL)
+_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/](?:[A-Za-z0-9+/]{7,}=*|[A-Za-z0-9+/]{0,6}=+)")
+# A password may hold a slash, but `host:443/image@sha256` has none.
+_LOGIN = re.compile(r"""://([^\s/:@"']*)(?::(?!\d+/)([^\s/"]{0,999}|[^\s@"]{1,200}))?@(?!sha256:)([^\s"']{0,200})""")
+_QUERY = re.compile(r"""[?&]([\w.-]+)=([^\s&"'#\\]+)""")
+_TOKEN = re.compile(r"(?<!\\)[A-Za-z0-9]{10,}")
+# Where kustomize, helm, Jsonnet and the API server quote their input. What fails to render teaches us no Secret.
+_QUOTED = re.compile(
+    r"""with config: (`.*`)(?=: )|patch from \[patch: (".*")(?=\])|node contents:\s(.*)"""
+    r"|literal sources (\[.*\])(?=: )"
+    r"|invalid literal source (.*)(?=, expected)|unknown anchor ('[^\n]*')|invalid map key: ([^\n]*)"
+    r"|cannot (?:decode|unmarshal) !!\w+ (`.*?`)(?= as a | into )|\.(?:j|lib)sonnet:[^\n]*\n\n(.*)"
+    r"""|(?:tpl function execution for|cannot parse template) ("(?:[^"\\]|\\.)*+")|range can't iterate over ([^\n]*)"""
+    r"|\[\]byte\{([^}]+)|invalid utf8 bytes at line \d+: (\[[\d ]*\])",
+    re.DOTALL,
+)
+_SCHEMA_FAULT = re.compile(r"at '([^'\n]*)': ('.*')(?= does not match| is not valid)")
+
+_LINE = re.compile(r"""(\s*(?:- +)*)(?:(["']?)([^\s"':=#{\[][^\s"':=]*)\2\s*(?::(?:\s+|$)|=\s*))?(.*)""", re.DOTALL)
+_SCALAR = re.compile(r"""(?:[&!]\S+ +)?(?:"((?:[^"\\]|\\.)*+)"|'((?:[^']|'')*+)'|(.*?\S)(?= #|\s*$))""")
+_INLINE = re.compile(
+    r"""(?:(?<![\w./\\-])|(?<=\\n))(?P<key>[\w./-]++)(?:\\?["'])?(?P<sign>[ \t]*[:=][ \t]*)
+        (?: (?P<open>\{(?!\{)|\[|map\[) | \\"(?P<a>[^"\\]*)\\" | "(?P<b>(?:[^"\\]|\\.)*+)" | '(?P<c>[^']*)'
+          | (?=(?P<d>\{\{[^{}]*\}\}|\$\{[^{}]*\}|[^\s,;&{}\[\]"'\\]{1,999}))  )
+      | (?<![\w-])--(?P<flag>[\w-]++)\ +(?P<e>[^\s"'-]\S*)
+      | <(?P<tag>\w+)>(?P<f>[^<>]+)</
+      | (?P<close>[}\]])""",
+    re.VERBOSE,
+)
+_PROSE = re.compile(r"[A-Za-z][a-z]*:? [a-zA-Z]")
+_MENTION = re.compile(r"pass|pw|secret|token|key|cred|auth|dsn|salt|cookie|licen|psk|pin|data|sig|webhook|connection")
+
+
+def shapes(text: str) -> Iterator[Span]:
+    """What is a credential under any key: a private key, a URL's login, a token with its issuer's prefix."""
+    for match in _ISSUED.finditer(text):
+        if not is_plain(match[match.lastindex or 0]):
+            yield match.span(match.lastindex or 0)
+    if "PRIVATE KEY" in text:
+        for key in _PRIVATE_KEY.finditer(text):
+            lines = _KEY_LINE.finditer(text, *key.span(1))
+            yield from (line.span() for line in lines if key[2] == "-----END" or is_random(line[0]))
+    if "://" in text:
+        yield from _logins(text)
+        yield from (pair.span(2) for pair in _QUERY.finditer(text) if is_credential(pair[2], suspicion(pair[1])))
+
+
+def _logins(text: str) -> Iterator[Span]:
+    for match in _LOGIN.finditer(text):
+        user, password, rest = match.groups()
+        if password and is_credential(password, Suspicion.SURE):
+            yield match.span(2)
+        # Azure DevOps has the organisation there, and again in the path.
+        is_account = text.endswith("ssh", 0, match.start()) or f"/{user}/" in rest or is_plain(user)
+        if is_token(user) or (not is_account and (is_random(user) or password in (None, "", "x-oauth-basic"))):
+            yield match.span(1)
+
+
+def tokens(text: str) -> Iterator[Span]:
+    return (match.span() for match in _TOKEN.finditer(text) if is_token(match[0]))
+
+
+def quotations(message: str) -> Iterator[Span]:
+    """What a tool's complaint repeats of its input."""
+    yield from (match.span(match.lastindex or 0) for match in _QUOTED.finditer(message))
+    yield from (match.span(2) for match in _SCHEMA_FAULT.finditer(message) if suspicion(match[1]))
+
+
+class Entry(NamedTuple):
+    """A value in a file of settings."""
+
+    start: int
+    end: int
+    key: str
+    level: Suspicion
+
+
+class _Above(NamedTuple):
+    """A key that encloses a line."""
+
+    depth: int
+    own: Suspicion  # Of a value that goes on below it.
+    held: Suspicion
+    is_text: bool
+
+
+def split_line(line: str) -> tuple[str, str, str]:
+    """The indentation, key and value of a line of YAML or of a properties file."""
+    match = _LINE.fullmatch(line)
+    assert match  # Every part is optional.
+    return match[1], match[3] or "", match[4]
+
+
+def may_assign(text: str) -> bool:
+    """A quick test: if false, no entry of the text is under suspicion."""
+    return bool(_MENTION.search(text.lower()))
+
+
+def entries(text: str) -> Iterator[Entry]:
+    """The values in YAML, JSON, INI, an env file or a command line. It parses nothing, so a slip hides none."""
+    above = [_Above(-1, Suspicion.NONE, Suspicion.NONE, False)]
+    lines, end, named, kind = text.split("\n"), -1, "", ""
+    for number, line in enumerate(lines):
+        start, end = end + 1, end + 1 + len(line)
+        if not line.strip():
+            continue
+        lead, key, value = split_line(line)
+        depth = len(lead) if key or "-" not in lead else len(lead) - 1  # A list may stand at its key's own depth.
+        while above[-1].depth >= depth:
+            above.pop()
+        outer = above[-1]
+        if outer.is_text and outer.own > Suspicion.WEAK:
+            yield Entry(start + len(lead), start + len(line.rstrip()), "", outer.own)
+        scalar = _SCALAR.match(value)
+        span = scalar.span(scalar.lastindex or 0) if scalar and value[0] != "#" else (0, 0)
+        bare, at = value[span[0] : span[1]], end - len(value)
+        named = bare if key in ("name", "path") else "" if key and "-" in lead else named
+        kind = bare if key == "kind" else kind
+        meaning = (named or _name_in(lines[number + 1 : number + 2]) or key) if key == "value" else key
+        level = suspicion(meaning, outer.held) if key else max(outer.own, outer.held) * (value[:1] != "#")
+        held = _held_in_data(kind) if key == "data" and not outer.held else held_by(meaning, outer.held)
+        if key:
+            above.append(_Above(depth, Suspicion(level), held, value[:1] in ("|", ">")))
+        is_flow = value[:1] in ("{", "[") and not value.startswith("{{")
+        if bare and not (is_flow and ":" in value):
+            yield Entry(at + span[0], at + span[1], meaning, Suspicion(level))
+        yield from _inline(text, start, end, held if is_flow else Suspicion.NONE)
+
+
+def _held_in_data(kind: str) -> Suspicion:
+    return Suspicion.SURE if kind == "Secret" else Suspicion.NONE if kind else Suspicion.LIKELY
+
+
+def _name_in(lines: list[str]) -> str:
+    names = (value for lead, key, value in map(split_line, lines) if key == "name" and "-" not in lead)
+    return next(names, "").strip("\"', \r")
+
+
+def _inline(text: str, start: int, end: int, outer: Suspicion) -> Iterator[Entry]:
+    """The pairs within one line."""
+    held, named = [outer], ""
+    for match in _INLINE.finditer(text, start, end):
+        key, group = match["key"] or match["flag"] or match["tag"], match.lastgroup or ""
+        if group == "close":
+            held, named = held[:-1] or [Suspicion.NONE], ""
+        elif group == "open":
+            held.append(held_by(key, held[-1]))
+        else:
+            named = match[group] if key in ("name", "path") else named
+            meaning = named or key if key == "value" else key
+            level = suspicion(meaning, held[-1])
+            if group == "d" and match["sign"] == ": " and _PROSE.match(text, match.start(group), end):
+                level = min(level, Suspicion.WEAK)  # As in "cannot get a token: connection refused".
+            yield Entry(*match.span(group), meaning, level)
+            if group in ("b", "c") and match.end(group) - match.start(group) > 4 and not level:
+                yield from _inline(text, *match.span(group), Suspicion.NONE)
