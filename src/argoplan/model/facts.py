@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from argoplan.argocd.apps import ArgoObject
 from argoplan.argocd.settings import Cluster
+from argoplan.model.chart_values import ValuesAnswer, ValuesQuestion
 from argoplan.model.tree import AppNode, Change, Node, Place
 
 
@@ -39,6 +40,7 @@ class Facts(Struct, frozen=True):
     change: Change
     variants: Mapping[Hashable, Node] = {}  # By `Variant.key`.
     summaries: Mapping[str, Summary] = {}  # By fingerprint.
+    values: Mapping[ValuesQuestion, ValuesAnswer] = {}
 
 
 class Need(Struct, frozen=True):
@@ -49,6 +51,7 @@ class Need(Struct, frozen=True):
     summaries: tuple[AppNode, ...] = ()
     variants: tuple[Variant, ...] = ()
     repeats: tuple[str, ...] = ()  # Fingerprints to render a second time.
+    values: tuple[ValuesQuestion, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.renders or self.summaries or self.variants or self.repeats)
+        return bool(self.renders or self.summaries or self.variants or self.repeats or self.values)

@@ -154,6 +154,14 @@ class Code(StrEnum):
     PLACEHOLDER_NAME = auto()
     OLD_COPY = auto()
     VERSION_REMOVED = auto()
+    REFERENCE_REMOVED = auto()
+    ENTRY_REMOVED = auto()
+    SELECTS_NOTHING = auto()
+    ROTATES = auto()
+    NOW_RANDOM = auto()
+    VALUE_NOT_READ = auto()
+    VALUE_NO_LONGER_READ = auto()
+    NEAREST_VALUE = auto()
 
     # Assumptions.
     ASSUME_NO_POLICY = auto()

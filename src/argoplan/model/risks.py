@@ -21,6 +21,10 @@ class Rule(StrEnum):
     SYNC_FAILS = "sync-fails"
     LATER_SYNC_FAILS = "later-sync-fails"  # The merge starts no such sync: it waits for someone.
     RECREATED = "recreated"
+    BROKEN_REFERENCE = "broken-reference"
+    SECRET_ROTATES = "secret-rotates"
+    RANDOM_VALUE = "random-value"
+    UNUSED_VALUE = "unused-value"
     SET_EMPTIED = "set-emptied"
     SHARED_RESOURCE = "shared-resource"
     DUPLICATE_APP = "duplicate-app"

@@ -3,19 +3,22 @@
 from argoplan.config.options import Config
 from argoplan.model.facts import Facts, Need
 from argoplan.model.risks import Risks
-from argoplan.plan.findings import find
+from argoplan.plan.findings import find, unused_values
 from argoplan.plan.index import PlanIndex
 from argoplan.plan.sync.disposition import list_deletions
 from argoplan.plan.sync.merged import Merge
 
 
 def assess(facts: Facts, config: Config) -> Risks | Need:
+    unused = unused_values.find(facts)  # First, since its needs would each have the merge worked out once more.
+    if isinstance(unused, Need):
+        return unused
     index = PlanIndex(facts, config)
     merge = Merge(index)
     merge.run()
     if need := index.need():
         return need
-    findings = find(merge, index)
+    findings = find(merge, index, unused)
     return index.need() or Risks(
         deletions=list_deletions(merge.removals.departures.values(), index),
         gaps=tuple(merge.removals.unknown.values()),

@@ -146,6 +146,14 @@ _WORDS = _LEADS | {
     Code.PLACEHOLDER_NAME: "ApplicationSet {0} generates the name {1}",
     Code.OLD_COPY: "the destination moves from {0} to {1}, and the old copy keeps running",
     Code.VERSION_REMOVED: "{0} no longer serves {1}",
+    Code.REFERENCE_REMOVED: "{0} needs {1}, which the change removes",
+    Code.ENTRY_REMOVED: "{0} needs the key {2} of {1}, which the change removes",
+    Code.SELECTS_NOTHING: "{0} no longer selects any pod: none has {1}",
+    Code.ROTATES: "this merge's sync rotates {all}, which the chart draws anew on every render",
+    Code.NOW_RANDOM: "every render now gives another {all}, so each sync replaces what was fixed",
+    Code.VALUE_NOT_READ: "the chart does not read {all}",
+    Code.VALUE_NO_LONGER_READ: "the chart no longer reads {all}",
+    Code.NEAREST_VALUE: "the nearest key that it reads is {0}",
     # Assumptions.
     Code.ASSUME_NO_POLICY: "The ApplicationSet controller runs with no --policy, "
     "so each set's applicationsSync decides.",

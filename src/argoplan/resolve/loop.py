@@ -11,6 +11,7 @@ from argoplan.errors import RunError
 from argoplan.git.side import Side
 from argoplan.model.facts import Facts, Need, Variant
 from argoplan.model.tree import Change, Node
+from argoplan.resolve.chart_values import ChartValues
 from argoplan.resolve.store import Store
 
 Answer = TypeVar("Answer")
@@ -25,22 +26,24 @@ class Provider(Protocol):
 
 def resolve(provider: Provider, store: Store, head: Side, rule: Callable[[Facts], Answer | Need]) -> Answer:
     variants: dict[Hashable, Variant] = {}
+    values = ChartValues(store, head)
     while True:
         change = provider.change()
         if isinstance(change, Need):
             need = change
         else:
             nodes = _evaluated(variants, change, store, head)
-            answer = rule(Facts(change, nodes, store.summaries))
+            answer = rule(Facts(change, nodes, store.summaries, values=values.answers))
             if not isinstance(answer, Need):
                 return answer
             need = answer
-        known = store.size + len(variants)
+        known = store.size + len(variants) + len(values.answers)
         store.render(need.renders)
         store.repeat(need.repeats)
+        values.ask(need.values)
         store.summarise(need.summaries)
         variants |= {variant.key: variant for variant in need.variants}
-        if store.size + len(variants) == known:
+        if store.size + len(variants) + len(values.answers) == known:
             raise RunError(f"argoplan cannot settle {need.why}. This is a bug: please report it.")
 
 

@@ -22,6 +22,8 @@ from argoplan.model.paths import with_folders
 from argoplan.model.tree import AppNode, AppTree, Place, SetNode
 from argoplan.resolve.workers import Workers
 from argoplan.sources.renderer import Renderer
+from argoplan.sources.runner import ToolRunner
+from argoplan.sources.scope import Source
 from argoplan.tree.controller import Controller, filter_settings
 from argoplan.tree.parents import summary_of
 
@@ -123,6 +125,11 @@ class Store:
             lambda key: summary_of(*self._jobs[key], self.inputs, self._renderer.files_of), missing
         )
         self.summaries.update(zip(missing, summaries, strict=True))
+
+    def helm_sources(self, fingerprint: str) -> tuple[list[Source], ToolRunner]:
+        if fingerprint not in self._jobs:
+            raise NotEvaluated("the app has no sources to read")
+        return self._renderer.helm_sources(*self._jobs[fingerprint])
 
     def refreshed(self, node: AppNode) -> AppNode:
         """With its resources, if they have been rendered since it was made."""

@@ -95,6 +95,12 @@ class Renderer:
         assert reader
         return reader.snapshot
 
+    def helm_sources(self, app: Application, side: Side, settings: ArgoSettings) -> tuple[list[Source], ToolRunner]:
+        """Fetched, and with what runs helm on them. Raises Broken or NotEvaluated."""
+        scope = Scope(app, side, settings, self._memo, self._remotes)
+        sources = map(scope.source, scope.specs())
+        return [source for source in sources if self._tool(source) == "helm"], self._runner
+
     def commands(self, app: Application, side: Side, settings: ArgoSettings) -> list[str]:
         """Shell lines, for the repository's root. What cannot be said as a command is said in a comment."""
         from argoplan.sources.commands import commands_of

@@ -1,0 +1,229 @@
+"""`broken-reference`: the change takes away what a workload needs, or the last pod that a Service selects.
+
+What git never had is presumed to exist, so the search starts from what the change removes.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from argoplan.argocd.sync_options import is_applied
+from argoplan.manifests import kinds
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import Manifest, canonical, dig_map
+from argoplan.model.notes import Code, note
+from argoplan.model.risks import Finding, Rule
+from argoplan.model.tree import AppNode
+from argoplan.plan.findings.apps import finding
+from argoplan.plan.findings.pods import Provision, Reference, pod_template, provisions, references
+from argoplan.plan.index import ClusterId, Held, PlanIndex, grouped, known
+from argoplan.plan.sync.merged import Merge
+
+# Every release changes these, so no other app can select by them.
+_RELEASE_LABELS = frozenset(("helm.sh/chart", "chart", "app.kubernetes.io/version"))
+# Controllers put these on pods, so no template has them.
+_ADDED_LABELS = frozenset(
+    (
+        *("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "controller-revision-hash"),
+        *("pod-template-hash", "rollouts-pod-template-hash", "job-name", "batch.kubernetes.io/job-name"),
+    )
+)
+_WORD = re.compile(rb"[a-z0-9][-a-z0-9]*")
+
+_Namespace = tuple[ClusterId, str]
+
+
+def find(merge: Merge, index: PlanIndex) -> Iterator[Finding]:
+    search = _Search(merge, index)
+    yield from search.missing_objects()
+    yield from search.empty_services()
+
+
+class _Search:
+    def __init__(self, merge: Merge, index: PlanIndex) -> None:
+        self._index = index
+        self._syncs = [sync for sync in merge.syncs if sync.node is index.head.apps.get(sync.node.id)]
+        self._departures = {
+            (item.cluster, item.key): item for item in merge.removals.departures.values() if item.app and not item.node
+        }
+        self._words: dict[str, frozenset[bytes]] = {}
+        self._contents: dict[tuple[_Namespace, bool, bool], list[Held]] = {}
+
+    def missing_objects(self) -> Iterator[Finding]:
+        lost = grouped(((cluster, item.target.namespace), (item, far)) for cluster, item, far in self._lost())
+        for where, items in lost.items():
+            had = grouped((item.target, item) for item, _ in items)
+            contents = self._in(where, at_head=True, neighbours=any(far for _, far in items))
+            for app, workload in contents:
+                for reference in () if self._goes(where[0], workload.key) else dict.fromkeys(references(workload)):
+                    if any(item.meets(reference) for item in had.get(reference.target, ())):
+                        yield from self._unmet(where, app, workload, reference)
+
+    def empty_services(self) -> Iterator[Finding]:
+        for where, neighbours in self._reselected().items():
+            for app, service in self._in(where, at_head=True, neighbours=neighbours):
+                if _selector(service) and not self._goes(where[0], service.key) and self._emptied(where, service):
+                    labels = ",".join(f"{name}={value}" for name, value in _selector(service).items())
+                    what = note(Code.SELECTS_NOTHING, service.key.title, labels)
+                    yield finding(Rule.BROKEN_REFERENCE, app, what, at=service)
+
+    def _lost(self) -> Iterator[tuple[ClusterId, Provision, bool]]:
+        """What the base provides and the head may not, and whether an app that the change leaves alone may need it."""
+        for cluster, old, new, superseded in self._replaced:
+            kept = list(provisions(new)) if new else []
+            for item in provisions(old):
+                wanted = [Reference(item.target, entry) for entry in ("", *(item.entries or ()))]
+                is_kept = all(any(each.meets(reference) for each in kept) for reference in wanted)
+                narrowed = item.entries is None and any(each.entries is not None for each in kept)
+                stays = any(each.target == item.target for each in kept)
+                if (narrowed or not is_kept) and (item.owned or stays) and item.target.namespace:
+                    yield cluster, item, not superseded
+
+    def _unmet(self, where: _Namespace, app: AppNode, workload: Resource, reference: Reference) -> Iterator[Finding]:
+        index, target = self._index, reference.target
+        makers = [item for _, item in self._in(where, at_head=True, neighbours=True)]
+        makers += [item for _, item in index.root_objects(where[0], at_head=True)]
+        # What is copied from another namespace, or made by a resource that has none.
+        for other in self._near(where[0], target.name):
+            makers += (index.resources(other) or {}).values()
+        offered = [each for item in makers if not self._goes(where[0], item.key) for each in provisions(item)]
+        if not any(each.meets(reference) for each in offered):
+            stays = any(each.meets(Reference(target)) for each in offered)
+            code, more = (Code.ENTRY_REMOVED, [reference.entry]) if stays else (Code.REFERENCE_REMOVED, [])
+            what = note(code, workload.key.title, f"{target.kind} {target.name}", *more)
+            yield finding(Rule.BROKEN_REFERENCE, app, what, at=workload)
+
+    def _reselected(self) -> dict[_Namespace, bool]:
+        """Where a selector changes or a pod loses a label, and whether another app's Service may depend on that."""
+        found: dict[_Namespace, bool] = {}
+        for cluster, old, new, _ in self._replaced:
+            where, before, after = (cluster, old.key.namespace), _labels(old), _labels(new) if new else {}
+            if dropped := {name for name, value in before.items() if after.get(name) != value}:
+                found[where] = found.get(where, False) or not dropped <= _RELEASE_LABELS
+            elif new and _selector(old) != _selector(new):
+                found.setdefault(where, False)
+        return found
+
+    def _emptied(self, where: _Namespace, service: Resource) -> bool:
+        cluster, selector = where[0], _selector(service)
+        if _selects(selector, (item for _, item in self._in(where, at_head=True, neighbours=False))):
+            return False
+        before = [item for _, item in self._in(where, at_head=False, neighbours=True)]
+        old = next((_selector(item) for item in before if item.key == service.key), None)
+        selected = [item for item in before if old and _selects(old, [item])]
+        after = [item for _, item in self._in(where, at_head=True, neighbours=True)]
+        if not selected or _selects(selector, (item for item in after if not self._goes(cluster, item.key))):
+            return False
+        if _selects(selector, (item for item in before if self._stays_as_it_is(cluster, item.key))):
+            return False
+        # An operator's pods may take over from a workload that goes, and git does not show their labels.
+        old_keys = {item.key for item in before}
+        is_replaced = all(self._goes(cluster, item.key) for item in selected)
+        return not (is_replaced and any(item.key not in old_keys and _may_make_pods(item) for item in after))
+
+    def _goes(self, cluster: ClusterId, key: ResourceKey) -> bool:
+        """With its Namespace, if the head still has it."""
+        departure = self._departures.get((cluster, key))
+        namespace = self._departures.get((cluster, ResourceKey("", "Namespace", "", key.namespace)))
+        if departure is None or not departure.disposition.due:
+            return False
+        return (cluster, key) not in self._wanted or bool(namespace and namespace.disposition.due)
+
+    def _stays_as_it_is(self, cluster: ClusterId, key: ResourceKey) -> bool:
+        departure = self._departures.get((cluster, key))
+        return (cluster, key) in self._refused or bool(departure and not departure.disposition.due)
+
+    @cached_property
+    def _replaced(self) -> list[tuple[ClusterId, Resource, Resource | None, bool]]:
+        """Each live object that is deleted or edited, what takes its place, and whether it is superseded."""
+        found: list[tuple[ClusterId, Resource, Resource | None, bool]] = []
+        for (cluster, key), item in self._departures.items():
+            if item.app and item.disposition.due and (old := known(item.app).get(key)):
+                found.append((cluster, old, None, item.superseded))
+        for sync in self._syncs:
+            cluster = self._index.cluster(sync.node)
+            edits = ((sync.state.live(new.key), new) for new in sync.state.edited if new.key not in sync.failing)
+            found += [(cluster, old, new, False) for old, new in edits if old]
+        return found
+
+    @cached_property
+    def _refused(self) -> set[tuple[ClusterId, ResourceKey]]:
+        return {(self._index.cluster(sync.node), key) for sync in self._syncs for key in sync.failing}
+
+    @cached_property
+    def _wanted(self) -> set[tuple[ClusterId, ResourceKey]]:
+        """Such as what moves to another app, or is created anew."""
+        return {(self._index.cluster(sync.node), key) for sync in self._syncs for key in sync.state.target}
+
+    # Which apps to look in. That never depends on which of them happen to be rendered.
+
+    def _in(self, where: _Namespace, *, at_head: bool, neighbours: bool) -> list[Held]:
+        """What the apps that the change touches hold in a namespace, and with `neighbours` what the others do."""
+        if (where, at_head, neighbours) not in self._contents:
+            found = list(self._touched[at_head].get(where, ()))
+            for app in self._untouched_near(*where) if neighbours else ():
+                found += [it for it in _applied(app, self._index) if it.resource.key.namespace == where[1]]
+            self._contents[where, at_head, neighbours] = found
+        return self._contents[where, at_head, neighbours]
+
+    def _near(self, cluster: ClusterId, word: str) -> list[AppNode]:
+        index = self._index
+        touched = [app for app in index.apps_on(cluster, at_head=True) if not index.is_untouched(app.id)]
+        return [*touched, *self._untouched_near(cluster, word)]
+
+    def _untouched_near(self, cluster: ClusterId, word: str) -> Iterator[AppNode]:
+        """Those that deploy to a namespace of this name, or spell it out in their spec or their files."""
+        needle = word.partition(".")[0].encode(errors="replace")
+        for app in self._untouched.get(cluster, ()):
+            if app.app.destination.namespace == word or needle in self._words_of(app):
+                yield app
+
+    def _words_of(self, app: AppNode) -> frozenset[bytes]:
+        fingerprint = app.inputs.fingerprint
+        if fingerprint not in self._words:
+            texts = (canonical(app.app.sources).encode(errors="replace"), *self._index.summary(app).texts)
+            self._words[fingerprint] = frozenset(word for text in texts for word in _WORD.findall(text))
+        return self._words[fingerprint]
+
+    @cached_property
+    def _untouched(self) -> Mapping[ClusterId, list[AppNode]]:
+        index = self._index
+        return grouped((index.cluster(app), app) for app in index.head.apps.values() if index.is_untouched(app.id))
+
+    @cached_property
+    def _touched(self) -> dict[bool, Mapping[_Namespace, list[Held]]]:
+        index = self._index
+
+        def by_namespace(apps: Iterable[AppNode]) -> Mapping[_Namespace, list[Held]]:
+            placed = ((app, index.cluster(app)) for app in apps if not index.is_untouched(app.id))
+            return grouped(((on, it.resource.key.namespace), it) for app, on in placed for it in _applied(app, index))
+
+        return {False: by_namespace(index.base.apps.values()), True: by_namespace(index.head.apps.values())}
+
+
+def _applied(app: AppNode, index: PlanIndex) -> Iterator[Held]:
+    """An app that the change breaks goes on running what it has."""
+    resources = index.resources(app)
+    if resources is None:
+        resources = known(index.base.apps.get(app.id, app))
+    return (Held(app, item) for item in resources.values() if is_applied(item))
+
+
+def _labels(resource: Resource) -> Manifest:
+    return dig_map(pod_template(resource), "metadata", "labels")
+
+
+def _selector(resource: Resource) -> Manifest:
+    if resource.key[:2] != ("", "Service") or dig_map(resource.manifest, "spec").get("type") == "ExternalName":
+        return {}
+    selector = dig_map(resource.manifest, "spec", "selector")
+    return {name: value for name, value in selector.items() if name not in _ADDED_LABELS}
+
+
+def _selects(selector: Manifest, resources: Iterable[Resource]) -> bool:
+    return any(selector.items() <= _labels(item).items() for item in resources)
+
+
+def _may_make_pods(resource: Resource) -> bool:
+    is_custom = not kinds.is_builtin(resource.key.group, resource.key.kind)
+    return is_custom and not pod_template(resource) and not any(provisions(resource))
