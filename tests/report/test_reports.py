@@ -107,8 +107,11 @@ def test_a_shared_change_is_shown_once_after_the_odd_one():
         for zone in ("old", "new")
     )
     comment = render_markdown(plan_of(base, head))
-    assert comment.count("host: {app}.new") == 1
-    assert comment.index("odd: new") < comment.index("host: {app}.new")
+    assert re.findall(r"host: \S+new", comment) == ["host: app0.new"]
+    assert (
+        comment.index("odd: new") < comment.index("as in `app0`, each with its own names") < comment.index("app0.new")
+    )
+    assert "{" not in comment
 
 
 @pytest.mark.parametrize(

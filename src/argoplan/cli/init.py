@@ -10,7 +10,7 @@ from argoplan.cli.listing import complain_of
 from argoplan.commands.init import Adoption, study
 from argoplan.commands.request import Request
 from argoplan.config.file import FILE_NAMES
-from argoplan.errors import ConfigError
+from argoplan.errors import ConfigError, RunError
 from argoplan.manifests.dump import dump_yaml
 from argoplan.report.text import count, printable
 
@@ -30,6 +30,10 @@ def run_init(arguments: Namespace) -> int:
             _write(adoption.top, name, text)
             print(inert(f"Wrote {name}."))
     complain_of(adoption.revision)
+    if not apps:
+        raise RunError(
+            f"No Application was found, so a plan would check nothing. Add what the sets lack to {settings}."
+        )
     print("Commit them, and make the job `argoplan` a required check.")
     return 0
 

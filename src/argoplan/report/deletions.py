@@ -39,7 +39,7 @@ def deletion_parts(plan: Plan) -> list[Part]:
             items.sort(key=lambda item: (not item.stateful, not item.is_app, item.application, item.kind, item.name))
             heading = Line([f"{title}: {apps_and_resources(items)}"], "heading")
             cause = [] if parts else [_emptied_line(item) for item in emptied_sets(plan)]
-            parts.append(Section([heading, *cause, *_deletions(items)], name=title))
+            parts.append(Section([heading, *cause, *_deletions(items, plan)], name=title))
     parts += unknown_deletion_parts(plan)
     parts += _blocks(plan)
     if plan.assumptions:
@@ -59,26 +59,26 @@ def _emptied_line(item: Finding) -> Line:
     return Line([strong("Finding:"), " ", prose(wording.words(item.what)), *where, "."])
 
 
-def _deletions(items: list[Deletion]) -> Iterator[Part]:
+def _deletions(items: list[Deletion], plan: Plan) -> Iterator[Part]:
     if len(items) <= OPEN_ROWS:
-        yield _each(items)
+        yield _each(items, plan)
     else:
         yield _by_cluster(items)
         yield from _reasons(items)
     dearest = [item for item in items if item.stateful] or [item for item in items if not item.is_app] or items
-    remedies = Counter(wording.phrase(item.keep_by) for item in dearest if item.keep_by)
+    remedies = Counter(wording.phrase(item.keep_by, many=len(dearest) > 1) for item in dearest if item.keep_by)
     if remedies:
         kept = "the data" if items[0].stateful else agree(len(items), "it", "them")
         yield Line([f"To keep {kept}: ", *joined(([prose(text)] for text, _ in remedies.most_common(2)), "; "), "."])
     if len(items) > OPEN_ROWS:
-        yield Section(_by_app(items), [f"All {apps_and_resources(items)}"], name="the list of them", rank=1)
+        yield Section(_by_app(items, plan), [f"All {apps_and_resources(items)}"], name="the list of them", rank=1)
 
 
-def _each(items: list[Deletion]) -> Table:
+def _each(items: list[Deletion], plan: Plan) -> Table:
     rows: list[list[Words]] = [
         [
             joined([[prose(item.kind)], [code(_name(item))], [strong("holds data")] if item.stateful else []], " "),
-            [code(item.application)] if item.application else [],
+            [code(plan.title_of(item.id, item.application))] if item.application else [],
             [code(item.cluster)] if item.cluster else [],
             _reason(item),
         ]
@@ -131,24 +131,29 @@ def _reasons(items: list[Deletion]) -> Iterator[Line]:
 
 def _of_any_app(item: Deletion) -> Deletion:
     def general(each: Note) -> Note:
-        return Note(each.code, tuple("{app}" if arg == item.application else arg for arg in each.args))
+        return Note(each.code, tuple("each app" if arg == item.application else arg for arg in each.args))
 
     return replace(item, why=tuple(map(general, item.why)), waits_for=item.waits_for and general(item.waits_for))
 
 
-def _by_app(items: list[Deletion]) -> list[Part]:
+def _by_app(items: list[Deletion], plan: Plan) -> list[Part]:
     """A line for each app, that names what holds data."""
     apps: dict[tuple[str, str, str], list[Deletion]] = {}
     for item in items:
         apps.setdefault((item.application, item.cluster, item.id), []).append(item)
     lines: list[Part] = []
-    for (app, _, _), these in apps.items():
+    for (app, _, app_id), these in apps.items():
         resources = [item for item in these if not (item.is_app and item.name == app)]
         named = [item for item in resources if item.stateful or len(apps) <= OPEN_ROWS][:100]
         words: list[Words] = [[prose(item.kind), " ", code(_name(item))] for item in named]
         if rest := len(resources) - len(named):
             words.append([f"{rest:,} more" if named else count(rest, "resource")])
-        lines.append(Line(joined([[code(app)] if app else ["Root objects"], joined(words, ", ")], ": "), "bullet"))
+        lines.append(
+            Line(
+                joined([[code(plan.title_of(app_id, app))] if app else ["Root objects"], joined(words, ", ")], ": "),
+                "bullet",
+            )
+        )
     return lines
 
 

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from argoplan.manifests.identity import ARGO_GROUP
-from argoplan.model.changes import Action, AppChange, Counterpart, Noise, ResourceChange
+from argoplan.model.changes import Action, AppChange, AppKey, Counterpart, Noise, ResourceChange, app_keys, is_among
 from argoplan.model.plan import Plan
-from argoplan.report.hunks import hunks_of, tally
+from argoplan.report.hunks import Hunk, hunks_of, tally
 from argoplan.report.text import qualified
-
-AppKey = tuple[str, str, Action, str]
+from argoplan.report.topics import Topic, topic_of
 
 _LONE_NOISE = 2  # Up to this many folded hunks are shown after all, when the app has nothing else to show.
 
@@ -25,6 +23,7 @@ class Entry(NamedTuple):
     noise: Noise | None = None
     is_image: bool = False  # The table of versions says all that its hunk does.
     is_compatible_crd: bool = False  # A large CRD that serves every version that it did.
+    topic: Topic = Topic.APPLICATION
 
 
 def app_entries(app: AppChange, listed: set[AppKey]) -> list[Entry]:
@@ -41,7 +40,9 @@ def app_entries(app: AppChange, listed: set[AppKey]) -> list[Entry]:
 
 
 def resource_entries(resource: ResourceChange, app: AppChange | None) -> list[Entry]:
-    entry = Entry(resource.kind, resource.namespace, resource.name, resource_note(resource, app), "")
+    entry = Entry(
+        resource.kind, resource.namespace, resource.name, resource_note(resource, app), "", topic=topic_of(resource)
+    )
     if resource.action is Action.REMOVED:
         return [entry]
     if any(fold.reason is Noise.LARGE_CRD for fold in resource.folds):
@@ -72,17 +73,11 @@ def resource_note(resource: ResourceChange, app: AppChange | None) -> str:
 
 
 def listed_apps(plan: Plan) -> set[AppKey]:
-    return set(map(_app_key, plan.applications))
+    return app_keys(plan.applications)
 
 
 def is_listed_app(resource: ResourceChange, listed: set[AppKey]) -> bool:
-    """A child app is both an app and a resource of its parent, and is shown as the app."""
-    return (resource.group, resource.kind) == (ARGO_GROUP, "Application") and _app_key(resource) in listed
-
-
-def _app_key(change: AppChange | ResourceChange) -> AppKey:
-    """With the edit, since two parents may each edit an Application of one name."""
-    return change.namespace, change.name, change.action, change.diff if change.action is Action.CHANGED else ""
+    return is_among(resource, listed)
 
 
 def _rename(previous: Counterpart | None, namespace: str, name: str) -> str:
@@ -92,7 +87,17 @@ def _rename(previous: Counterpart | None, namespace: str, name: str) -> str:
 
 
 def _entries(entry: Entry, change: AppChange | ResourceChange) -> list[Entry]:
-    return [Entry(*entry[:4], *hunk) for hunk in hunks_of(change)] or [entry]
+    entries = []
+    large: dict[str, list[Hunk]] = {}  # By field.
+    for hunk in hunks_of(change):
+        if hunk.noise is Noise.LARGE_DATA:
+            large.setdefault(hunk.text.partition("\n")[0], []).append(hunk)
+        else:
+            entries.append(entry._replace(hunk=hunk.text, noise=hunk.noise, is_image=hunk.is_image))
+    for path, hunks in large.items():
+        note = ", ".join(filter(None, [entry.note, f"{path} has {tally(hunks)}" if path else tally(hunks)]))
+        entries.append(entry._replace(note=note, topic=Topic.DATA))
+    return entries or [entry]
 
 
 class Spot(NamedTuple):
@@ -111,6 +116,8 @@ class Block:
     note: str
     spots: tuple[Spot, ...]
     is_compatible_crd: bool
+    topic: Topic
+    varies: bool = False  # The text is the first app's; the others have their own names in it.
     only_images: bool = True
     hunks: list[str] = field(default_factory=list)
 
@@ -129,18 +136,23 @@ def group(apps: Sequence[AppChange], entries: Sequence[Sequence[Entry]]) -> list
     shared = Counter(key for own in options for key in {key for keys in own for key in keys})
     spots: dict[str, list[Spot]] = {}
     first: dict[str, tuple[str, Entry]] = {}  # With its literal spelling.
+    varying: set[str] = set()
     for index, own in enumerate(options):
         for entry, keys in zip(entries[index], own, strict=True):
             key = max(keys, key=shared.__getitem__)
             spots.setdefault(key, []).append(Spot(index, entry.namespace, entry.name))
-            first.setdefault(key, (keys[0], entry))
+            if first.setdefault(key, (keys[0], entry))[0] != keys[0] and (
+                entry.hunk or entry.note != first[key][1].note
+            ):
+                varying.add(key)
     groups: dict[tuple[int, ...], dict[tuple[str, str, tuple[Spot, ...]], Block]] = {}
     for key, found in spots.items():
         members = tuple(dict.fromkeys(spot.app for spot in found))
         literal, entry = first[key]
-        kind, note, _, hunk = (key if len(members) > 1 else literal).split("\0")
+        kind, note, _, hunk = literal.split("\0")
         where = (kind, note, tuple(dict.fromkeys(found)))
-        block = groups.setdefault(members, {}).setdefault(where, Block(*where, entry.is_compatible_crd))
+        block = groups.setdefault(members, {}).setdefault(where, Block(*where, entry.is_compatible_crd, entry.topic))
+        block.varies |= key in varying
         block.only_images &= entry.is_image and not note
         block.hunks += [hunk] if hunk else []
     for index, own in enumerate(options):
@@ -149,7 +161,7 @@ def group(apps: Sequence[AppChange], entries: Sequence[Sequence[Entry]]) -> list
     return [Group(members, list(groups[members].values())) for members in sorted(groups, key=lambda m: (len(m), m))]
 
 
-def generalised(text: str, app: AppChange) -> str:
+def _generalised(text: str, app: AppChange) -> str:
     """With placeholders for what is the app's own."""
     own = {app.cluster: "{cluster}", app.destination_namespace: "{namespace}", app.name: "{app}"}
     marks = {name: chr(0xF0000 + index) for index, name in enumerate(own) if name and name in text}
@@ -161,9 +173,9 @@ def generalised(text: str, app: AppChange) -> str:
 
 
 def _spellings(entry: Entry, app: AppChange) -> list[str]:
-    """The literal one first. Placeholders count only where they make more apps agree, so they never mangle a diff."""
+    """The literal one first. The others have placeholders, by which more apps may agree, and are never shown."""
     fields = (entry.note, "" if entry.hunk else entry.name, entry.hunk)
     text = "\0".join(part.replace("\0", "\\x00") for part in fields)
     kind = entry.kind.replace("\0", "\\x00") + "\0"
     by_name = text.replace(app.name, "{app}") if app.name else text
-    return [kind + spelling for spelling in (text, by_name, generalised(text, app)) if spelling.count("\0") == 2]
+    return [kind + spelling for spelling in (text, by_name, _generalised(text, app)) if spelling.count("\0") == 2]

@@ -8,7 +8,7 @@ from itertools import groupby
 from argoplan.model.plan import Plan
 from argoplan.report.changes import ChangeWriter
 from argoplan.report.coverage import coverage, reproduction
-from argoplan.report.document import Line, Listing, Part, Span, Table, Words, codes, prose
+from argoplan.report.document import Line, Listing, Part, Section, Span, Table, Words, codes, prose
 from argoplan.report.fitting import Box, Rows, Stack, Whole, size_of
 from argoplan.report.problems import warning_parts
 from argoplan.report.risks import risk_parts
@@ -33,8 +33,9 @@ def render_markdown(
     footer = [_inline(coverage(plan)) + link, _inline(reproduction(plan))]
     head = f"### {title} · {verdict(plan)}\n\n"
     frame = [*(f"{note}\n\n" for note in notes), f"<sub>{'<br>'.join(filter(None, footer))}</sub>\n"]
-    risks = boxes.stack(risk_parts(plan))
-    changes = boxes.stack(ChangeWriter(plan).parts(titled=bool(risks.size)))
+    writer, above = ChangeWriter(plan), risk_parts(plan)
+    risks = boxes.stack([*(Section([part], name="versions", rank=1) for part in writer.lead()), *above])
+    changes = boxes.stack(writer.parts(titled=bool(above)))
     warnings = boxes.stack(warning_parts(plan))
 
     room = size_of(head + "".join(frame)) + risks.size + changes.size + warnings.size if limit is None else limit

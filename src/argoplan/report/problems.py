@@ -2,15 +2,15 @@
 
 import re
 import shlex
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from argoplan.model.gaps import Cause, Gap, Unknown
-from argoplan.model.plan import Plan, Problem, Status
+from argoplan.model.plan import Outcome, Plan, Problem, Status
 from argoplan.report.document import Line, Listing, Part, Section, Words, code, codes, few, joined, prose, strong
-from argoplan.report.text import agree, clip, count, location, plural, tallied
+from argoplan.report.text import agree, clip, count, listed, location, plural
 
 _OPEN_PROBLEMS = 3
+_MESSAGES_ALIKE = 20  # That are quoted, of those that differ only by their subjects' names.
 _MESSAGE_LINES = 12
 _MESSAGE_WIDTH = 110
 _HEADINGS = {
@@ -28,7 +28,7 @@ _WARNINGS = {
 
 def as_problem(gap: Gap) -> Problem:
     status = Status.NOT_EVALUATED if gap.cause is Cause.NOT_EVALUATED else Status.FAILED
-    return Problem(gap.kind, gap.name, gap.detail, gap.file, gap.line, status, gap.caused_by)
+    return Problem(gap.kind, gap.name, gap.detail, gap.file, gap.line, status, gap.caused_by, id=gap.id)
 
 
 def failures(plan: Plan) -> list[Problem]:
@@ -47,9 +47,12 @@ def unknown_deletion_parts(plan: Plan) -> list[Part]:
     names: dict[tuple[str, str], list[str]] = {}
     for gap in plan.gaps_of(Unknown.DELETIONS):
         if (gap.id, gap.name) not in failing:
-            names.setdefault((gap.kind, why_unknown(gap)), []).append(gap.name)
+            names.setdefault((gap.kind, why_unknown(gap)), []).append(plan.title_of(gap.id, gap.name))
     lines = [
-        Line([prose(agree(len(own), kind, plural(kind))), " ", *codes(tallied(own), 5), ": ", prose(why)], "bullet")
+        Line(
+            [prose(agree(len(own), kind, plural(kind))), " ", *codes(list(dict.fromkeys(own)), 5), ": ", prose(why)],
+            "bullet",
+        )
         for (kind, why), own in names.items()
     ]
     heading = Line(["Deletions unknown"], "heading")
@@ -62,7 +65,7 @@ def error_parts(plan: Plan) -> list[Part]:
     for cause, heading in _HEADINGS.items():
         problems = [as_problem(gap) for gap in plan.gaps if gap.fails and gap.cause is cause]
         problems += plan.errors if cause is Cause.BROKEN else ()
-        if sections := [_error(alike, plan) for alike in _alike(problems)]:
+        if sections := [section for alike in _alike(problems) for section in _errors(alike, plan)]:
             rest = sections[_OPEN_PROBLEMS:]
             more = [Section(rest, [f"{len(rest):,} more"], rank=1)] if rest[1:] else rest
             body: list[Part] = [*sections[:_OPEN_PROBLEMS], *more, *_way_out(cause, len(problems))]
@@ -79,36 +82,64 @@ def _way_out(cause: Cause, number: int) -> list[Line]:
     return [Line([f"To merge without a plan of {it}, ", *unplanned, "."])] if cause is Cause.NOT_EVALUATED else []
 
 
-def _alike(problems: Sequence[Problem], apart: Callable[[Problem], bool] = lambda _: False) -> list[list[Problem]]:
-    """Those with one message, or one but for their own names."""
-    repeats = Counter(item.message for item in problems)
-    alike: dict[tuple[str, Status, bool, str], list[Problem]] = {}
+def _alike(problems: Sequence[Problem]) -> list[list[list[Problem]]]:
+    """Grouped by message, and those groups by what their messages are but for their subjects' names."""
+    by_message: dict[tuple[str, Status, bool, str], list[Problem]] = {}
     for item in problems:
-        message = item.message.replace(item.name, "") if item.name and repeats[item.message] == 1 else item.message
-        alike.setdefault((item.kind, item.status, apart(item), message), []).append(item)
-    return list(alike.values())
+        by_message.setdefault((item.kind, item.status, _is_touched(item), item.message), []).append(item)
+    by_shape: dict[object, list[list[Problem]]] = {}
+    for key, same in by_message.items():
+        first = same[0]
+        shape = first.message.replace(first.name, "") if first.has_subject else first.message
+        by_shape.setdefault((*key[:-1], shape), []).append(same)
+    return list(by_shape.values())
 
 
-def _subject(alike: list[Problem]) -> Words:
-    first = alike[0]
-    places = list(dict.fromkeys(location(item.file, item.line) for item in alike if item.file))
+def _titles(problems: Sequence[Problem], plan: Plan) -> list[str]:
+    """Each name once, with the places where it has the problem, if it is in several."""
+    places: dict[str, dict[str, None]] = {}
+    for item in problems:
+        places.setdefault(item.name, {})[plan.qualifiers.get(item.id, "")] = None
+    return [f"{name} ({listed(list(own), 4)})" if any(own) else name for name, own in places.items()]
+
+
+def _subject(same: list[Problem], plan: Plan) -> Words:
+    first = same[0]
+    places = list(dict.fromkeys(location(item.file, item.line) for item in same if item.file))
     if not first.has_subject:
         return codes(places, 3)
-    kind = first.kind if len(alike) == 1 else count(len(alike), first.kind)
+    kind = first.kind if len(same) == 1 else count(len(same), first.kind)
     where: Words = [" at ", *codes(places, 2)] if places else []
-    return [prose(kind), " ", *codes(tallied(item.name for item in alike), 5), *where]
+    return [prose(kind), " ", *codes(_titles(same, plan), 5), *where]
 
 
-def _error(alike: list[Problem], plan: Plan) -> Section:
-    first = alike[0]
-    causes = list(dict.fromkeys(file for item in alike for file in item.caused_by))
-    subject = joined([_subject(alike), ["from ", *codes(causes, 3)] if causes else []], " · ")
+def _errors(alike: list[list[Problem]], plan: Plan) -> list[Section]:
+    if len(alike) <= _OPEN_PROBLEMS:
+        return [_error(same, plan) for same in alike]
+    first, rest = _error(alike[0], plan), [item for same in alike[1:] for item in same]
+    summary = [f"{len(rest):,} more fail in the same way: ", *codes(_titles(rest, plan), 5)]
+    return [first._replace(parts=[*first.parts, Section(_messages(alike[1:], plan), summary, rank=1)])]
+
+
+def _messages(alike: list[list[Problem]], plan: Plan) -> list[Part]:
+    """Each under its own subject, so that none is given the message of another."""
+    quoted = alike[:_MESSAGES_ALIKE]
+    parts: list[Part] = [Section([Line(_subject(same, plan)), _listing(same[0].message)]) for same in quoted]
+    if rest := [item for same in alike[_MESSAGES_ALIKE:] for item in same]:
+        parts.append(Line(["Likewise: ", *codes(_titles(rest, plan), 100)]))
+    return parts
+
+
+def _error(same: list[Problem], plan: Plan) -> Section:
+    first = same[0]
+    causes = list(dict.fromkeys(file for item in same for file in item.caused_by))
+    subject = joined([_subject(same, plan), ["from ", *codes(causes, 3)] if causes else []], " · ")
     parts: list[Part] = [*([Line(subject)] if subject else []), _listing(first.message)]
     if first.has_subject:
         again: Words = []
         if first.kind == "Application" and plan.context.command:
             again = [" Reproduce: ", code(shlex.join([*plan.context.command, f"--app={first.name}"]))]
-        whose = agree(len(alike), "Its", "Their")
+        whose = agree(len(same), "Its", "Their")
         parts.append(Line([f"{whose} effect is unknown, and is not counted as a deletion.", *again]))
     return Section(parts, name=first.name)
 
@@ -134,29 +165,48 @@ def _wrapped(line: str) -> list[str]:
 
 
 def warning_parts(plan: Plan) -> list[Part]:
+    """What the change does not touch would repeat on every pull request, so it is one closed line."""
+    # Advice on the roots may be what mends such a failure, and an assumption may be why nothing seems to change.
+    needs_advice = bool(plan.errors) or any(gap.fails and gap.cause is not Cause.BROKEN for gap in plan.gaps)
+    news, standing = (_assumed_apis(plan), []) if plan.outcome is Outcome.UNCHANGED else ([], _assumed_apis(plan))
+    gaps = [gap for gap in plan.gaps_of(Unknown.RESOURCES) if not gap.fails]
+    touched = [as_problem(gap) for gap in gaps if gap.touched]
+    touched += (item for item in plan.warnings if needs_advice or not item.standing)
+    untouched = [as_problem(gap) for gap in gaps if not gap.touched]
+    untouched += (item for item in plan.warnings if item.standing and not needs_advice)
+    news += (_warning(alike, plan) for alike in sorted(_alike(touched), key=lambda it: not _is_touched(it[0][0])))
+    standing += (_warning(alike, plan) for alike in _alike(untouched))
+    parts: list[Part] = [Section([Line(["Notes"], "heading"), *few(news, "note")], name="notes")] if news else []
+    if standing:
+        summary = [f"{count(len(standing), 'standing note')} about this repository"]
+        parts.append(Section(standing, summary, name="standing notes", rank=1))
+    return parts
+
+
+def _warning(alike: list[list[Problem]], plan: Plan) -> Part:
     """What a fixed or already broken app said is a click away: it is no news about this change."""
-    parts: list[Part] = [*_assumed_apis(plan)]
-    gaps = [as_problem(gap) for gap in plan.gaps_of(Unknown.RESOURCES) if not gap.fails]
-    groups = _alike([*gaps, *plan.warnings], _is_touched)
-    for alike in sorted(groups, key=lambda alike: not _is_touched(alike[0])):
-        first = alike[0]
-        state = _WARNINGS[first.status].replace(" is ", agree(len(alike), " is ", " are "))
-        subject = [*_subject(alike), *([state] if state and first.has_subject else [])]
-        if _is_touched(first):
-            subject += [", so what ", *codes(first.caused_by, 2), " would do to it is ", strong("unknown")]
-        if first.status in (Status.FAILED, Status.FIXED):
-            parts.append(Section([_listing(first.message)], subject or ["Broken at the base"], name=first.name))
-        else:
-            lead, _, rest = first.message.partition("\n")
-            parts += [Line(joined([subject, [prose(lead)]], ": "), "bullet"), *([_listing(rest)] if rest else [])]
-    return [Section([Line(["Notes"], "heading"), *few(parts, "note")], name="notes")] if parts else []
+    problems = [item for same in alike for item in same]
+    first = problems[0]
+    state = _WARNINGS[first.status].replace(" is ", agree(len(problems), " is ", " are "))
+    subject = [*_subject(problems, plan), *([state] if state and first.has_subject else [])]
+    if _is_touched(first):
+        causes = list(dict.fromkeys(file for item in problems for file in item.caused_by))
+        it = agree(len(problems), "it", "them")
+        subject += [", so what ", *codes(causes, 2), f" would do to {it} is ", strong("unknown")]
+    if alike[1:]:
+        return Section(_messages(alike, plan), subject, name=first.name)
+    if first.status in (Status.FAILED, Status.FIXED):
+        return Section([_listing(first.message)], subject or ["Broken at the base"], name=first.name)
+    lead, _, rest = first.message.partition("\n")
+    line = Line(joined([subject, [prose(lead)]], ": "), "bullet")
+    return Section([line, _listing(rest)], name=first.name) if rest else line
 
 
 def _is_touched(problem: Problem) -> bool:
     return problem.has_subject and bool(problem.caused_by)
 
 
-def _assumed_apis(plan: Plan) -> list[Line]:
+def _assumed_apis(plan: Plan) -> list[Part]:
     gaps = plan.gaps_of(Unknown.API)
     apis, apps = list(dict.fromkeys(gap.detail for gap in gaps)), list(dict.fromkeys(gap.name for gap in gaps))
     asks = agree(len(apps), " asks", " ask")

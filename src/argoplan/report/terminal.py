@@ -24,11 +24,14 @@ _LONG = 40  # Lines after which the verdict has scrolled away, and is said again
 def render_terminal(plan: Plan, *, color: bool) -> str:
     printer = _Printer(color)
     headline = printer.paint(f"{printable(plan.context.title)} · {verdict(plan)}", f"{_BOLD};{_OUTCOMES[plan.outcome]}")
-    risks = risk_parts(plan)
-    parts = [*risks, *ChangeWriter(plan).parts(titled=bool(risks))]
+    writer, risks = ChangeWriter(plan), risk_parts(plan)
+    parts = [*writer.lead(), *risks, *writer.parts(titled=bool(risks))]
     lines = [headline]
+    in_list = False
     for part in (*parts, *warning_parts(plan)):
-        lines += ["", *printer.lines(part, "")]
+        is_item = isinstance(part, Line) and part.style == "bullet"
+        lines += [*[""] * (not (in_list and is_item)), *printer.lines(part, "")]
+        in_list = is_item
     lines += ["", *[headline] * (len(lines) > _LONG), printer.paint(_plain(coverage(plan)), _DIM)]
     return _COMMAND.sub(lambda match: match[0] + "\\", "\n".join(lines)) + "\n"
 

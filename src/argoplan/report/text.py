@@ -1,8 +1,6 @@
 """Words, numbers and links for every report, and the first line of defence against a Plan's strings."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
 from urllib.parse import quote
 
 # Controls, line separators, bidirectional overrides and lone surrogates: all that acts on a display or an encoder.
@@ -41,10 +39,6 @@ def listed(items: list[str], most: int = 0) -> str:
     if 0 < most < len(items) - 1:
         items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def tallied(names: Iterable[str]) -> list[str]:
-    return [name if times == 1 else f"{name} ({times:,} times)" for name, times in Counter(names).items()]
 
 
 def sentence(text: str) -> str:

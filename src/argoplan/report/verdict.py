@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from argoplan.model.changes import Action
+from argoplan.model.changes import Action, with_own_changes
 from argoplan.model.gaps import Cause, Unknown
 from argoplan.model.plan import Outcome, Plan
 from argoplan.model.risks import Deletion, Rule, When
@@ -56,7 +56,8 @@ def _failing_syncs(plan: Plan) -> list[str]:
 
 
 def _changes(plan: Plan) -> list[str]:
-    actions = Counter("renamed" if app.previous else app.action.value for app in plan.applications if not app.successor)
+    apps = with_own_changes(plan.applications)
+    actions = Counter("renamed" if app.previous else app.action.value for app in apps if not app.successor)
     if any(item.is_app and item.when is not When.NEVER for item in plan.deletions):
         del actions[Action.REMOVED]  # The deletions say more.
     parts: list[str] = []

@@ -177,6 +177,11 @@ _OF_MANY = _WORDS | {
     Code.SET_LEFT: "their ApplicationSet is left running",
     Code.ROOT_OBJECT: "each is a root object, which no app prunes",
     Code.WAIT_BY_HAND: "someone to delete them",
+    Code.KEEP_BY_ANNOTATION: "annotate each with Prune=false in an earlier merge",
+    Code.KEEP_BY_FINALIZER: "remove the app's resources finalizer, or annotate each with Delete=false, "
+    "in an earlier merge",
+    Code.KEEP_GENERATING: "keep generating them",
+    Code.KEEP_BY_SET_POLICY: "keep generating them, or set applicationsSync: create-update in an earlier merge",
 }
 
 

@@ -26,6 +26,7 @@ NO_INVENTORY = (
 SECRET_LABEL = {SECRET_TYPE: "cluster"}
 
 _ANY = "VALUE"
+_OTHER_VALUES = 3
 # `.metadata.labels.env`, `metadata.labels.example.com/env` and `index .metadata.labels "env"`, within JSON text.
 _READ = re.compile(r'metadata\.(labels|annotations)(?:\.([\w./-]+)|\)?\s+(?:\\"|`)([\w./-]+))')
 
@@ -80,8 +81,12 @@ def advice_for(appsets: Iterable[ApplicationSet]) -> str:
     lines = [f"{NO_INVENTORY}:", "clusters:", "  - name: NAME", "    server: https://SERVER"]
     for section, entries in wanted.items():
         keys = sorted(entries.keys() - SECRET_LABEL.keys() - {""})
-        if pairs := [f"{key}: {json.dumps(' or '.join(sorted(entries[key])) or _ANY)}" for key in keys]:
-            lines.append(f"    {section}: {{{', '.join(pairs)}}}")
+        lines += [f"    {section}:"] if keys else []
+        for key in keys:
+            first, *others = sorted(entries[key]) or [_ANY]
+            more = f" and {len(others) - _OTHER_VALUES} more" if len(others) > _OTHER_VALUES else ""
+            choices = f"  # or {', '.join(map(json.dumps, others[:_OTHER_VALUES]))}{more}" if others else ""
+            lines.append(f"      {key}: {json.dumps(first)}{choices}")
     return "\n".join(lines)
 
 

@@ -1,6 +1,6 @@
 """Which of the change's files make an app differ."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cached_property
 
 from argoplan.model.paths import upwards
@@ -37,8 +37,20 @@ class Causes:
         root = tree.roots.get(place.root)
         return self._within(root.paths) if root else set()
 
-    def _within(self, paths: Iterable[str]) -> set[str]:
-        return {file for path in paths for file in self._files_at.get(path, ())}
+    def _within(self, paths: Collection[str]) -> set[str]:
+        found = {file for path in paths for file in self._files_at.get(path, ())}
+        return {file for file in found if file in paths or not self._is_values_of_another(file)} or found
+
+    def _is_values_of_another(self, file: str) -> bool:
+        """A chart's folder is an input as a whole, with the values of the other environments in it."""
+        name = file.rpartition("/")[2]
+        return "values" in name and name != "values.yaml" and file in self._named
+
+    @cached_property
+    def _named(self) -> set[str]:
+        head = self._change.head
+        inputs = (*(node.inputs.paths for node in head.apps.values()), *(root.paths for root in head.roots.values()))
+        return {file for paths in inputs for file in paths & self._change.files}
 
     @cached_property
     def _files_at(self) -> dict[str, list[str]]:
