@@ -32,9 +32,10 @@ def test_init_writes_the_inventory_to_fill_in_and_no_other_complaint(tmp_path):
     elsewhere = {"git": {"repoURL": "mirror://fleet", "revision": "HEAD", "directories": [{"path": "*"}]}}
     fleet = {"clusters": {"selector": {"matchLabels": {"tier": "edge"}}}}
     repo = repos.build(tmp_path, WEB + appset("a", elsewhere) + appset("b", fleet))
-    assert "Found 0 Applications and 2 ApplicationSets" in repo.run("init").stdout
+    done = repo.run("init")
+    assert (done.returncode, "Found 0 Applications and 2 ApplicationSets" in done.stdout) == (2, True)
     written = (repo.path / ".argoplan.yaml").read_text()
-    assert '# clusters:\n#   - name: NAME\n#     server: https://SERVER\n#     labels: {tier: "edge"}' in written
+    assert '# clusters:\n#   - name: NAME\n#     server: https://SERVER\n#     labels:\n#       tier: "edge"' in written
     assert "mirror://" not in written
 
 
