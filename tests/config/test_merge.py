@@ -5,7 +5,7 @@ import os
 import pytest
 
 from argoplan.config.merge import TrustPolicy, load
-from argoplan.config.options import Guard
+from argoplan.config.options import Config, Guard
 from argoplan.errors import ConfigError
 
 EU, US = "{name: eu, server: e}", "{name: us, server: u}"
@@ -37,8 +37,52 @@ def test_roots_from_the_head_do_not_end_discovery():
 
 
 def test_the_first_file_counts_but_runs_no_code_and_excepts_no_deletion():
-    config = loaded(None, "roots: [a]\nplugins: true\nguard-exceptions: [{app: '*'}]").config
-    assert (config.roots, config.plugins, config.guard_exceptions) == (("a",), False, ())
+    result = loaded(None, "roots: [a]\nplugins: true\nguard-exceptions: [{app: '*'}]\nfollows: [v1]")
+    config = result.config
+    assert (config.roots, result.added_roots, config.follows) == ((), ("a",), ("v1",))
+    assert (config.plugins, config.guard_exceptions) == (False, ())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "roots: [a]",
+        "repo-urls: [https://git.example.com/other]",
+        "follows: [v1]",
+        "apps: [web]",
+        "argocd-namespace: other",
+        "argocd-cm: {resource.exclusions: '[{kinds: [PersistentVolumeClaim]}]'}",
+        "argocd-cmd-params: {applicationsetcontroller.policy: create-only}",
+        "closed-world: true",
+        "guard: none",
+    ],
+)
+@pytest.mark.parametrize(("base", "flags"), [(None, {"guard": Guard.APPS}), ("guard: apps\ntypo: 1", {})])
+def test_a_first_or_mended_file_changes_nothing_that_a_guard_sees(text, base, flags):
+    assert loaded(base, text, **flags).config == Config(guard=Guard.APPS)
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        "guard: any\nstateful-kinds:\n- Ledger\ntypo: 1",
+        "{guard: any, stateful-kinds: [Ledger], max-deleted-apps: many}",
+        "guard: any\nstateful-kinds:\n- Ledger\nroots: [unclosed",
+        "guard: any\nstateful-kinds: [Ledger]\nclusters-file: missing.yaml",
+    ],
+)
+@pytest.mark.parametrize("head", ["guard: stateful\nstateful-kinds: []", None], ids=["mended", "deleted"])
+def test_the_guard_of_a_broken_file_holds(base, head):
+    assert loaded(base, head).config == Config(guard=Guard.ANY, stateful_kinds=("Ledger",))
+
+
+def test_a_file_that_the_head_brings_is_not_read_from_its_checkout_as_the_bases(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    head = {"c.yaml": "[]", "p.yaml": "previews: []"}
+    for name, text in head.items():
+        (tmp_path / name).write_text(text)
+    result = loaded(None, head, guard=Guard.ANY, clusters_file="c.yaml", parameters_file="p.yaml")
+    assert (result.inventory.is_unproven, result.parameters) == (True, {})
 
 
 def test_a_file_that_the_head_breaks_is_a_failure_and_one_that_it_mends_is_not():

@@ -112,12 +112,28 @@ def test_each_index_and_archive_is_fetched_once(site, new_run):
 
 
 @pytest.mark.parametrize("version", ["1.0.0", "v1.0.0"])
-def test_exact_version_needs_no_network_when_warm(site, new_run, version):
+def test_only_the_index_is_fetched_when_warm(site, new_run, version):
     site.add_chart("web", "1.0.0")
     cold = new_run().chart(site.url, "web", version)
     site.requests.clear()
     assert new_run().chart(site.url, "web", version) == cold
-    assert site.requests == []
+    assert site.paths == ["/index.yaml"]
+
+
+@pytest.mark.parametrize("digest", [b"digest:", b"other:"], ids=["with digests", "without"])
+def test_chart_that_is_published_again_is_fetched_again(site, new_run, digest):
+    for kind in ("A", "B"):
+        site.entries.clear()
+        archive = site.add_chart("web", "1.0.0", {"templates/a.yaml": f"kind: {kind}"})
+        site.pages["/index.yaml"] = site.pages["/index.yaml"].replace(b"digest:", digest)
+        assert new_run().chart(site.url, "web", "1.0.0").archive == archive
+
+
+def test_archive_that_lags_behind_its_index_is_not_kept(site, new_run, cached_files):
+    site.add_chart("web", "1.0.0", {"templates/a.yaml": "kind: New"})
+    site.pages["/web-1.0.0.tgz"] = chart_archive("web", "1.0.0")
+    new_run().chart(site.url, "web", "1.0.0")
+    assert cached_files() == []
 
 
 @pytest.mark.parametrize("floating", ["1.x", "1.0", "*"])

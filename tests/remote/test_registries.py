@@ -140,18 +140,15 @@ def test_moving_tag_is_read_again_on_each_run(public, new_run, tag):
         assert new_run().artifact(f"oci://{public.host}/moving", tag).snapshot.read("a") == content
 
 
-def test_exact_versions_and_digests_need_no_registry_when_warm(new_run):
+def test_a_tag_that_is_pushed_again_is_fetched_again_and_a_digest_needs_no_registry(new_run):
     with servers.registry() as registry:
-        registry.add_chart("web", "1.0.0")
-        digest = registry.push("files", "1.0.0", [(FILES_LAYER, tgz_of({"a": "1"}))])
-
-        def fetch():
-            remotes = new_run()
-            checkouts = [remotes.artifact(f"oci://{registry.host}/files", revision) for revision in ("1.0.0", digest)]
-            return remotes.chart(registry.host, "web", "1.0.0"), [(c.snapshot.id, c.revision) for c in checkouts]
-
-        cold = fetch()
-    assert fetch() == cold
+        url = f"oci://{registry.host}/files"
+        for text in ("1", "2"):
+            archive = registry.add_chart("web", "1.0.0", {"values.yaml": f"a: {text}"})
+            digest = registry.push("files", "1.0.0", [(FILES_LAYER, tgz_of({"a": text}))])
+            assert new_run().chart(registry.host, "web", "1.0.0").archive == archive
+            assert new_run().artifact(url, "1.0.0").snapshot.read("a") == text.encode()
+    assert new_run().artifact(url, digest).snapshot.read("a") == b"2"
 
 
 @pytest.mark.parametrize("count", [0, 2])

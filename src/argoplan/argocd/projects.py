@@ -1,13 +1,19 @@
 """AppProjects: what one permits, and its sync windows."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan.argocd import globs
 from argoplan.argocd.apps import Application, Destination
+from argoplan.errors import Broken
+from argoplan.manifests import selectors
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text
+from argoplan.manifests.load import load_first
+from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text, texts
 
 
 class KindPattern(NamedTuple):
@@ -28,8 +34,32 @@ class ProjectRules(Struct, frozen=True):
     own_clusters_only: bool
     cluster_allowed: tuple[KindPattern, ...]
     cluster_denied: tuple[KindPattern, ...]
-    namespace_allowed: tuple[KindPattern, ...]
+    namespace_allowed: tuple[KindPattern, ...] | None  # None: every kind.
     namespace_denied: tuple[KindPattern, ...]
+
+    def inheriting(self, other: "ProjectRules") -> "ProjectRules":
+        """With the lists of a global project appended to its own."""
+        allowed = self.namespace_allowed
+        return ProjectRules(
+            self.sources + other.sources,
+            self.destinations + other.destinations,
+            self.own_clusters_only,
+            self.cluster_allowed + other.cluster_allowed,
+            self.cluster_denied + other.cluster_denied,
+            (allowed or ()) + other.namespace_allowed if other.namespace_allowed else allowed,
+            self.namespace_denied + other.namespace_denied,
+        )
+
+    def widest(self) -> "ProjectRules":
+        """Only what it denies outright, which no global project, cluster or repository can permit again."""
+        return replace(
+            self,
+            sources=(*self.sources, "*"),
+            destinations=(*self.destinations, Destination("*", "*", "*")),
+            own_clusters_only=False,
+            cluster_allowed=(KindPattern("*", "*", ""),),
+            namespace_allowed=None,
+        )
 
     def permits_source(self, url: str) -> bool:
         permitted = False
@@ -58,7 +88,8 @@ class ProjectRules(Struct, frozen=True):
     def permits_kind(self, key: ResourceKey) -> bool:
         allowed = self.namespace_allowed if key.namespace else self.cluster_allowed
         denied = self.namespace_denied if key.namespace else self.cluster_denied
-        return any(each.names(key) for each in allowed) and not any(each.names(key) for each in denied)
+        is_allowed = allowed is None or any(each.names(key) for each in allowed)
+        return is_allowed and not any(each.names(key) for each in denied)
 
 
 class SyncWindow(Struct, frozen=True):
@@ -98,6 +129,7 @@ class Project(Struct, frozen=True):
     rules: ProjectRules
     windows: tuple[SyncWindow, ...]
     has_finalizer: bool  # Then it stays for as long as an app names it.
+    labels: Mapping[str, str]
 
     @classmethod
     def parse(cls, manifest: Manifest) -> "Project":
@@ -114,11 +146,20 @@ class Project(Struct, frozen=True):
             own_clusters_only=spec.get("permitOnlyProjectScopedClusters") is True,
             cluster_allowed=kinds("clusterResourceWhitelist"),
             cluster_denied=kinds("clusterResourceBlacklist"),
-            namespace_allowed=(KindPattern("*", "*", ""),) if unlimited else kinds("namespaceResourceWhitelist"),
+            namespace_allowed=None if unlimited else kinds("namespaceResourceWhitelist"),
             namespace_denied=kinds("namespaceResourceBlacklist"),
         )
         windows = tuple(map(SyncWindow.parse, dig_list(spec, "syncWindows")))
-        return cls(rules, windows, bool(dig_list(manifest, "metadata", "finalizers")))
+        metadata = dig_map(manifest, "metadata")
+        return cls(rules, windows, bool(dig_list(metadata, "finalizers")), texts(dig_map(metadata, "labels")))
+
+    def global_projects(self, setting: str) -> Iterator[str]:
+        """The names of those that select it. `setting` is `globalProjects`; Argo CD stops at a fault in it."""
+        with suppress(Broken):
+            entries = load_first(setting) if setting else None
+            for entry in entries if isinstance(entries, list) else ():
+                if selectors.matches(dig_map(entry, "labelSelector"), self.labels):
+                    yield dig_text(entry, "projectName")
 
 
 def _texts(written: Any, field: str) -> tuple[str, ...]:

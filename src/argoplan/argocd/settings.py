@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from argoplan.argocd.apps import Destination
 from argoplan.argocd.projects import Project
@@ -23,6 +24,13 @@ class Cluster(Struct, frozen=True):
 
 
 IN_CLUSTER = Cluster("in-cluster", "https://kubernetes.default.svc")
+
+
+class ClusterSecret(Struct, frozen=True):
+    """A cluster's Secret, as far as git shows it. The cluster's server is empty if we cannot tell which one it is."""
+
+    name: str
+    cluster: Cluster
 
 
 class CustomKind(Struct, frozen=True):
@@ -47,6 +55,7 @@ class ArgoSettings(Struct, frozen=True, dict=True):
     config: Mapping[str, str] = field(default_factory=dict)  # The data of argocd-cm.
     params: Mapping[str, str] = field(default_factory=dict)  # The data of argocd-cmd-params-cm.
     clusters: tuple[Cluster, ...] = ()  # Those declared, by Secret or inventory; IN_CLUSTER exists without that.
+    cluster_secrets: tuple[ClusterSecret, ...] = ()
     clusters_complete: bool = False  # There is an inventory, or the world is closed.
     closed_world: bool = False
     projects: Mapping[str, Project] = field(default_factory=dict)  # `default` exists without one.
@@ -65,6 +74,28 @@ class ArgoSettings(Struct, frozen=True, dict=True):
         """One name for each cluster, however a destination spells it."""
         cluster = self.cluster_of(destination)
         return cluster.name if cluster else destination.name or destination.server.rstrip("/")
+
+    def project(self, name: str) -> Project | None:
+        """As Argo CD enforces it: with its global projects, and the clusters and repositories scoped to it."""
+        if name not in self._enforced and name in self.projects:
+            self._enforced[name] = self._enforce(name, self.projects[name])
+        return self._enforced.get(name)
+
+    def _enforce(self, name: str, project: Project) -> Project:
+        rules, windows = project.rules, project.windows
+        urls = (each.get("url", "") for each in self.repositories if each.get("project") == name)
+        places = (Destination(cluster.server, "", "*") for cluster in self.clusters if cluster.project == name)
+        rules = replace(rules, sources=(*rules.sources, *urls), destinations=(*rules.destinations, *places))
+        for other in project.global_projects(self.config.get("globalProjects", "")):
+            if other != name and (found := self.projects.get(other)):
+                rules, windows = rules.inheriting(found.rules), windows + found.windows
+            elif other != name and not self.closed_world:
+                rules = rules.widest()  # Nothing declares it, so it may permit anything.
+        return replace(project, rules=rules, windows=windows)
+
+    @cached_property
+    def _enforced(self) -> dict[str, Project]:
+        return {}
 
     @cached_property
     def controllers(self) -> Controllers:

@@ -1,6 +1,9 @@
 """Whose word counts: the flags, the base's file, and the little that an untrusted head may add."""
 
-from collections.abc import Callable, Mapping
+import json
+import re
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct, field
@@ -10,6 +13,7 @@ from argoplan.argocd.settings import Cluster
 from argoplan.config.file import FILE_NAMES, parse_inventory, parse_settings, parse_yaml
 from argoplan.config.options import TOOL_SETTINGS, Config, Guard
 from argoplan.errors import Broken, ConfigError
+from argoplan.model.inventory import InventoryEdit
 from argoplan.model.plan import Problem, Status
 from argoplan.model.risks import Rule
 
@@ -18,11 +22,12 @@ Check = Callable[[Mapping[str, Any]], object]  # Raises ConfigError.
 
 # Not even the first file may run code, show a Secret or let its own deletions through.
 _NEVER_FROM_HEAD = ("plugins", "readable_secrets", "guard_exceptions", "unplanned_apps")
-# On GitHub the first file meets a guard that is on already, so only what cannot hide a deletion counts.
+# Where the first file meets a guard that is on already, only what cannot hide a deletion counts.
 _HARMLESS = (
     *("guard", "max_deleted_apps", "stateful_kinds", "blocking_rules", "no_self_approval", "all", "strict"),
     *("clusters", "clusters_file", "title", "argocd_url", "commit_status"),
 )
+_POLICY_PARAMS = ("applicationsetcontroller.policy", "applicationsetcontroller.enable.policy.override")
 
 
 class TrustPolicy(Struct, frozen=True):
@@ -42,28 +47,46 @@ class Loaded(Struct, frozen=True):
     parameters: Mapping[str, Any] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
     files: frozenset[str] = frozenset()  # Those of the repository that hold settings.
+    inventory: InventoryEdit | None = None
+    added_clusters: frozenset[str] = frozenset()  # The names of those that only an untrusted head lists.
 
 
 def load(
-    flags: Mapping[str, Any], base: Read, head: Read, trust: TrustPolicy, *, check_parameters: Check = dict
+    flags: Mapping[str, Any],
+    base: Read,
+    head: Read,
+    trust: TrustPolicy,
+    *,
+    check_parameters: Check = dict,
+    is_uncommitted: Callable[[Collection[str]], bool] | None = None,
 ) -> Loaded:
-    """Pass the same reader twice for a head that is trusted."""
+    """Pass the same reader twice for one revision alone.
+
+    For a head that is the work tree, `is_uncommitted` tells whether the user has edited one of some files. Its settings
+    count wholly, unless they are a commit's and a guard is on: a CI job's checkout is a work tree too.
+    """
     problems: list[Problem] = []
-    named = _NamedFiles(flags)
+    named = _NamedFiles(flags, head)
     trusted, proposed = _read_both(lambda read: _file_settings(read, flags, named), base, head, problems)
+    old = _readable_part(base, flags, named) if trusted is None else trusted
+    new = proposed or {}
+    guarded = trust.in_workflow or _has_guard({**old, **flags})
+    names = (each.get(key, "") for each in (old, new, flags) for key in ("clusters_file", "parameters_file"))
+    is_own = is_uncommitted is not None and (not guarded or is_uncommitted({*FILE_NAMES, *names} - {""}))
     added_roots: tuple[str, ...] = ()
-    if trusted is None:
-        values = {key: value for key, value in (proposed or {}).items() if key not in _NEVER_FROM_HEAD}
-        if trust.in_workflow:
-            added_roots = values.get("roots", ())
-            values = {key: value for key, value in values.items() if key in _HARMLESS and value is not Guard.NONE}
+    if is_own or head is base:
+        if problems:
+            raise ConfigError(problems[0].message, file=problems[0].file, line=problems[0].line)
+        values, base = dict(new), head
     else:
-        values, added_roots = _with_additions(trusted, proposed or {})
-    if (proposed or {}) != values:
+        values, added_roots = _with_additions(old, new)
+        if trusted is None:
+            values = _with_first_file(values, new, guarded=guarded)
+    if _but_inventory(new) != _but_inventory(values | ({"roots": added_roots} if added_roots else {})):
         message = "The edits to the settings count from the merge on; this plan uses those of the base."
         problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
     values = _stricter(values, flags) if trust.in_workflow else {**values, **flags}
-    if trust.in_workflow and "blocking_rules" not in (trusted or {}):  # Only the base can let a failing sync through.
+    if trust.in_workflow and "blocking_rules" not in old:  # Only the base can let a failing sync through.
         values["blocking_rules"] = tuple(dict.fromkeys((Rule.SYNC_FAILS.value, *values.get("blocking_rules", ()))))
     if trust.from_fork:
         values["plugins"] = False
@@ -71,14 +94,31 @@ def load(
     files = frozenset((*FILE_NAMES, config.clusters_file, config.parameters_file)) - {""}
     parameters: dict[str, Any] = {}
     if name := config.parameters_file:
-        old, new = _read_both(
-            lambda read: _parameters(named.read(name, "parameters_file", read, base, head), name, check_parameters),
+        kept, brought = _read_both(
+            lambda read: _parameters(named.read(name, "parameters_file", read), name, check_parameters),
             base,
             head,
             problems,
         )
-        parameters = (new if old is None else old) or {}
-    return Loaded(config, () if "roots" in flags else added_roots, parameters, tuple(problems), files)
+        parameters = (brought if kept is None and not guarded else kept) or {}
+    before, after = old.get("clusters"), new.get("clusters")
+    inventory = None
+    if before != after:
+        file = flags.get("clusters_file") or new.get("clusters_file") or FILE_NAMES[0]
+        inventory = InventoryEdit(file, before or (), after or (), before is None and guarded and not is_own)
+    added = () if is_own else {cluster.name for cluster in after or ()} - {cluster.name for cluster in before or ()}
+    roots = () if "roots" in flags else added_roots
+    return Loaded(config, roots, parameters, tuple(problems), files, inventory, frozenset(added))
+
+
+def _has_guard(values: Mapping[str, Any]) -> bool:
+    is_on = values.get("guard", Guard.NONE) is not Guard.NONE
+    return is_on or values.get("max_deleted_apps") is not None or bool(values.get("blocking_rules"))
+
+
+def _but_inventory(values: Mapping[str, Any]) -> dict[str, Any]:
+    """An edit to that has a preview of its own."""
+    return {key: value for key, value in values.items() if key != "clusters"}
 
 
 def _read_both(
@@ -98,16 +138,53 @@ def _read_both(
         return trusted, trusted
 
 
+def _readable_part(read: Read, flags: Mapping[str, Any], named: "_NamedFiles") -> dict[str, Any]:
+    """Each key of a broken file that is valid by itself, so that mending the file does not lift its guard."""
+    values: dict[str, Any] = {}
+    for name in FILE_NAMES:
+        pieces: list[bytes] = []
+        with suppress(ConfigError):
+            data = _read(read, name) or b""
+            pieces = re.split(rb"(?m)^(?=[^\s#-])", data)  # Each top-level key, in case the whole is no YAML.
+            if isinstance(content := parse_yaml(data, name), dict):
+                pieces = [json.dumps({key: value}).encode() for key, value in content.items()]
+        for piece in pieces:
+            with suppress(ConfigError):
+                values |= parse_settings(piece, name)
+    try:
+        return _with_inventory(values, read, flags, named)
+    except ConfigError:
+        return {key: value for key, value in values.items() if key not in ("clusters", "clusters_file")}
+
+
+def _with_first_file(values: dict[str, Any], proposed: Mapping[str, Any], *, guarded: bool) -> dict[str, Any]:
+    """It sets what the base does not, and may tighten the guard. Its roots are only additions."""
+    first = {key: value for key, value in proposed.items() if key not in (*_NEVER_FROM_HEAD, "roots")}
+    if guarded:
+        first = {key: value for key, value in first.items() if key in _HARMLESS and value is not Guard.NONE}
+    elif params := first.get("argocd_cmd_params"):
+        first["argocd_cmd_params"] = {key: value for key, value in params.items() if key not in _POLICY_PARAMS}
+    guards = [each["guard"] for each in (first, values) if "guard" in each]
+    return first | values | ({"guard": max(guards, key=list(Guard).index)} if guards else {})
+
+
 def _file_settings(read: Read, flags: Mapping[str, Any], named: "_NamedFiles") -> dict[str, Any] | None:
     """With the inventory that `clusters-file` names joined to `clusters`; None if there is no file at all."""
     found = {name: data for name in FILE_NAMES if (data := _read(read, name)) is not None}
     if len(found) > 1:
         raise ConfigError(f"there are both {' and '.join(found)}; keep one", file=FILE_NAMES[1])
     values = next((parse_settings(data, name) for name, data in found.items()), {})
+    values = _with_inventory(values, read, flags, named)
+    return values if found or values else None
+
+
+def _with_inventory(
+    values: dict[str, Any], read: Read, flags: Mapping[str, Any], named: "_NamedFiles"
+) -> dict[str, Any]:
     if name := flags.get("clusters_file", values.get("clusters_file")):
         inventory = parse_inventory(named.read(name, "clusters_file", read), name)
-        values["clusters"] = _joined(values.get("clusters", ()), inventory)
-    return values if found or values else None
+        return values | {"clusters": _joined(values.get("clusters", ()), inventory)}
+    return values
 
 
 def _with_additions(trusted: dict[str, Any], proposed: dict[str, Any]) -> tuple[dict[str, Any], tuple[str, ...]]:
@@ -155,16 +232,18 @@ def _parameters(data: bytes, file: str, check: Check) -> dict[str, Any]:
 class _NamedFiles:
     """Only a flag may name a file that git does not hold. That one is read once, since it may be a pipe."""
 
-    def __init__(self, flags: Mapping[str, Any]) -> None:
+    def __init__(self, flags: Mapping[str, Any], head: Read) -> None:
         self._flags = flags
+        self._head = head
         self._outside: dict[str, bytes] = {}
 
-    def read(self, name: str, attribute: str, *revisions: Read) -> bytes:
-        for read in revisions if not name.startswith(("/", "../")) else ():
-            if (data := _read(read, name)) is not None:
-                return data
+    def read(self, name: str, attribute: str, read: Read) -> bytes:
+        is_inside = not name.startswith(("/", "../"))
+        if is_inside and (data := _read(read, name)) is not None:
+            return data
         cause = "the repository has no such file"
-        if attribute in self._flags:
+        # One that the head brings is on disk if the head is checked out, and must not pass for the base's.
+        if attribute in self._flags and not (is_inside and _read(self._head, name) is not None):
             try:
                 if name not in self._outside:
                     with open(name, "rb") as file:

@@ -4,7 +4,7 @@ A search of the files comes first, then what the installation renders, then argo
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,10 +13,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from argoplan.argocd.apps import Application
-from argoplan.argocd.metadata import SECRET_TYPE
+from argoplan.argocd.clusters import cluster_secrets, clusters_of, identified
 from argoplan.argocd.projects import Project
-from argoplan.argocd.secrets import cluster_of, repository_of, secret_type
-from argoplan.argocd.settings import ArgoSettings, Cluster, CustomKind
+from argoplan.argocd.secrets import repository_of, secret_type
+from argoplan.argocd.settings import ArgoSettings, ClusterSecret, CustomKind
 from argoplan.config.options import Config
 from argoplan.discovery.survey import Mark, Survey, aside_folder, survey
 from argoplan.errors import Broken
@@ -32,6 +32,7 @@ _READ_APART = ("ConfigMap", "Secret", "AppProject")
 CONFIG = "argocd-cm"
 PARAMS = "argocd-cmd-params-cm"
 PLUGIN_KIND = "ConfigManagementPlugin"
+_POLICY = "applicationsetcontroller.policy"
 
 # The fields of the operator's ArgoCD resource that it copies into argocd-cm.
 _OPERATOR_FIELDS = {
@@ -66,7 +67,7 @@ def is_setting(manifest: Any) -> bool:
         return any(source.get("chart") == "argo-cd" for source in Application(manifest, "").sources)
     if kind == "Secret":
         return bool(secret_type(manifest))
-    return kind == PLUGIN_KIND or is_argo(manifest, "AppProject", "ArgoCD")
+    return kind == PLUGIN_KIND or is_argo(manifest, "AppProject", "ArgoCD") or bool(cluster_secrets(manifest))
 
 
 @dataclass
@@ -132,9 +133,29 @@ class Declared:
 
 
 class SettingsFinder:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, unproven: Collection[str] = (), *, is_complete: bool = True) -> None:
+        """`unproven` names the inventory's entries that the change brings. Unless `is_complete`, it may lack some."""
         self._config = config
+        self._unproven = unproven
+        self._is_complete = is_complete
         self._searched: dict[str, tuple[Declared, tuple[CustomKind, ...]]] = {}
+
+    def scopes(self, base: Snapshot, head: Snapshot) -> list[CustomKind]:
+        """A scope cannot change, so the head's definition counts only for a kind that the base does not mention."""
+        old, new = (self.build(snapshot, (), "").custom_kinds for snapshot in (base, head))
+        defined = {(each.group, each.kind) for each in old}
+        added = [each for each in new if (each.group, each.kind) not in defined and not each.namespaced]
+        used = {group for group in {each.group for each in added} if survey(base).files_naming([f"{group}/"])}
+        return [*old, *(it for it in added if it.group not in used or not survey(base).files_naming([it.kind]))]
+
+    def after(self, settings: ArgoSettings, earlier: Sequence[ClusterSecret]) -> ArgoSettings:
+        """The head's settings, less what the inventory says only because the base's Secrets did."""
+        inventory = self._config.clusters or ()
+        if not inventory or not earlier or tuple(earlier) == settings.cluster_secrets:
+            return settings
+        secrets = identified(settings.cluster_secrets, inventory, earlier)
+        clusters = clusters_of(secrets, inventory, earlier, self._unproven)
+        return replace(settings, clusters=clusters, cluster_secrets=secrets)
 
     def build(self, snapshot: Snapshot, documents: Sequence[Document], namespace: str) -> ArgoSettings:
         """`documents` are what one group's roots declare and its apps render, of those that pass `is_setting`."""
@@ -148,12 +169,15 @@ class SettingsFinder:
         own = [manifest for manifest in manifests if dig_text(manifest, "metadata", "namespace") in ("", namespace)]
         plugins = declared.plugins | {plugin_name(plugin): plugin for plugin in config.plugin_definitions}
         repositories = (repository_of(secret) for secret in own if secret_type(secret) == "repository")
+        inventory = config.clusters or ()
+        secrets = identified([secret for manifest in own for secret in cluster_secrets(manifest)], inventory)
         return ArgoSettings(
             namespace=namespace,
             config=declared.maps[CONFIG] | dict(config.argocd_cm),
             params=declared.maps[PARAMS] | dict(config.argocd_cmd_params),
-            clusters=_clusters(own, config.clusters or ()),
-            clusters_complete=config.clusters is not None or config.closed_world,
+            clusters=clusters_of(secrets, inventory, unproven=self._unproven),
+            cluster_secrets=secrets,
+            clusters_complete=(config.clusters is not None and self._is_complete) or config.closed_world,
             closed_world=config.closed_world,
             projects={
                 manifest_name(manifest): Project.parse(manifest) for manifest in own if is_argo(manifest, "AppProject")
@@ -177,18 +201,6 @@ def _combined(searched: Declared, manifests: Sequence[Manifest]) -> Declared:
     declared.read([manifest for manifest in manifests if manifest.get("kind") not in _READ_APART])
     declared.read(config_maps)
     return declared
-
-
-def _clusters(manifests: Sequence[Manifest], inventory: Sequence[Cluster]) -> tuple[Cluster, ...]:
-    secrets = {manifest_name(secret): secret for secret in manifests if secret_type(secret) == "cluster"}
-    listed = {cluster.name for cluster in inventory}
-    clusters = [cluster for cluster in map(cluster_of, secrets.values()) if cluster and cluster.name not in listed]
-    # Every cluster of a real Argo CD has a Secret, and selectors see that Secret's labels.
-    clusters += (
-        replace(cluster, labels={SECRET_TYPE: "cluster", **cluster.labels}) if cluster.has_secret else cluster
-        for cluster in inventory
-    )
-    return tuple(sorted(clusters, key=lambda cluster: (cluster.name, cluster.server)))
 
 
 def plugin_name(plugin: Manifest) -> str:
@@ -241,12 +253,18 @@ def _search_settings(survey: Survey) -> Declared:
         if path.endswith((*MANIFEST_SUFFIXES, "Kustomization")) and not aside_folder(folder_of(path), snapshot)
     )
     declared = Declared()
+    policies: dict[tuple[bool, ...], set[str]] = {}
     for path, text in sorted(survey.texts(paths), key=lambda found: _precedence(found[0])):
         for piece in text.split(b"\n---"):
             if _WORDS.search(piece) and not _BULKY_KIND.search(piece):
                 with suppress(Broken):
                     values = [document.value for document in load_documents(piece)]
                     declared.read(values, partial(_read_file, snapshot, folder_of(path)))
+        if _POLICY.encode() in text and _POLICY in declared.maps[PARAMS]:
+            policies.setdefault(_precedence(path)[:-1], set()).add(declared.maps[PARAMS][_POLICY])
+    # Files of one rank that disagree are for several installations, and nothing says which is ours.
+    if policies and len(policies[max(policies)]) > 1:
+        declared.maps[PARAMS][_POLICY] = "sync"
     return declared
 
 

@@ -10,10 +10,12 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from argoplan.argocd.apps import APP_KINDS, Application, ApplicationSet, ArgoObject, Destination
-from argoplan.argocd.secrets import secret_type
+from argoplan.argocd.clusters import cluster_secrets
+from argoplan.argocd.namespaces import tracked_namespace
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings, Cluster
 from argoplan.argocd.sync_options import is_live
 from argoplan.config.options import Config
+from argoplan.manifests import kinds
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
 from argoplan.model.evaluation import Expansion, Failed, Inputs, Rendered, RenderResult, Skipped
 from argoplan.model.facts import Facts, Need, Summary, Variant
@@ -54,6 +56,13 @@ def child_key(key: ResourceKey) -> ResourceKey | None:
 def known(holder: AppNode | RootNode) -> Resources:
     """Asks for no render, so it suits only roots, and apps that are sure to be rendered."""
     return holder.resources.resources if isinstance(holder.resources, Rendered) else {}
+
+
+def knows_scope(key: ResourceKey, settings: ArgoSettings) -> bool:
+    """If not, the key has a namespace, though the object may have none."""
+    if not key.namespace or kinds.is_namespaced(key.group, key.kind):
+        return True
+    return any((each.group, each.kind) == (key.group, key.kind) for each in settings.custom_kinds)
 
 
 def address(destination: Destination, settings: ArgoSettings) -> str:
@@ -107,7 +116,11 @@ class PlanIndex:
 
     def live(self, node: AppNode) -> list[Resource] | None:
         resources = self.resources(node)
-        return None if resources is None else list(filter(is_live, resources.values()))
+        if resources is None:
+            return None
+        tracked = tracked_namespace(node.app, node.settings)
+        made = [tracked.resource] if tracked and tracked.resource.key not in resources else []
+        return [*filter(is_live, resources.values()), *made]
 
     def held(self, cluster: ClusterId, kind: str, *, at_head: bool) -> list[Held]:
         """Every resource of one kind that the apps on a cluster hold."""
@@ -251,11 +264,11 @@ class PlanIndex:
     def _settings_held(self) -> defaultdict[tuple[str, str], list[Held]]:
         """The tree's builder renders every app that may hold one, since the settings are made of them."""
         return grouped(
-            ((root.group, key.kind), Held(app, item))
+            ((root.group, "AppProject" if key.group == ARGO_GROUP else "Secret"), Held(app, item))
             for app in self.base.apps.values()
             if (root := self.base.roots.get(app.place.root))
             for key, item in known(app).items()
-            if (key.group, key.kind) == (ARGO_GROUP, "AppProject") or secret_type(item.manifest) == "cluster"
+            if (key.group, key.kind) == (ARGO_GROUP, "AppProject") or cluster_secrets(item.manifest)
         )
 
     @cached_property

@@ -1,9 +1,9 @@
-"""Charts, artifacts and files by name: each is fetched once in a run, and kept if it is public and cannot change.
+"""Charts, artifacts and files by name: each is fetched once in a run, and kept by its digest if it is public.
 
-The modules that speak HTTP are imported only when the cache cannot answer, since they are slow to load.
+A version can be published again, so every run asks the index or the registry for the digest. The modules that speak
+HTTP are imported only then, since they are slow to load.
 """
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from argoplan.errors import Broken
 from argoplan.git.side import Checkout
 from argoplan.gotemplate.semver import parse_constraint, parse_version
 from argoplan.manifests.values import canonical
-from argoplan.remote.archives import Archive, Chart, Layer
+from argoplan.remote.archives import Archive, Chart, Layer, digest_of
 from argoplan.remote.credentials import Credentials, Download
 from argoplan.remote.urls import is_registry, redacted
 from argoplan.tools.cache import Cache
@@ -64,13 +64,9 @@ class Remotes:
         return self._files.get(url, partial(get_file, self._http, self._credentials, url))
 
     def _chart(self, repo_url: str, name: str, wanted: str) -> Chart:
-        if _is_exact(wanted) and (kept := self._cache.get(_chart_key(repo_url, name, wanted))):
-            return Chart(name, wanted, kept, private=False)
         version, is_listed_privately = self._chart_version(repo_url, name, wanted)
         archive = self._archives.get((repo_url, name, version), partial(self._archive, repo_url, name, version))
         private = archive.private or is_listed_privately
-        if _is_exact(wanted) and wanted != version and not private:  # Another spelling, such as with a `v`.
-            self._cache.put(_chart_key(repo_url, name, wanted), archive.content)
         return Chart(name, version if _is_range(wanted) else wanted, archive.content, private)
 
     def _chart_version(self, repo_url: str, name: str, wanted: str) -> tuple[str, bool]:
@@ -85,20 +81,29 @@ class Remotes:
         return wanted if wanted in versions else _highest(wanted, versions, described), repository.is_private
 
     def _archive(self, repo_url: str, name: str, version: str) -> Download:
-        key = _chart_key(repo_url, name, version)
-        if kept := self._cache.get(key):
+        digest = self._digest(repo_url, name, version)
+        key = canonical(["chart", repo_url, name, version, digest])
+        if digest and (kept := self._cache.get(key)):
             return Download(kept, private=False)
         archive = self._download(repo_url, name, version)
         Archive(archive.content, f"the chart {name} {version}")  # What is not valid must not get into the cache.
-        if _is_exact(version) and not archive.private:
+        # A mirror may serve the old archive for a while after the index has changed.
+        if not archive.private and digest == digest_of(archive.content):
             self._cache.put(key, archive.content)
         return archive
+
+    def _digest(self, repo_url: str, name: str, version: str) -> str:
+        """Of the archive that is published now. Empty if the index does not say."""
+        if is_registry(repo_url):
+            return self._registry(repo_url, name).chart_digest(version)
+        listed = self._repository(repo_url).archives(name)[version].digest
+        return listed and f"sha256:{listed}"
 
     def _download(self, repo_url: str, name: str, version: str) -> Download:
         if is_registry(repo_url):
             return self._registry(repo_url, name).chart(version)
         repository = self._repository(repo_url)
-        link = repository.archives(name)[version]
+        link = repository.archives(name)[version].link
         if link.startswith("oci://"):  # Bitnami's index, for one, sends helm on to a registry.
             folder, _, last = link.rpartition("/")
             name, _, tag = last.partition(":")
@@ -109,14 +114,15 @@ class Remotes:
         return Download(archive.content, archive.private or repository.is_private)
 
     def _checkout(self, url: str, reference: str) -> Checkout:
-        key, name = canonical(["artifact", url, reference]), f"{redacted(url)} at {reference}"
+        pinned = reference if ":" in reference else self._registry(url).manifest_digest(reference)
+        key, name = canonical(["artifact", url, pinned]), f"{redacted(url)} at {reference}"
         if kept := self._cache.get(key):
             digest, media_type, content = kept.split(b"\n", 2)
             return Layer(digest.decode(), media_type.decode(), content).unpack(name, private=False)
         registry = self._registry(url)
         layer = registry.artifact(reference)
         checkout = layer.unpack(name, private=registry.is_private)
-        if (_is_exact(reference) or ":" in reference) and not registry.is_private:
+        if not registry.is_private:
             media_type = layer.media_type.encode("unicode_escape")
             self._cache.put(key, b"\n".join((layer.manifest_digest.encode(), media_type, layer.content)))
         return checkout
@@ -142,15 +148,6 @@ class Remotes:
         return self._registries.get(
             (repo_url, name), partial(Registry, self._http, self._credentials, address, named_as)
         )
-
-
-def _chart_key(repo_url: str, name: str, version: str) -> str:
-    return canonical(["chart", repo_url, name, version])
-
-
-def _is_exact(revision: str) -> bool:
-    """Whether it has all three numbers, and so is taken to mean the same content for ever."""
-    return parse_version(revision) is not None and re.match(r"v?\d+\.\d+\.\d+", revision) is not None
 
 
 def _is_range(revision: str) -> bool:

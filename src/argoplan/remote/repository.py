@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.load import load_first
-from argoplan.manifests.values import dig, dig_list, dig_map
+from argoplan.manifests.values import dig, dig_list, dig_map, dig_text
 from argoplan.remote.credentials import Credentials, Download
 from argoplan.remote.http import Http, Response
 from argoplan.remote.urls import Login, Url, basic, parse_url, redacted
@@ -24,6 +24,11 @@ def get_file(http: Http, credentials: Credentials, address: str) -> Download:
     return _download(http.get(url, authorization=basic(login), is_text=True), url, login, credentials, address)
 
 
+class Listed(NamedTuple):
+    link: str
+    digest: str = ""  # The archive's SHA-256, if the index gives it.
+
+
 class Index:
     """An index.yaml can be tens of megabytes, so only the wanted chart's entries are parsed."""
 
@@ -31,13 +36,14 @@ class Index:
         self._text = text
         self._name = name
 
-    def archives(self, chart: str) -> dict[str, str]:
-        """The link to each version's archive, in the index's order; empty for a chart that is not listed."""
-        links: dict[str, str] = {}
+    def archives(self, chart: str) -> dict[str, Listed]:
+        """Each version's archive, in the index's order; empty for a chart that is not listed."""
+        links: dict[str, Listed] = {}
         for entry in dig_list(self._entries_with(chart), chart):
             version, urls = dig(entry, "version"), dig_list(entry, "urls")
             if isinstance(version, str | int | float):
-                links.setdefault(str(version), urls[0] if urls and isinstance(urls[0], str) else "")
+                link = urls[0] if urls and isinstance(urls[0], str) else ""
+                links.setdefault(str(version), Listed(link, dig_text(entry, "digest").removeprefix("sha256:")))
         return links
 
     def _entries_with(self, chart: str) -> Any:
@@ -79,10 +85,10 @@ class ChartRepository:
         # Sent unasked, as helm does: some servers show a stranger a shorter index instead of refusing.
         self._login = url.login or credentials.for_url(address)
         self._index: Once[Index] = Once()
-        self._archives: Once[Mapping[str, str]] = Once()
+        self._archives: Once[Mapping[str, Listed]] = Once()
 
-    def archives(self, chart: str) -> Mapping[str, str]:
-        """The link to the archive of each version."""
+    def archives(self, chart: str) -> Mapping[str, Listed]:
+        """The archive of each version."""
         return self._archives.get(chart, partial(self._list, chart))
 
     def download(self, link: str) -> Download:
@@ -100,7 +106,7 @@ class ChartRepository:
     def is_private(self) -> bool:
         return self._login is not None or bool(self._url.query)
 
-    def _list(self, chart: str) -> Mapping[str, str]:
+    def _list(self, chart: str) -> Mapping[str, Listed]:
         archives = self._index.get(None, self._get_index).archives(chart)
         if not archives:
             raise Broken(f"{self._url} lists no chart named {chart}")

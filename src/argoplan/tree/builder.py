@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from argoplan import limits
 from argoplan.argocd.apps import APP_KINDS, ArgoObject, Destination
-from argoplan.argocd.secrets import secret_entry, secret_type
-from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings
+from argoplan.argocd.clusters import cluster_secrets
+from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings, ClusterSecret
 from argoplan.config.options import Config
 from argoplan.discovery.roots import Root, RootContent, read_root
 from argoplan.discovery.settings import SettingsFinder, is_setting
@@ -68,7 +68,8 @@ class TreeBuilder:
     ) -> AppTree:
         """Pass `base` for a head, so that what is broken there keeps the children that it had."""
         contents = self._read(roots, side)
-        namespaces = self._namespaces(contents)
+        namespaces = self._namespaces(contents, base)
+        earlier = _cluster_secrets(base, namespaces) if base and self._config.clusters else {}
         declared = [self._declared(root.path, root.group, content, namespaces) for root, content in contents.items()]
         for index, root in enumerate(declared if stand_ins else ()):
             if isinstance(found := (stand_ins or {}).get(stand_in_key(root.node)), Rendered):
@@ -85,12 +86,12 @@ class TreeBuilder:
             stand_ins or {},
             given.path if given else None,
         )
-        settings = self._settings(context, namespaces, AppTree({}, {}, {}))
+        settings = self._settings(context, namespaces, AppTree({}, {}, {}), earlier)
         managed_specs: dict[str, ArgoObject] = {}
         for _ in range(limits.SETTINGS_PASSES):
             before = (settings, dict(managed_specs))
             tree = Traversal(context, settings, managed_specs).run()
-            settings = self._settings(context, namespaces, tree)
+            settings = self._settings(context, namespaces, tree, earlier)
             if (settings, managed_specs) == before:
                 return tree
         raise RunError(
@@ -105,7 +106,7 @@ class TreeBuilder:
         self._contents.update(((root, side), content) for root, content in zip(unread, contents, strict=True))
         return {root: self._contents[root, side] for root in roots}
 
-    def _namespaces(self, contents: dict[Root, RootContent]) -> dict[str, str]:
+    def _namespaces(self, contents: dict[Root, RootContent], base: AppTree | None) -> dict[str, str]:
         """Argo CD's own namespace in each group: where its settings are, else where its root objects are."""
         votes: dict[str, Counter[str]] = {_SHARED: Counter()}
         for root, content in contents.items():
@@ -118,6 +119,9 @@ class TreeBuilder:
                         tally[namespace] += 1_000_000
                     elif is_argo(manifest, *APP_KINDS):
                         tally[namespace] += 1_000 if namespace == "argocd" else 1
+        for node in base.roots.values() if base else ():  # Objects that the change adds elsewhere do not move Argo CD.
+            if node.namespace in votes.get(node.group, ()):
+                votes[node.group] = Counter([node.namespace])
         return {
             group: self._config.argocd_namespace or max(tally, key=tally.__getitem__, default="argocd")
             for group, tally in votes.items()
@@ -152,7 +156,9 @@ class TreeBuilder:
         content = RootContent(given.documents)
         return [self._declared(given.path, group, content, namespaces), *map(without_namesakes, declared)]
 
-    def _settings(self, context: WalkContext, namespaces: dict[str, str], tree: AppTree) -> dict[str, ArgoSettings]:
+    def _settings(
+        self, context: WalkContext, namespaces: dict[str, str], tree: AppTree, earlier: dict[str, list[ClusterSecret]]
+    ) -> dict[str, ArgoSettings]:
         found: dict[str, list[Document]] = {group: [] for group in namespaces}
         for root in context.roots:
             carried = () if isinstance(root.node.resources, Rendered) else context.last_known.resources_of(root.node)
@@ -168,23 +174,32 @@ class TreeBuilder:
         if not self._config.roots:
             _share_clusters(found, tree)
         shared = found[_SHARED]
-        return {
-            group: self._interned(
-                self._finder.build(
-                    context.side.snapshot, [*(shared if group else ()), *found[group]], namespaces[group]
-                )
-            )
-            for group in groups
-        }
+        settings = {}
+        for group in groups:
+            documents = [*(shared if group else ()), *found[group]]
+            built = self._finder.build(context.side.snapshot, documents, namespaces[group])
+            settings[group] = self._interned(self._finder.after(built, earlier.get(group, ())))
+        return settings
 
     def _interned(self, settings: ArgoSettings) -> ArgoSettings:
         """Equal settings are one object, which makes comparing them cheap."""
         return self._known_settings.setdefault(settings.fingerprint, settings)
 
 
+def _cluster_secrets(base: AppTree, groups: Iterable[str]) -> dict[str, list[ClusterSecret]]:
+    """Those that each group had at the base. A new group may be any of the old ones, renamed."""
+    had = {base.roots[node.place.root].group: node.settings.cluster_secrets for node in base.nodes()}
+    gone = [secret for group, secrets in had.items() if group not in groups for secret in secrets]
+    return {group: list(had.get(group, gone)) for group in groups}
+
+
+def _servers(item: Document) -> set[str]:
+    return {secret.cluster.server or secret.name for secret in cluster_secrets(item.value)}
+
+
 def _share_clusters(found: dict[str, list[Document]], tree: AppTree) -> None:
     """Discovered roots may all be for one Argo CD, so each gets the others' clusters, unless an app's name clashes."""
-    secrets = {group: [item for item in own if secret_type(item.value) == "cluster"] for group, own in found.items()}
+    secrets = {group: [item for item in own if cluster_secrets(item.value)] for group, own in found.items()}
     if not (owners := [group for group in found if group != _SHARED and secrets[group]]):
         return
     names: dict[str, set[Name]] = {group: set() for group in found}
@@ -192,9 +207,9 @@ def _share_clusters(found: dict[str, list[Document]], tree: AppTree) -> None:
         if node.place.parent not in tree.sets:  # What a set generates depends on the answer.
             names[tree.roots[node.place.root].group].add(name_of_node(node))
     for group in found.keys() - {_SHARED}:
-        servers = {secret_entry(item.value, "server") for item in secrets[group]}
+        servers = {server for item in secrets[group] for server in _servers(item)}
         others = (item for owner in owners if names[group].isdisjoint(names[owner]) for item in secrets[owner])
-        found[group][:0] = [item for item in others if secret_entry(item.value, "server") not in servers]
+        found[group][:0] = [item for item in others if servers.isdisjoint(_servers(item))]
 
 
 def _settings_among(resources: Iterable[Resource]) -> list[Document]:

@@ -9,17 +9,17 @@ from argoplan.model.tree import AppNode, Node, SetNode, object_of
 from argoplan.plan.index import PlanIndex, key_of
 from argoplan.plan.sync import projects, prune, sets
 from argoplan.plan.sync.disposition import Disposition, deleted, later, left
-from argoplan.plan.sync.projects import Permits
+from argoplan.plan.sync.projects import Permits, Protection
 
 _WHY = note(Code.CASCADE)
 
 
-def spared(resource: Resource, permits: Permits) -> Disposition | None:
-    app, own = permits.app, sync_annotations(resource)
+def spared(resource: Resource, protection: Protection) -> Disposition | None:
+    app, own = protection.before.app, sync_annotations(resource)
     if not app.cascades:
         return left(Code.NO_FINALIZER)
-    if forbidden := permits.forbids(resource.key):
-        return left(forbidden.code, *forbidden.args)
+    if forbidden := protection.spares(resource.key):
+        return forbidden
     if resource.key.is_crd:
         return left(Code.CRD_NOT_DELETED)
     if dig_list(resource.manifest, "metadata", "ownerReferences"):
@@ -40,12 +40,12 @@ class Cascades:
 
     def stall(self, node: AppNode, resources: list[Resource]) -> Disposition | None:
         """Why the app stays terminating, and deletes none of its resources."""
-        app, permits, itself = node.app, self._permits(node), key_of(node)
+        app, protection, itself = node.app, self._protection(node), key_of(node)
         for item in resources if app.cascades else ():
             if item.key == itself:  # A cascade waits for those of its resources that are terminating.
                 return later(_WHY, note(Code.WAIT_SELF_MANAGED, app.name))
             on_delete = (sync_annotations(item).options.delete or app.sync_options.delete) is Consent.CONFIRM
-            if (on_delete or prune.needs_confirmation(item, app)) and not spared(item, permits):
+            if (on_delete or prune.needs_confirmation(item, app)) and not spared(item, protection):
                 return later(_WHY, note(Code.WAIT_CONFIRMATION_OF, "Delete" if on_delete else "Prune", item.key.title))
         return None
 
@@ -53,9 +53,9 @@ class Cascades:
         """The highest wave goes first, and each waits until the one before is gone."""
         if self._loses_cluster_first(node):
             return dict.fromkeys((item.key for item in resources), left(Code.CLUSTER_UNKNOWN, node.cluster))
-        permits, remedy = self._permits(node), self._remedy(node)
+        protection, remedy = self._protection(node), self._remedy(node)
         goes = deleted(_WHY, remedy).after(self.stall(node, resources))
-        found = {item.key: spared(item, permits) or goes for item in resources}
+        found = {item.key: spared(item, protection) or protection.doubted(item.key, goes) for item in resources}
         going = [item for item in resources if found[item.key].on_merge]
         if stuck := max((item for item in going if self.lingers(node, item.key)), key=wave, default=None):
             waiting = later(_WHY, note(Code.WAIT_GONE, stuck.key.title), remedy)
@@ -79,22 +79,25 @@ class Cascades:
             return any(map(self._lingers, self._index.base.children(node.id)))
         if not node.app.cascades:
             return False
-        resources, permits = self._index.live(node) or [], self._permits(node)
+        resources, protection = self._index.live(node) or [], self._protection(node)
         return self.stall(node, resources) is not None or any(
-            self.lingers(node, item.key) and not spared(item, permits) for item in resources
+            self.lingers(node, item.key) and not spared(item, protection) for item in resources
         )
 
-    def _permits(self, node: AppNode) -> Permits:
+    def _protection(self, node: AppNode) -> Protection:
         project, settings = node.app.project, self._index.head_settings(node)
         stays = project not in settings.projects or projects.awaited(self._index, node, project, settings)
-        return Permits.of(node.app, node.settings if stays else settings)
+        before = Permits.of(node.app, node.settings)
+        return Protection(before, before if stays else Permits.of(node.app, settings), node.settings)
 
     def _loses_cluster_first(self, node: AppNode) -> bool:
         """A clusters generator drops an app only once Argo CD has forgotten the cluster."""
         if node.settings.closed_world and not node.settings.cluster_of(node.app.destination):
             return True
         parent = self._index.base.node(node.place.parent)
-        return isinstance(parent, SetNode) and self._cluster_goes(node) and sets.uses(parent, "clusters")
+        if not isinstance(parent, SetNode) or not self._cluster_goes(node):
+            return False
+        return sets.drops_only_with_cluster(self._index, parent, node)
 
     def _cluster_goes(self, node: AppNode) -> bool:
         destination, after = node.app.destination, self._index.head_settings(node)

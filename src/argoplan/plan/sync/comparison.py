@@ -7,6 +7,7 @@ from argoplan.argocd import ignore_differences
 from argoplan.argocd.sync_options import is_applied, is_live
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
+from argoplan.model.evaluation import Rendered
 from argoplan.model.notes import Note
 from argoplan.model.tree import AppNode
 from argoplan.plan.index import Resources
@@ -80,13 +81,21 @@ class Comparison:
         ]
 
     @cached_property
+    def _excluded(self) -> set[ResourceKey]:
+        """Still in git, but of kinds that Argo CD is now set to ignore."""
+        result = self.node.resources
+        return {item.key for item in result.excluded} if isinstance(result, Rendered) else set()
+
+    @cached_property
     def _kinds(self) -> set[tuple[str, str]]:
         return {(dig_text(item.manifest, "apiVersion"), key.kind) for key, item in self.before.items()}
 
     def _is_unwanted(self, old: Resource) -> bool:
         """A sync does not see a hook that it never runs, such as a Helm test."""
         new = self.target.get(old.key)
-        return new is None or (new is not old and new.is_hook and not old.is_hook and not is_applied(new))
+        if new is None:
+            return old.key not in self._excluded
+        return new is not old and new.is_hook and not old.is_hook and not is_applied(new)
 
     def _differs(self, target: Resource) -> bool:
         live = self.live(target.key)

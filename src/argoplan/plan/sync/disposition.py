@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from argoplan.argocd.settings import IN_CLUSTER
 from argoplan.argocd.sync_options import Propagation
 from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import Manifest
 from argoplan.model.notes import Code, Note, Notes, note
 from argoplan.model.risks import Deletion, When
 from argoplan.model.tree import AppNode, Node, RootNode
@@ -83,6 +84,8 @@ class Departure(Struct, frozen=True):
     released: bool = False  # Its owner no longer wants it, so it stays with whoever adopts it.
     adoptable: bool = True  # False: it goes whoever owns it.
     superseded: bool = False
+    manifest: Manifest | None = None  # The base's; none for an app or a set, or what git never held.
+    old_propagation: Propagation | None = None  # If its owner may still prune it under the base's sync options.
 
     @property
     def identity(self) -> Hashable:
@@ -93,7 +96,8 @@ def of_resource(index: PlanIndex, owner: AppNode, resource: Resource, dispositio
     if child := index.child(owner, resource.key):
         return of_node(index, child, disposition)
     where = resource if resource.file else owner.place
-    return Departure(resource.key, index.cluster(owner), disposition, owner, owner.place.root, where.file, where.line)
+    key, cluster, root = resource.key, index.cluster(owner), owner.place.root
+    return Departure(key, cluster, disposition, owner, root, where.file, where.line, manifest=resource.manifest)
 
 
 def of_node(index: PlanIndex, node: Node, disposition: Disposition) -> Departure:
@@ -103,7 +107,13 @@ def of_node(index: PlanIndex, node: Node, disposition: Disposition) -> Departure
 
 
 def of_root_object(index: PlanIndex, root: RootNode, item: Resource, disposition: Disposition) -> Departure:
-    return Departure(item.key, index.root_cluster(root), disposition, None, root.path, item.file, item.line)
+    cluster = index.root_cluster(root)
+    return Departure(item.key, cluster, disposition, None, root.path, item.file, item.line, manifest=item.manifest)
+
+
+def of_claim(owner: Departure, key: ResourceKey, disposition: Disposition) -> Departure:
+    """A claim that a StatefulSet made. It goes whoever else may want it."""
+    return replace(owner, key=key, disposition=disposition.after(owner.disposition), manifest=None, adoptable=False)
 
 
 def list_deletions(departures: Collection[Departure], index: PlanIndex) -> tuple[Deletion, ...]:

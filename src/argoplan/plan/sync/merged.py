@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from argoplan.model.evaluation import Failed
+from argoplan.model.evaluation import Failed, Unevaluated
 from argoplan.model.notes import Code, note
 from argoplan.model.risks import When
 from argoplan.model.tree import AppNode, Node, SetNode, object_of, trouble_of
@@ -138,7 +138,7 @@ class Merge:
             self.syncs.append(sync)
             for item in sync.state.gained:
                 receiver = Receiver(node.app.name, not delay and not sync.hold(item))
-                removals.note_receiver(removals.resource_identity(node, item.key), receiver)
+                removals.note_gain(node, item.key, receiver)
             removals.pending += self.simulator.departures(base, sync) if base else ()
         return sync
 
@@ -168,7 +168,7 @@ class Merge:
         self._reconcile(base, node, delay)
 
     def _reconcile(self, base: SetNode | None, node: SetNode, delay: Disposition | None) -> None:
-        index, removals, frozen = self._index, self.removals, sets.on_update(node)
+        index, removals, frozen = self._index, self.removals, sets.on_update(self._index, node)
         for wanted in self._generated(base, node):
             live = index.base.apps.get(wanted.id)
             if live and isinstance(wanted, AppNode) and (app := sets.updated(node, live.app, wanted.app)):
@@ -180,6 +180,8 @@ class Merge:
             return
         if not isinstance(node.expansion.problem, Failed):
             removals.note_unknown(base, base.expansion.problem or node.expansion.problem)
+        if sets.may_lose_unknown_cluster(base, node):
+            removals.note_unknown(base, Unevaluated("", "clusters"), cascades=True)
         removals.pending += sets.drops(index, base, node, delay)
         if not delay and not base.appset.is_written_like(node.appset):
             removals.pending += sets.stale_drops(index, base)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan.argocd.apps import Application, Destination
 from argoplan.argocd.projects import ProjectRules, SyncWindow
@@ -11,7 +12,8 @@ from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import dig_text
 from argoplan.model.notes import Code, Note, note
 from argoplan.model.tree import AppNode
-from argoplan.plan.index import PlanIndex
+from argoplan.plan.index import PlanIndex, knows_scope
+from argoplan.plan.sync.disposition import Disposition, left
 
 
 class Permits(Struct, frozen=True):
@@ -27,7 +29,7 @@ class Permits(Struct, frozen=True):
     def of(cls, app: Application, settings: ArgoSettings, before: ArgoSettings | None = None) -> "Permits":
         """A project that only the settings `before` declare is gone, even if the world is not closed."""
         cluster = settings.cluster_of(app.destination)
-        if project := settings.projects.get(app.project):
+        if project := settings.project(app.project):
             return cls(app, project.rules, cluster, tuple(it for it in project.windows if it.names(app)), False)
         listed = settings.closed_world or (before is not None and app.project in before.projects)
         return cls(app, None, cluster, (), listed and app.project != "default")
@@ -55,6 +57,15 @@ class Permits(Struct, frozen=True):
             return note(Code.NAMESPACE_FORBIDDEN, self.app.project)
         return None
 
+    def rules_out(self, key: ResourceKey, settings: ArgoSettings) -> bool:
+        """Whether it forbids the resource, whatever Argo CD has that the repository does not show."""
+        if self.rules is None or not knows_scope(key, settings):
+            return False
+        if settings.closed_world:
+            return self.forbids(key) is not None
+        rules = self.rules.widest()
+        return replace(self, rules=rules).forbids(key) is not None if self.cluster else not rules.permits_kind(key)
+
     def _permits_namespace(self, rules: ProjectRules, namespace: str) -> bool:
         if self.cluster and rules.own_clusters_only and self.cluster.project != self.app.project:
             return False
@@ -62,9 +73,28 @@ class Permits(Struct, frozen=True):
         return rules.permits_destination(Destination(cluster.server, cluster.name, namespace))
 
 
+class Protection(Struct, frozen=True):
+    """What its project keeps an app from deleting. That takes a ban which holds both before and after the merge."""
+
+    before: Permits
+    after: Permits
+    settings: ArgoSettings  # The base's.
+
+    def spares(self, key: ResourceKey) -> Disposition | None:
+        why = self.after.forbids(key)
+        return left(why.code, *why.args) if why and self.before.rules_out(key, self.settings) else None
+
+    def doubted(self, key: ResourceKey, found: Disposition) -> Disposition:
+        """For a resource that it does not spare."""
+        before, after = self.before.forbids(key), self.after.forbids(key)
+        if after:
+            return found.maybe(Code.MAY_BE_PERMITTED if before else Code.MAY_BE_FORBIDDEN, self.after.app.project)
+        return found
+
+
 def is_edited(base: AppNode, node: AppNode) -> bool:
     """Whether the change edits what the app's project permits."""
-    old, new = (side.settings.projects.get(node.app.project) for side in (base, node))
+    old, new = (side.settings.project(node.app.project) for side in (base, node))
     return (old and old.rules) != (new and new.rules)
 
 

@@ -12,24 +12,24 @@ from argoplan.model.notes import Code, Note, note
 from argoplan.plan.index import grouped
 from argoplan.plan.sync.comparison import Comparison
 from argoplan.plan.sync.disposition import Disposition, deleted, later, left
-from argoplan.plan.sync.projects import Permits
+from argoplan.plan.sync.projects import Protection
 
 _REMEDY = note(Code.KEEP_BY_ANNOTATION)
 _PRUNED = deleted(note(Code.AUTO_PRUNE), _REMEDY)
 _AFTER_EVERY_WAVE = 10**18
 
 
-def overlooked(resource: Resource, permits: Permits) -> Disposition | None:
+def overlooked(resource: Resource, protection: Protection) -> Disposition | None:
     """Why a sync does not see it as something to prune at all."""
-    key, app = resource.key, permits.app
+    key, app = resource.key, protection.after.app
     if key.is_crd:
         return left(Code.CRD_NOT_PRUNED)
     if resource.is_hook:
         return left(Code.HOOK_NOT_PRUNED)
     if dig_list(resource.manifest, "metadata", "ownerReferences"):
         return left(Code.OWNER_REFERENCE)
-    if forbidden := permits.forbids(key):
-        return left(forbidden.code, *forbidden.args)
+    if forbidden := protection.spares(key):
+        return forbidden
     if app.sync_policy.manages_namespace and key.is_namespace and key.name == app.destination.namespace:
         return left(Code.MANAGED_NAMESPACE)
     return None

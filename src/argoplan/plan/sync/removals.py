@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from argoplan.argocd.apps import RESOURCES_FINALIZER
+from argoplan.argocd.namespaces import managed_namespace, tracked_namespace
 from argoplan.argocd.sync_options import Propagation
 from argoplan.manifests.identity import ResourceKey
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
@@ -14,8 +15,8 @@ from argoplan.model.gaps import Gap
 from argoplan.model.notes import Code, note
 from argoplan.model.tree import AppNode, Holder, Node, SetNode, trouble_of
 from argoplan.plan.gaps import unknown_deletions
-from argoplan.plan.index import ClusterId, PlanIndex, child_key, grouped, known
-from argoplan.plan.sync import sets
+from argoplan.plan.index import ClusterId, PlanIndex, child_key, grouped, known, knows_scope
+from argoplan.plan.sync import claims, sets
 from argoplan.plan.sync.cascade import Cascades
 from argoplan.plan.sync.disposition import (
     Departure,
@@ -23,6 +24,7 @@ from argoplan.plan.sync.disposition import (
     deleted,
     later,
     left,
+    of_claim,
     of_node,
     of_resource,
     of_root_object,
@@ -49,13 +51,18 @@ class Removals:
         self._index = index
         self._cascades = cascades
         self._receivers: dict[Hashable, Receiver] = {}
+        self._gained: defaultdict[Hashable, set[str]] = defaultdict(set)  # Namespaces, by the rest of the identity.
         self._contents: dict[ClusterId, defaultdict[str, list[Departure]]] = {}
 
     def note_receiver(self, identity: Hashable, receiver: Receiver) -> None:
         if receiver.on_merge or identity not in self._receivers:
             self._receivers[identity] = receiver
 
-    def resource_identity(self, app: AppNode, key: ResourceKey) -> Hashable:
+    def note_gain(self, app: AppNode, key: ResourceKey, receiver: Receiver) -> None:
+        self.note_receiver(self._resource_identity(app, key), receiver)
+        self._gained[self._index.cluster(app), key._replace(namespace="")].add(key.namespace)
+
+    def _resource_identity(self, app: AppNode, key: ResourceKey) -> Hashable:
         """For receivers. An app of another installation may not be running at all, so it spares nothing."""
         return self._index.home(app), self._index.cluster(app), key
 
@@ -91,22 +98,41 @@ class Removals:
                     self._collect(item.node, item)
                 elif item.key.is_namespace and item.disposition.due:
                     self._empty(item)
+                elif item.manifest and item.key.kind == "StatefulSet" and item.disposition.due:
+                    owned = () if item.propagation is Propagation.ORPHAN else claims.on_deletion(item.key, item.manifest)
+                    self.pending += (of_claim(item, *claim) for claim in owned)
                 if item.node:
                     nodes.append((item.node, item.disposition))
         return nodes
 
     def _admit(self, item: Departure) -> Departure | None:
         found: Disposition | None = item.disposition
-        identity = self.resource_identity(item.app, item.key) if item.app and not item.node else item.identity
+        identity = self._resource_identity(item.app, item.key) if item.app and not item.node else item.identity
         if item.adoptable and (receiver := self._receivers.get(identity)):
             found = _received(item, receiver)
         if found and found.due and item.key.is_namespace and item.key.name in _UNDELETABLE_NAMESPACES:
             found = left(Code.NAMESPACE_PROTECTED)
+        if found and found.due and item.app and item.adoptable:
+            found = self._doubted(item, item.app, found)
         earlier = self.departures.get(item.identity)
         if found is None or (earlier and earlier.disposition.rank >= found.rank):
             return None
         self.departures[item.identity] = admitted = replace(item, disposition=found)
         return admitted
+
+    def _doubted(self, item: Departure, app: AppNode, found: Disposition) -> Disposition:
+        """Where the live object may not be the one that git shows, or not the app's."""
+        key = item.key
+        if key.is_namespace:
+            tracked = tracked_namespace(app.app, app.settings)
+            if tracked and not tracked.certain and key not in known(app):
+                return found.maybe(Code.MAY_BE_UNTRACKED)
+            for other in self._index.apps_on(item.cluster, at_head=False):
+                if other.id != app.id and managed_namespace(other.app) == key.name:
+                    return found.maybe(Code.MAY_BE_TAKEN_OVER, other.app.name)
+        elif self._gained.get((item.cluster, key._replace(namespace="")), set()) - {key.namespace}:
+            return found if knows_scope(key, app.settings) else found.maybe(Code.MAY_BE_CLUSTER_SCOPED, key.kind)
+        return found
 
     def _cascade(self, node: AppNode, item: Departure) -> None:
         resources, cause = self._index.live(node), item.disposition
@@ -127,7 +153,9 @@ class Removals:
         self.pending += (other for other in along if other.node is not node)
 
     def _collect(self, node: SetNode, item: Departure) -> None:
-        found = sets.on_deletion(node, item.propagation) if item.disposition.due else left(Code.SET_LEFT)
+        found = sets.on_deletion(self._index, node, item.propagation) if item.disposition.due else left(Code.SET_LEFT)
+        if item.disposition.due and not found.due and item.old_propagation:
+            found = sets.on_deletion(self._index, node, item.old_propagation).maybe(Code.MAY_USE_OLD_POLICY)
         children = self._index.base.children(node.id)
         self.pending += (of_node(self._index, child, found.after(item.disposition)) for child in children)
         if found.due:
@@ -143,6 +171,8 @@ class Removals:
             inside, is_own = self._contents[cluster][name], cluster == namespace.cluster
             for item in inside:
                 found = goes if is_own else goes.maybe(Code.MAY_SHARE_CLUSTER, item.root, namespace.root)
+                if item.app and not knows_scope(item.key, item.app.settings):
+                    found = found.maybe(Code.MAY_BE_CLUSTER_SCOPED, item.key.kind)
                 self.pending.append(replace(item, disposition=found, adoptable=False))
             for app in index.apps_on(cluster, at_head=False):
                 if app.app.destination.namespace == name:

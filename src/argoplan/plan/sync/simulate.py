@@ -5,21 +5,22 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from argoplan.argocd import ignore_differences
+from argoplan.argocd import generate_paths, ignore_differences
 from argoplan.argocd.apps import ArgoObject
+from argoplan.argocd.namespaces import tracked_namespace
 from argoplan.argocd.sync_options import is_live, wave
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.model.notes import Code, Note, note
 from argoplan.model.risks import When
 from argoplan.model.tree import AppNode
 from argoplan.plan.generated import successors
-from argoplan.plan.index import PlanIndex, address, child_key
-from argoplan.plan.sync import apply, projects, prune
+from argoplan.plan.index import PlanIndex, Resources, address, child_key
+from argoplan.plan.sync import apply, claims, projects, prune
 from argoplan.plan.sync.cascade import Cascades
 from argoplan.plan.sync.comparison import Comparison
-from argoplan.plan.sync.disposition import Departure, Disposition, deleted, left, of_resource
+from argoplan.plan.sync.disposition import Departure, Disposition, deleted, left, of_claim, of_resource
 from argoplan.plan.sync.owners import Owners
-from argoplan.plan.sync.projects import Permits
+from argoplan.plan.sync.projects import Permits, Protection
 from argoplan.plan.sync.stateful import is_stateful
 
 _SUCCEEDED = deleted(note(Code.HOOK_SUCCEEDS), note(Code.KEEP_AFTER_SUCCESS))
@@ -67,11 +68,22 @@ class Simulator:
 
     def simulate_sync(self, base: AppNode | None, node: AppNode, delay: Disposition | None) -> Sync | None:
         """None if the app does not render, so that Argo CD does nothing."""
+        moved = base is not None and self._changes_cluster(base, node)
+        sync = self._simulate(base, node, delay, moved=moved)
+        if base and sync and moved and not _is_surely_elsewhere(base, node):
+            in_place = self._simulate(base, node, delay, moved=False)
+            for key, each in in_place.removals.items() if in_place else ():
+                if each.due:
+                    sync.removals[key] = each.maybe(Code.MAY_BE_ONE_CLUSTER, base.cluster, node.cluster)
+        if base and sync and self._may_go_unnoticed(base, node):
+            sync.removals = {key: each.maybe(Code.MAY_GO_UNNOTICED) for key, each in sync.removals.items()}
+        return sync
+
+    def _simulate(self, base: AppNode | None, node: AppNode, delay: Disposition | None, *, moved: bool) -> Sync | None:
         index, app = self._index, node.app
-        before, target = (base and index.resources(base)) or {}, index.resources(node)
+        before, target = self._before(base, node) if base else {}, index.resources(node)
         if target is None:
             return None
-        moved = base is not None and self._changes_cluster(base, node)
         lags = base and not delay and projects.awaited(index, base, app.project, node.settings)
         permits = Permits.of(app, base.settings if base and lags else node.settings, base.settings if base else None)
         base_permits = Permits.of(base.app, base.settings) if base else None
@@ -89,20 +101,45 @@ class Simulator:
     def departures(self, base: AppNode, sync: Sync) -> Iterator[Departure]:
         index, delay, app = self._index, sync.delay, sync.node.app
         self._race_with_policy(base, sync)
-        before = index.resources(base) or {}
+        before, old = self._before(base, sync.node), base.app.sync_policy
+        old_propagation = old.options.propagation if old.prune and not delay else None
         superseded = successors(sync.removals, (item.key for item in sync.state.gained))
         for key, disposition in sync.removals.items():
             if child_key(key):  # Or "the app" would read as the child.
                 disposition = replace(disposition, why=(note(Code.LEAVES_PARENT, app.name), *disposition.why))
             item = of_resource(index, base, before[key], disposition.after(delay))
-            propagation = app.sync_options.propagation
-            yield replace(item, released=not delay, superseded=key in superseded, propagation=propagation)
+            item = replace(item, propagation=app.sync_options.propagation, old_propagation=old_propagation)
+            yield replace(item, released=not delay, superseded=key in superseded)
+        yield from self._scaled_away(base, sync)
         # What holds no data loses nothing by being recreated, so that is only a finding.
         for key, how in sync.trouble.recreated.items():
             if key in before and (is_stateful(key.group, key.kind, index.config.stateful_kinds) or child_key(key)):
                 disposition = Disposition(When.MERGE, (note(Code.RECREATED), *how.why), how.remedy)
                 disposition = disposition.after(sync.hold(sync.state.target[key])).after(delay)
                 yield replace(of_resource(index, base, before[key], disposition), adoptable=False)
+
+    def _before(self, base: AppNode, node: AppNode) -> Resources:
+        """What the base renders, and a tracked Namespace that the app stops managing."""
+        resources, tracked = self._index.resources(base) or {}, tracked_namespace(base.app, base.settings)
+        if not tracked:
+            return resources
+        key, app = tracked.resource.key, node.app
+        is_kept = app.sync_policy.manages_namespace and app.destination.namespace == key.name
+        return resources if is_kept else {key: tracked.resource, **resources}
+
+    def _scaled_away(self, base: AppNode, sync: Sync) -> Iterator[Departure]:
+        node = sync.node
+        for target in sync.state.edited:
+            if target.key.kind == "StatefulSet" and (live := sync.state.live(target.key)):
+                applied = ignore_differences.applied(node.app, node.settings, live, target)
+                cause = Disposition(When.MERGE, ()).after(sync.hold(target)).after(sync.delay)
+                owner = of_resource(self._index, base, live, cause)
+                yield from (of_claim(owner, *claim) for claim in claims.on_scaling(live.key, live.manifest, applied))
+
+    def _may_go_unnoticed(self, base: AppNode, node: AppNode) -> bool:
+        """Argo CD reuses its last render, until that leaves its cache, if no changed file is among the app's paths."""
+        files = self._index.change.files
+        return base.app.is_written_like(node.app) and generate_paths.leaves_out(node.app, files)
 
     def last_prunes(self, base: AppNode) -> Iterator[Departure]:
         """A race: what an app that is deleted on merge may prune first, even if its own deletion would spare it."""
@@ -113,7 +150,8 @@ class Simulator:
     def _prune(self, sync: Sync) -> None:
         """For a removed resource, the first reason found is the one that counts."""
         base, state, app, faults = sync.base, sync.state, sync.node.app, sync.trouble.faults
-        sync.removals = {item.key: found for item in state.gone if (found := prune.overlooked(item, state.permits))}
+        protection = Protection(state.base_permits or state.permits, state.permits, (base or sync.node).settings)
+        sync.removals = {item.key: found for item in state.gone if (found := prune.overlooked(item, protection))}
         removed = [item for item in state.gone if item.key not in sync.removals]
         emptied = bool(removed) and all(item.is_hook for item in state.target.values())
         unattended = prune.unattended(app, emptied=emptied)
@@ -133,7 +171,8 @@ class Simulator:
             sync.stop, sync.fails = stop, bool(first is not None and stop and (stop is failure or first < stop.wave))
         sync.idle = refused or sync.idle
         for item in removed:
-            sync.removals[item.key] = prune.spared(item, app) or refused or unattended or sync.idle or pruned[item.key]
+            found = prune.spared(item, app) or refused or unattended or sync.idle or pruned[item.key]
+            sync.removals[item.key] = protection.doubted(item.key, found)
         for hook in state.short_lived:
             if not sync.hold(hook) or any(old.key == hook.key for old in state.turned_into_hooks):
                 sync.removals[hook.key] = _SUCCEEDED.after(sync.hold(hook))
@@ -144,7 +183,7 @@ class Simulator:
     def _race_with_policy(self, base: AppNode, sync: Sync) -> None:
         """An app notices a merge independently of its parent, so its old policy may act on the new files first."""
         old, new, removals = base.app.sync_policy, sync.node.app.sync_policy, sync.removals
-        if sync.delay or old == new:
+        if sync.delay or (old == new and not self._changes_cluster(base, sync.node)):
             return
         spends_revision = old.automated and not old.prune and sync.state.changed
         if spends_revision and base.app.sources == sync.node.app.sources and not new.self_heal:
@@ -173,3 +212,8 @@ class Simulator:
             self._index.assumptions.add(note(Code.ASSUME_ONE_CLUSTER, old.server or old.name, new.server or new.name))
             return False
         return True
+
+
+def _is_surely_elsewhere(base: AppNode, node: AppNode) -> bool:
+    """Whether the base knows the servers of both destinations. A name that it does not know may be any cluster's."""
+    return all(each.server or base.settings.cluster_of(each) for each in (base.app.destination, node.app.destination))
