@@ -100,6 +100,7 @@ class WebServer:
         path = f"{name}-{version}.tgz"
         archive = self.pages[f"/{path}"] = chart_archive(name, version, files)
         entry = {"apiVersion": "v2", "name": name, "version": version, "urls": [link or path]}
+        entry["digest"] = hashlib.sha256(archive).hexdigest()
         self.entries.setdefault(name, []).append(entry)
         self.pages["/index.yaml"] = yaml.safe_dump({"apiVersion": "v1", "entries": self.entries}).encode()
         return archive

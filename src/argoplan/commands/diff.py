@@ -78,7 +78,9 @@ def _plan(services: Services, written: WrittenSecrets) -> Plan:
         problems.append(Problem("Run", "revisions", note, status=Status.NOTICE))
 
     def rule(facts: Facts) -> Plan | Need:
-        change = replace(facts.change, problems=(*problems, *facts.change.problems))
+        change = replace(
+            facts.change, problems=(*problems, *facts.change.problems), inventory=services.loaded.inventory
+        )
         return make_plan(replace(facts, change=change), services.config, written)
 
     return resolve(provider, store, services.head, rule)

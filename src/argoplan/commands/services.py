@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache, cached_property
 from pathlib import Path
@@ -66,8 +66,20 @@ class Services:
         tip = self.revisions.tip
         base, head = repositories.snapshot(self.revisions.base), repositories.snapshot(self.revisions.head)
         read_head = head.read
-        read_base = repositories.snapshot(tip).read if compare and request.head is not None else read_head
-        self.loaded = load(request.flags, read_base, read_head, request.trust, check_parameters=GivenParameters)
+        read_base = repositories.snapshot(tip).read if compare else read_head
+
+        def is_uncommitted(files: Collection[str]) -> bool:
+            work, commit = (repositories.snapshot(history.alone(name).head) for name in (None, "HEAD"))
+            return not commit.changed_files(work).isdisjoint(files)
+
+        self.loaded = load(
+            request.flags,
+            read_base,
+            read_head,
+            request.trust,
+            check_parameters=GivenParameters,
+            is_uncommitted=is_uncommitted if request.head is None else None,
+        )
         self.config = config = self.loaded.config
         repositories.claim(config.repo_urls)
         # With no branch to go by, the usual names follow: an app wrongly taken for pinned would hide its changes.
@@ -82,7 +94,8 @@ class Services:
         self.toolbox = Toolbox(
             {"helm": config.helm, "kustomize": config.kustomize, "helmfile": config.helmfile}, folder
         )
-        self.finder = SettingsFinder(config)
+        is_unproven = self.loaded.inventory is not None and self.loaded.inventory.is_unproven
+        self.finder = SettingsFinder(config, self.loaded.added_clusters, is_complete=not is_unproven)
         self.workers = Workers(config.jobs, request.progress)
         self._may_authenticate = self._credential_rule()
         login = Credentials(os.environ, self._may_authenticate).for_url
@@ -104,7 +117,7 @@ class Services:
     ) -> tuple[Store, TreeBuilder]:
         """An empty store, and the builder that fills it. The arguments are what a live cluster knows better."""
         base, head = self.base, self.head
-        declared = [kind for side in (base, head) for kind in self.finder.build(side.snapshot, (), "").custom_kinds]
+        declared = self.finder.scopes(base.snapshot, head.snapshot)
         expander = expander or Expander(self.loaded.parameters, self.cache.seal)
         store = Store(self.renderer, expander, Controller([*declared, *kinds]), self.workers)
         store.share_between(base, head, base.snapshot.changed_files(head.snapshot))

@@ -63,6 +63,10 @@ class Code(StrEnum):
     NAMESPACE_PROTECTED = auto()
     ROOT_OBJECT = auto()
 
+    # The claims of a StatefulSet.
+    CLAIM_OWNER_DELETED = auto()
+    CLAIM_SCALED_AWAY = auto()
+
     # Why the head's spec is not in force.
     KEEPS_SPEC = auto()
     PARENT_IGNORES = auto()
@@ -82,6 +86,15 @@ class Code(StrEnum):
     MAY_LOSE_PROJECT = auto()
     MAY_LOSE_HOOK = auto()
     MAY_SHARE_CLUSTER = auto()
+    MAY_BE_PERMITTED = auto()
+    MAY_BE_FORBIDDEN = auto()
+    MAY_USE_OLD_CONTROLLER = auto()
+    MAY_BE_ONE_CLUSTER = auto()
+    MAY_BE_CLUSTER_SCOPED = auto()
+    MAY_BE_UNTRACKED = auto()
+    MAY_BE_TAKEN_OVER = auto()
+    MAY_GO_UNNOTICED = auto()
+    MAY_BE_RETAINED = auto()
 
     # What a deletion waits for.
     WAIT_PRUNE = auto()
@@ -114,6 +127,7 @@ class Code(StrEnum):
     KEEP_UNFORCED = auto()
     KEEP_FIELDS = auto()
     KEEP_UNCHANGED = auto()
+    KEEP_BY_RETAINING = auto()
 
     # Why a sync fails, or recreates a resource.
     PROJECT_MISSING = auto()

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from argoplan.errors import ArgoplanError, ConfigError
 from argoplan.model.changes import AppChange, RootChange
 from argoplan.model.gaps import Cause, Gap, Unknown
+from argoplan.model.inventory import InventoryPreview
 from argoplan.model.notes import Notes
 from argoplan.model.risks import Block, Deletion, Finding
 
@@ -106,6 +107,7 @@ class Plan(Struct, frozen=True):
     warnings: tuple[Problem, ...] = ()
     stats: Stats = Stats()
     context: Context = Context()
+    inventory: InventoryPreview | None = None
     # Of the whole change, before any filter. Release 1.0 stored none. Read `risk`, which also minds the rest.
     rated: Risk = field(default=Risk.REVIEW, name="risk")
     qualifiers: Mapping[str, str] = field(default_factory=dict)  # By id, what tells namesakes apart.

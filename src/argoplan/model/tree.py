@@ -10,6 +10,7 @@ from argoplan.argocd.apps import Application, ApplicationSet, ArgoObject
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.model.changes import VersionChange
 from argoplan.model.evaluation import Expansion, Failed, Inputs, RenderResult, Resources, Unevaluated
+from argoplan.model.inventory import InventoryEdit
 from argoplan.model.plan import Problem
 from argoplan.model.randomness import RandomResources
 
@@ -169,6 +170,7 @@ class Change(Struct, frozen=True):
     problems: tuple[Problem, ...] = ()  # Of the run as a whole.
     chart_versions: Mapping[str, tuple[VersionChange, ...]] = {}  # By the path of an edited Chart.yaml.
     random_fields: int = 0  # Left out of the head, because they differ between two renders of the same inputs.
+    inventory: InventoryEdit | None = None
     random: Mapping[str, RandomResources] = {}  # By id, for the apps that the change touches and that the base has.
 
     def pairs(self) -> Iterator[tuple[Holder | None, Holder | None]]:

@@ -18,6 +18,7 @@ from argoplan.plan.diff.compare import compare
 from argoplan.plan.diff.describe import qualifiers
 from argoplan.plan.diff.holders import unseen_secrets
 from argoplan.plan.gaps import find_gaps, fixed, tolerated
+from argoplan.plan.inventory import preview
 from argoplan.plan.redaction.teaching import redactor_for
 from argoplan.plan.risks import assess
 from argoplan.plan.selection import Selection, nothing_selected, select
@@ -28,6 +29,8 @@ def make_plan(facts: Facts, config: Config, written: WrittenSecrets = NONE_WRITT
     risks = assess(facts, config)
     if isinstance(risks, Need):
         return risks
+    if isinstance(inventory := preview(facts, config), Need):
+        return inventory
     redactor = redactor_for(change, config, written)
     changes = compare(change, config, redactor)
     gaps = tuple(tolerated(_all_gaps(change, risks.gaps, config), config))
@@ -46,6 +49,7 @@ def make_plan(facts: Facts, config: Config, written: WrittenSecrets = NONE_WRITT
         findings=risks.findings,
         assumptions=risks.assumptions,
         gaps=gaps,
+        inventory=inventory,
         blocks=guard.blocks(replace(risks, gaps=gaps), config),
         errors=tuple(item for item in problems if item.status is Status.FAILED),
         warnings=tuple(item for item in problems if item.status is not Status.FAILED),
@@ -64,6 +68,8 @@ def make_plan(facts: Facts, config: Config, written: WrittenSecrets = NONE_WRITT
 def _all_gaps(change: Change, of_deletions: Iterable[Gap], config: Config) -> list[Gap]:
     """What is not evaluated on either side, and that the change does not touch, loses nothing by it."""
     gaps = list(find_gaps(change, config))
+    if change.inventory and change.inventory.is_unproven:  # No failure: it is the guard that asks for a look.
+        gaps = [replace(gap, unplanned=True) if gap.setting == "clusters" else gap for gap in gaps]
     untouched = (gap.id for gap in gaps if gap.cause is Cause.NOT_EVALUATED and not gap.touched)
     sides = ((key, change.base.node(key), change.head.node(key)) for key in untouched)
     idle = {key for key, old, new in sides if old and new and object_of(old).is_written_like(object_of(new))}

@@ -57,6 +57,7 @@ class Registry:
         self._challenge = ""
         self._signing_in = threading.Lock()
         self._tags: Once[list[str]] = Once()
+        self._manifests: Once[bytes] = Once()
 
     def __str__(self) -> str:
         return redacted(self._address)
@@ -71,11 +72,20 @@ class Registry:
         return self._tags.get(None, self._list_tags)
 
     def chart(self, version: str) -> Download:
+        return Download(self._blob(self._chart_layer(version)), self.is_private)
+
+    def chart_digest(self, version: str) -> str:
+        return dig_text(self._chart_layer(version), "digest")
+
+    def manifest_digest(self, reference: str) -> str:
+        return digest_of(self._manifest(reference))
+
+    def _chart_layer(self, version: str) -> Any:
         tag = version.replace("+", "_")
         layers = _layers(_read_json(self._manifest(tag)), (CHART_LAYER, _OLD_CHART_LAYER))
         if not layers:
             raise Broken(f"{self}:{tag} is not a Helm chart")
-        return Download(self._blob(layers[-1]), self.is_private)
+        return layers[-1]
 
     def artifact(self, reference: str) -> Layer:
         text = self._manifest(reference)
@@ -92,7 +102,7 @@ class Registry:
         what = f"{self}{'@' if ':' in reference else ':'}{reference}"
         if not (_TAG.fullmatch(reference) or _DIGEST.fullmatch(reference)):
             raise Broken(f"{reference!r} is not a valid tag or digest of {self}")
-        return self._content("manifests", reference, what, _MANIFEST_TYPES)
+        return self._manifests.get(reference, lambda: self._content("manifests", reference, what, _MANIFEST_TYPES))
 
     def _blob(self, layer: Any) -> bytes:
         if not _DIGEST.fullmatch(digest := dig_text(layer, "digest")):

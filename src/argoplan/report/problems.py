@@ -169,6 +169,7 @@ def warning_parts(plan: Plan) -> list[Part]:
     # Advice on the roots may be what mends such a failure, and an assumption may be why nothing seems to change.
     needs_advice = bool(plan.errors) or any(gap.fails and gap.cause is not Cause.BROKEN for gap in plan.gaps)
     news, standing = (_assumed_apis(plan), []) if plan.outcome is Outcome.UNCHANGED else ([], _assumed_apis(plan))
+    news += _inventory(plan)
     gaps = [gap for gap in plan.gaps_of(Unknown.RESOURCES) if not gap.fails]
     touched = [as_problem(gap) for gap in gaps if gap.touched]
     touched += (item for item in plan.warnings if needs_advice or not item.standing)
@@ -204,6 +205,15 @@ def _warning(alike: list[list[Problem]], plan: Plan) -> Part:
 
 def _is_touched(problem: Problem) -> bool:
     return problem.has_subject and bool(problem.caused_by)
+
+
+def _inventory(plan: Plan) -> list[Line]:
+    if (preview := plan.inventory) is None:
+        return []
+    sides = (("lose ", preview.lost), ("gain ", preview.gained))
+    effects = joined(([verb, *codes(names, 8)] for verb, names in sides if names), ", and ")
+    lead: Words = ["The edit to the inventory in ", code(preview.file), " changes no cluster. Once the clusters match"]
+    return [Line([*lead, " it, the sets ", *effects], "bullet")]
 
 
 def _assumed_apis(plan: Plan) -> list[Part]:

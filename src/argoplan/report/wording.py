@@ -59,6 +59,9 @@ _WORDS = _LEADS | {
     Code.NAMESPACE_DELETED: "Namespace {0} is deleted",
     Code.NAMESPACE_PROTECTED: "Kubernetes refuses to delete this Namespace",
     Code.ROOT_OBJECT: "it is a root object, which no app prunes",
+    # The claims of a StatefulSet.
+    Code.CLAIM_OWNER_DELETED: "StatefulSet {0} is deleted, and has whenDeleted: Delete",
+    Code.CLAIM_SCALED_AWAY: "StatefulSet {0} is scaled down, and has whenScaled: Delete",
     # Why the head's spec is not in force.
     Code.KEEPS_SPEC: "the app keeps its spec",
     Code.PARENT_IGNORES: "its parent has ignoreDifferences and RespectIgnoreDifferences=true, so it keeps those fields",
@@ -77,6 +80,15 @@ _WORDS = _LEADS | {
     Code.MAY_LOSE_PROJECT: "the deletion stalls if project {0} is removed first",
     Code.MAY_LOSE_HOOK: "the deletion may stall, since its PreDelete hook no longer renders",
     Code.MAY_SHARE_CLUSTER: "it stays if {0} is applied to another cluster than {1}",
+    Code.MAY_BE_PERMITTED: "it stays if project {0} permits no more than the repository shows",
+    Code.MAY_BE_FORBIDDEN: "it stays if the limits of project {0} apply first",
+    Code.MAY_USE_OLD_CONTROLLER: "the controller may act before it restarts with its new policy",
+    Code.MAY_BE_ONE_CLUSTER: "it stays if {0} and {1} are different clusters",
+    Code.MAY_BE_CLUSTER_SCOPED: "it stays if {0} is a cluster-scoped kind",
+    Code.MAY_BE_UNTRACKED: "it stays unless Argo CD tracks by label",
+    Code.MAY_BE_TAKEN_OVER: "it stays if the managedNamespaceMetadata of {0} has taken it over",
+    Code.MAY_GO_UNNOTICED: "the change is outside manifest-generate-paths, so Argo CD may see it only later",
+    Code.MAY_BE_RETAINED: "it stays if the new retention policy applies first",
     # What a deletion waits for.
     Code.WAIT_PRUNE: "a manual sync with prune",
     Code.WAIT_MANUAL_SYNC: "a manual sync of {0}",
@@ -108,6 +120,7 @@ _WORDS = _LEADS | {
     Code.KEEP_UNFORCED: "remove Force=true in an earlier merge",
     Code.KEEP_FIELDS: "leave {all} as it was",
     Code.KEEP_UNCHANGED: "leave it as it was",
+    Code.KEEP_BY_RETAINING: "set {0}: Retain on the StatefulSet in an earlier merge",
     # Why a sync fails, or recreates a resource.
     Code.PROJECT_MISSING: "project {0} does not exist",
     Code.SOURCE_FORBIDDEN: "project {0} does not permit the app's repoURL",

@@ -99,7 +99,9 @@ class Removals:
                 elif item.key.is_namespace and item.disposition.due:
                     self._empty(item)
                 elif item.manifest and item.key.kind == "StatefulSet" and item.disposition.due:
-                    owned = () if item.propagation is Propagation.ORPHAN else claims.on_deletion(item.key, item.manifest)
+                    owned = (
+                        () if item.propagation is Propagation.ORPHAN else claims.on_deletion(item.key, item.manifest)
+                    )
                     self.pending += (of_claim(item, *claim) for claim in owned)
                 if item.node:
                     nodes.append((item.node, item.disposition))

@@ -88,7 +88,9 @@ def on_deletion(index: PlanIndex, node: SetNode, propagation: Propagation) -> Di
     goes = deleted(note(Code.SET_DELETED, node.appset.name), note(Code.KEEP_SET))
     kept = _forbidden(index, node, _NO_DELETE)
     if kept and propagation is Propagation.FOREGROUND:
-        return goes.maybe(Code.MAY_BE_DISOWNED, _own_policy(node, node.settings) or node.settings.controllers.set_policy)
+        return goes.maybe(
+            Code.MAY_BE_DISOWNED, _own_policy(node, node.settings) or node.settings.controllers.set_policy
+        )
     return kept.also(Code.SET_FINALIZER) if kept and RESOURCES_FINALIZER in node.appset.finalizers else goes
 
 
