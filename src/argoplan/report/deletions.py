@@ -78,7 +78,7 @@ def _each(items: list[Deletion], plan: Plan) -> Table:
     rows: list[list[Words]] = [
         [
             joined([[prose(item.kind)], [code(_name(item))], [strong("holds data")] if item.stateful else []], " "),
-            [code(plan.title_of(item.id, item.application))] if item.application else [],
+            [code(plan.title_of(item.id, item.application), item.id)] if item.application else [],
             [code(item.cluster)] if item.cluster else [],
             _reason(item),
         ]
@@ -148,12 +148,8 @@ def _by_app(items: list[Deletion], plan: Plan) -> list[Part]:
         words: list[Words] = [[prose(item.kind), " ", code(_name(item))] for item in named]
         if rest := len(resources) - len(named):
             words.append([f"{rest:,} more" if named else count(rest, "resource")])
-        lines.append(
-            Line(
-                joined([[code(plan.title_of(app_id, app))] if app else ["Root objects"], joined(words, ", ")], ": "),
-                "bullet",
-            )
-        )
+        owner: Words = [code(plan.title_of(app_id, app), app_id)] if app else ["Root objects"]
+        lines.append(Line(joined([owner, joined(words, ", ")], ": "), "bullet"))
     return lines
 
 

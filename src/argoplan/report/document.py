@@ -14,6 +14,7 @@ class Span(NamedTuple):
     text: str
     style: Literal["code", "name", "prose", "strong"]
     link: str = ""
+    id: str = ""  # Of the app that it names, which the page links to.
 
 
 Words = Sequence[str | Span]  # A plain string is our own words.
@@ -49,8 +50,8 @@ class Section(NamedTuple):
 Part = Line | Table | Listing | Section
 
 
-def code(text: str) -> Span:
-    return Span(text, "code")
+def code(text: str, app_id: str = "") -> Span:
+    return Span(text, "code", id=app_id)
 
 
 def prose(text: str) -> Span:

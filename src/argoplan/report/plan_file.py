@@ -1,6 +1,7 @@
 """The Plan as a JSON file, which holds words as well as fields, for the programs that read it."""
 
 import json
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -113,10 +114,12 @@ def plan_from_json(data: bytes, *, file: str) -> Plan:
     except (msgspec.ValidationError, UnicodeError) as error:
         raise ConfigError(f"{file} is not a valid plan: {error}", file=file) from None
     # Release 1.0, which stored no gaps, gave only the name of a deletion's or a finding's app.
-    ids = {} if "gaps" in document else {app.name: app.id for app in plan.applications}
+    apps = () if "gaps" in document else plan.applications
+    in_root, namesakes = {(app.root, app.name): app.id for app in apps}, Counter(app.name for app in apps)
+    ids = {app.name: app.id for app in apps if namesakes[app.name] == 1}
     plan = replace(
         plan,
-        deletions=tuple(replace(item, id=ids.get(item.application, item.id)) for item in plan.deletions),
+        deletions=tuple(replace(d, id=in_root.get((d.root, d.application), d.id)) for d in plan.deletions),
         findings=tuple(replace(item, id=ids.get(item.application, item.id)) for item in plan.findings),
         gaps=plan.gaps if "gaps" in document else _gaps_in(summary),
         errors=tuple(item for item in summary.errors if not item.has_subject),
