@@ -4,15 +4,15 @@ import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from argoplan.argocd.apps import Application
+from argoplan.argocd.apps import Application, helm_files
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.git.snapshot import known_content
-from argoplan.manifests.values import canonical, dig_text
+from argoplan.manifests.values import canonical, dig_text, same
 from argoplan.model.evaluation import Rendered
-from argoplan.model.paths import within
+from argoplan.model.paths import MANIFEST_SUFFIXES, child, within
 from argoplan.model.plan import Problem, Status, problem_of
-from argoplan.model.tree import AppNode, Change
+from argoplan.model.tree import AppNode, Change, Holder, RootNode, SetNode
 from argoplan.tree.impact import Reach, is_manifest
 from argoplan.tree.parents import ListInputs
 
@@ -41,8 +41,46 @@ def unread_notices(change: Change, reach: Reach, inactive: frozenset[str], input
     if rest := [file for file in files if file not in explained]:
         message = f"No app that was evaluated reads {_some(rest)}."
         yield Problem("Run", "unread files", message, status=Status.NOTICE, caused_by=tuple(rest))
+    yield from _idle_values(change, reach.head)
     yield from _exclusions(change)
     yield from _unreadable([file for file in files if file.endswith((".yaml", ".yml"))], change, reach.head)
+
+
+def _idle_values(change: Change, side: Side) -> Iterator[Problem]:
+    """The edited values files whose readers all render as before."""
+    edited = {file for file in change.files if file.endswith(MANIFEST_SUFFIXES) and side.snapshot.entry(file)}
+    idle: set[str] = set()
+    effective: set[str] = set()
+    for before, after in change.pairs() if edited else ():
+        if isinstance(after, SetNode):
+            if isinstance(before, SetNode) and before.expansion.applications != after.expansion.applications:
+                effective.update(file for files in after.expansion.origins for file in files)
+        elif after and not (isinstance(before, AppNode) and isinstance(after, AppNode) and before.is_like(after)):
+            files = edited.intersection(_value_files(after, side))
+            (idle if files and _renders_alike(before, after) else effective).update(files)
+    if files_named := sorted(idle - effective):
+        message = f"The edit to {_some(files_named)} changes no manifest."
+        yield Problem("Run", "values", message, status=Status.NOTICE, caused_by=tuple(files_named))
+
+
+def _value_files(holder: AppNode | RootNode, side: Side) -> Iterator[str]:
+    """A chart's own, and those that are given to it. Kustomize's are known only by their names."""
+    paths = holder.inputs.paths if isinstance(holder, AppNode) else holder.paths
+    is_helm = isinstance(holder, AppNode) and any(map(helm_files, holder.app.sources))
+    for path in paths:
+        if is_helm or "values" in path:
+            yield path
+        if side.snapshot.entry(child(path, "Chart.yaml")):
+            yield child(path, "values.yaml")
+
+
+def _renders_alike(before: Holder | None, after: AppNode | RootNode) -> bool:
+    old, new = (holder.resources if isinstance(holder, AppNode | RootNode) else None for holder in (before, after))
+    if not (isinstance(old, Rendered) and isinstance(new, Rendered)) or old.unread != new.unread:
+        return False
+    return old.resources.keys() == new.resources.keys() and all(
+        same(item.manifest, new.resources[key].manifest) for key, item in old.resources.items()
+    )
 
 
 def _unreadable(files: list[str], change: Change, side: Side) -> Iterator[Problem]:

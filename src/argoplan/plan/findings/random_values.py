@@ -23,11 +23,13 @@ def find(merge: Merge, index: PlanIndex) -> Iterator[Finding]:
         random, head = index.change.random.get(sync.node.id), index.head.apps.get(sync.node.id)
         if not random or not head or head.inputs.fingerprint != sync.node.inputs.fingerprint:
             continue
+        has_secret = any(key.kind == "Secret" for key in random)
         for key, item in random.items():
             if not is_applied(item.drawn) or not (live := sync.state.live(key)):
                 continue
             is_secret, fields = key[:2] == ("", "Secret"), _rewritten(sync, live, item)
-            newly = [path for path in fields if path in item.were_fixed]
+            # A checksum of a random Secret says nothing more than the Secret does.
+            newly = [it for it in fields if it in item.were_fixed and not (has_secret and _is_checksum(it))]
             data = [path[-1] for path in fields if path[0] == "data" and path not in newly]
             if newly and (is_secret or not item.drawn.is_hook):
                 names = [path[-1] if is_secret else ".".join(path) for path in newly]
@@ -53,6 +55,10 @@ def _heeded(sync: Sync, live: Resource, item: RandomResource) -> list[tuple[str,
         kept = ignore_differences.compared(sync.node.app, sync.node.settings, _in_clear(live), drawn)
     old: Manifest = normalised(live.manifest)
     return [path for path in item.fields if not same(dig(kept, *path), dig(old, *path))]
+
+
+def _is_checksum(path: tuple[str, ...]) -> bool:
+    return path[-2:-1] == ("annotations",) and "checksum" in path[-1]
 
 
 def _in_clear(secret: Resource) -> Resource:

@@ -53,16 +53,15 @@ class _Search:
         lost = grouped(((cluster, item.target.namespace), (item, far)) for cluster, item, far in self._lost())
         for where, items in lost.items():
             had = grouped((item.target, item) for item, _ in items)
-            contents = self._in(where, at_head=True, neighbours=any(far for _, far in items))
-            for app, workload in contents:
-                for reference in () if self._goes(where[0], workload.key) else dict.fromkeys(references(workload)):
+            for held in self._staying(where, neighbours=any(far for _, far in items)):
+                for reference in dict.fromkeys(references(held.resource)):
                     if any(item.meets(reference) for item in had.get(reference.target, ())):
-                        yield from self._unmet(where, app, workload, reference)
+                        yield from self._unmet(where, held, reference)
 
     def empty_services(self) -> Iterator[Finding]:
         for where, neighbours in self._reselected().items():
-            for app, service in self._in(where, at_head=True, neighbours=neighbours):
-                if _selector(service) and not self._goes(where[0], service.key) and self._emptied(where, service):
+            for app, service in self._staying(where, neighbours=neighbours):
+                if _selector(service) and self._emptied(where, service):
                     labels = ",".join(f"{name}={value}" for name, value in _selector(service).items())
                     what = note(Code.SELECTS_NOTHING, service.key.title, labels)
                     yield finding(Rule.BROKEN_REFERENCE, app, what, at=service)
@@ -79,14 +78,16 @@ class _Search:
                 if (narrowed or not is_kept) and (item.owned or stays) and item.target.namespace:
                     yield cluster, item, not superseded
 
-    def _unmet(self, where: _Namespace, app: AppNode, workload: Resource, reference: Reference) -> Iterator[Finding]:
-        index, target = self._index, reference.target
-        makers = [item for _, item in self._in(where, at_head=True, neighbours=True)]
-        makers += [item for _, item in index.root_objects(where[0], at_head=True)]
-        # What is copied from another namespace, or made by a resource that has none.
-        for other in self._near(where[0], target.name):
-            makers += (index.resources(other) or {}).values()
-        offered = [each for item in makers if not self._goes(where[0], item.key) for each in provisions(item)]
+    def _unmet(self, where: _Namespace, needer: Held, reference: Reference) -> Iterator[Finding]:
+        index, target, (app, workload) = self._index, reference.target, needer
+        makers = [item for _, item in self._staying(where, neighbours=True)]
+        for cluster in self._reach(where[0]):
+            makers += (item for _, item in index.root_objects(cluster, at_head=True))
+            # What is copied from another namespace, or made by a resource that has none.
+            touched = (other for other in index.apps_on(cluster, at_head=True) if not index.is_untouched(other.id))
+            for other in (*touched, *self._untouched_near(cluster, target.name)):
+                makers += (it.resource for it in _applied(other, index) if it.resource.key.namespace != where[1])
+        offered = [each for item in makers for each in provisions(item)]
         if not any(each.meets(reference) for each in offered):
             stays = any(each.meets(Reference(target)) for each in offered)
             code, more = (Code.ENTRY_REMOVED, [reference.entry]) if stays else (Code.REFERENCE_REMOVED, [])
@@ -105,33 +106,31 @@ class _Search:
         return found
 
     def _emptied(self, where: _Namespace, service: Resource) -> bool:
-        cluster, selector = where[0], _selector(service)
-        if _selects(selector, (item for _, item in self._in(where, at_head=True, neighbours=False))):
+        selector = _selector(service)
+        if any(_selects(selector, self._staying(where, neighbours=far)) for far in (False, True)):
             return False
-        before = [item for _, item in self._in(where, at_head=False, neighbours=True)]
-        old = next((_selector(item) for item in before if item.key == service.key), None)
-        selected = [item for item in before if old and _selects(old, [item])]
-        after = [item for _, item in self._in(where, at_head=True, neighbours=True)]
-        if not selected or _selects(selector, (item for item in after if not self._goes(cluster, item.key))):
-            return False
-        if _selects(selector, (item for item in before if self._stays_as_it_is(cluster, item.key))):
+        before = self._in(where, at_head=False, neighbours=True)
+        old = next((_selector(item) for _, item in before if item.key == service.key), None)
+        selected = [held.resource.key for held in before if old and _selects(old, [held])]
+        if not selected or _selects(selector, filter(self._stays_as_it_is, before)):
             return False
         # An operator's pods may take over from a workload that goes, and git does not show their labels.
-        old_keys = {item.key for item in before}
-        is_replaced = all(self._goes(cluster, item.key) for item in selected)
-        return not (is_replaced and any(item.key not in old_keys and _may_make_pods(item) for item in after))
+        after = {item.key: item for _, item in self._staying(where, neighbours=True)}
+        added = after.keys() - {item.key for _, item in before}
+        return not (after.keys().isdisjoint(selected) and any(_may_make_pods(after[key]) for key in added))
 
-    def _goes(self, cluster: ClusterId, key: ResourceKey) -> bool:
-        """With its Namespace, if the head still has it."""
-        departure = self._departures.get((cluster, key))
-        namespace = self._departures.get((cluster, ResourceKey("", "Namespace", "", key.namespace)))
-        if departure is None or not departure.disposition.due:
-            return False
-        return (cluster, key) not in self._wanted or bool(namespace and namespace.disposition.due)
+    def _staying(self, where: _Namespace, *, neighbours: bool) -> list[Held]:
+        """What the head has in a namespace, unless the Namespace is deleted with it."""
+        key = ResourceKey("", "Namespace", "", where[1])
+        departures = (self._departures.get((cluster, key)) for cluster in self._reach(where[0]))
+        if any(it and it.disposition.due and it.disposition.certain for it in departures):
+            return []
+        return self._in(where, at_head=True, neighbours=neighbours)
 
-    def _stays_as_it_is(self, cluster: ClusterId, key: ResourceKey) -> bool:
-        departure = self._departures.get((cluster, key))
-        return (cluster, key) in self._refused or bool(departure and not departure.disposition.due)
+    def _stays_as_it_is(self, held: Held) -> bool:
+        identity = (self._index.cluster(held.app), held.resource.key)
+        departure = self._departures.get(identity)
+        return identity in self._refused or bool(departure and not departure.disposition.due)
 
     @cached_property
     def _replaced(self) -> list[tuple[ClusterId, Resource, Resource | None, bool]]:
@@ -150,26 +149,21 @@ class _Search:
     def _refused(self) -> set[tuple[ClusterId, ResourceKey]]:
         return {(self._index.cluster(sync.node), key) for sync in self._syncs for key in sync.failing}
 
-    @cached_property
-    def _wanted(self) -> set[tuple[ClusterId, ResourceKey]]:
-        """Such as what moves to another app, or is created anew."""
-        return {(self._index.cluster(sync.node), key) for sync in self._syncs for key in sync.state.target}
-
     # Which apps to look in. That never depends on which of them happen to be rendered.
 
     def _in(self, where: _Namespace, *, at_head: bool, neighbours: bool) -> list[Held]:
         """What the apps that the change touches hold in a namespace, and with `neighbours` what the others do."""
         if (where, at_head, neighbours) not in self._contents:
-            found = list(self._touched[at_head].get(where, ()))
-            for app in self._untouched_near(*where) if neighbours else ():
-                found += [it for it in _applied(app, self._index) if it.resource.key.namespace == where[1]]
+            found: list[Held] = []
+            for cluster in self._reach(where[0]):
+                found += self._touched[at_head].get((cluster, where[1]), ())
+                for app in self._untouched_near(cluster, where[1]) if neighbours else ():
+                    found += [it for it in _applied(app, self._index) if it.resource.key.namespace == where[1]]
             self._contents[where, at_head, neighbours] = found
         return self._contents[where, at_head, neighbours]
 
-    def _near(self, cluster: ClusterId, word: str) -> list[AppNode]:
-        index = self._index
-        touched = [app for app in index.apps_on(cluster, at_head=True) if not index.is_untouched(app.id)]
-        return [*touched, *self._untouched_near(cluster, word)]
+    def _reach(self, cluster: ClusterId) -> list[ClusterId]:
+        return [cluster, *self._index.peers(cluster)]
 
     def _untouched_near(self, cluster: ClusterId, word: str) -> Iterator[AppNode]:
         """Those that deploy to a namespace of this name, or spell it out in their spec or their files."""
@@ -220,8 +214,8 @@ def _selector(resource: Resource) -> Manifest:
     return {name: value for name, value in selector.items() if name not in _ADDED_LABELS}
 
 
-def _selects(selector: Manifest, resources: Iterable[Resource]) -> bool:
-    return any(selector.items() <= _labels(item).items() for item in resources)
+def _selects(selector: Manifest, held: Iterable[Held]) -> bool:
+    return any(selector.items() <= _labels(item).items() for _, item in held)
 
 
 def _may_make_pods(resource: Resource) -> bool:
