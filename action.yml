@@ -57,6 +57,8 @@ inputs:
     description: A file of the repository with parameters for generators that need the network.
   kube-version:
     description: The Kubernetes version of clusters that state none.
+  argocd-version:
+    description: "Argo CD's version, such as 3.1; default: the one that the repository installs."
   argocd-namespace:
     description: "Argo CD's own namespace; default: as the roots show."
   checkouts:
@@ -230,6 +232,7 @@ runs:
         INPUT_CLUSTERS_FILE: ${{ inputs.clusters-file }}
         INPUT_PARAMETERS_FILE: ${{ inputs.parameters-file }}
         INPUT_KUBE_VERSION: ${{ inputs.kube-version }}
+        INPUT_ARGOCD_VERSION: ${{ inputs.argocd-version }}
         INPUT_ARGOCD_NAMESPACE: ${{ inputs.argocd-namespace }}
         INPUT_CHECKOUTS: ${{ inputs.checkouts }}
         INPUT_PLUGINS: ${{ inputs.plugins }}

@@ -15,6 +15,7 @@ from argoplan.argocd import globs
 from argoplan.argocd.apps import ApplicationSet
 from argoplan.argocd.schema import application_set_spec
 from argoplan.argocd.settings import ArgoSettings
+from argoplan.argocd.versions import Feature, Version
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.gotemplate import shared_budget
@@ -45,7 +46,7 @@ class Expander:
     def __init__(self, given_parameters: Mapping[str, Any], on_private: Callable[[], None] = lambda: None) -> None:
         self._given = GivenParameters(given_parameters)
         self._git = GitMemo(on_private)
-        self._prepared: dict[str, _Prepared] = {}
+        self._prepared: dict[tuple[str, Version], _Prepared] = {}
         self._templates: dict[tuple[str, Style], AppTemplate] = {}
         self._expansions: dict[Hashable, Expansion] = {}
 
@@ -55,7 +56,7 @@ class Expander:
         targets = Targets.of(settings)
         try:
             _check_namespace(appset, settings)
-            syntax, generators = self._prepare(appset)
+            syntax, generators = self._prepare(appset, settings.version)
             context = Context(appset, syntax, side, settings, targets, self._given, self._git, dispatch.generate_child)
             rows = [_rows(generator, context) for generator in generators]
             check_count(sum(map(len, rows)), "spec.generators")
@@ -63,23 +64,26 @@ class Expander:
             failed = _failed(appset, error)
             return self._expansions.setdefault(failed, Expansion(problem=failed))
         gap = context.gaps[0] if context.gaps else None
-        key = appset.content, targets, gap, tuple(tuple((row.key, row.origins) for row in some) for some in rows)
+        row_keys = tuple(tuple((row.key, row.origins) for row in some) for some in rows)
+        key = appset.content, settings.version, targets, gap, row_keys
         known = self._expansions.get(key)
-        return known or self._expansions.setdefault(key, _expansion(appset, generators, rows, targets, gap))
+        return known or self._expansions.setdefault(
+            key, _expansion(appset, generators, rows, targets, gap, settings.version)
+        )
 
-    def _prepare(self, appset: ApplicationSet) -> _Prepared:
-        if appset.content in self._prepared:
-            return self._prepared[appset.content]
-        spec = application_set_spec(appset.manifest)
+    def _prepare(self, appset: ApplicationSet, version: Version) -> _Prepared:
+        if known := self._prepared.get((appset.content, version)):
+            return known
+        spec = application_set_spec(appset.manifest, version)
         preserve = bool(dig(spec, "syncPolicy", "preserveResourcesOnDeletion"))
-        style = Style(appset.namespace, syntax_of(spec), spec.get("templatePatch"), preserve)
+        style = Style(appset.namespace, syntax_of(spec), spec.get("templatePatch"), preserve, version)
         generators = []
         for position, entry in enumerate(spec["generators"]):
             for kind in dispatch.kinds_of(entry):
                 written = overridden(spec["template"], entry[kind].get("template"))
                 template = self._templates.setdefault((canonical(written), style), AppTemplate(written, style))
                 generators.append(_Generator(position, entry, kind, template))
-        return self._prepared.setdefault(appset.content, _Prepared(style.syntax, generators))
+        return self._prepared.setdefault((appset.content, version), _Prepared(style.syntax, generators))
 
 
 def _check_namespace(appset: ApplicationSet, settings: ArgoSettings) -> None:
@@ -112,6 +116,7 @@ def _expansion(
     rows: list[list[Row]],
     targets: Targets,
     gap: Unevaluated | None,
+    version: Version,
 ) -> Expansion:
     by_entry: list[list[Mapping[str, Any]]] = [[] for _ in appset.generators]
     for generator, some in zip(generators, rows, strict=True):
@@ -129,7 +134,8 @@ def _expansion(
     unwritable: tuple[str, ...] = ()
     if rejected:
         unwritable = tuple(name for (name, _, fault), _ in made if fault and rejected[name] == fault)
-        made = [(generated, row) for generated, row in made if generated.name not in rejected]
+        created = [] if version.has(Feature.DUPLICATES_ALL_DROPPED) else _first_namesakes(made, counts, targets)
+        made = [(generated, row) for generated, row in made if generated.name not in rejected] + created
     return Expansion(
         applications=tuple(generated.application for generated, _ in made),
         problem=gap,
@@ -141,8 +147,15 @@ def _expansion(
     )
 
 
+def _first_namesakes(
+    made: list[tuple[Generated, Row]], counts: Counter[str], targets: Targets
+) -> list[tuple[Generated, Row]]:
+    firsts = {generated.name: (generated, row) for generated, row in reversed(made) if counts[generated.name] > 1}
+    return [(first, row) for first, row in firsts.values() if not (first.fault or targets.fault(first.application))]
+
+
 def _rejected(made: list[Generated], counts: Counter[str], targets: Targets) -> dict[str, str]:
-    """By name. Argo CD drops every copy of a name that it finds twice."""
+    """By name."""
     rejected = {}
     for name, application, fault in made:
         if counts[name] > 1:

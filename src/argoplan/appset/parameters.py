@@ -45,16 +45,16 @@ def decoded(value: Any) -> Any:
     return float(value) if kind is int else value
 
 
-def flattened(parameters: Parameters) -> Parameters:
+def flattened(parameters: Parameters, *, string_maps: bool = True) -> Parameters:
     """Keys such as `a.b` and `list.0`, with every value printed. Empty maps and lists leave nothing."""
-    return {key: format_value(value) for key, value in _leaves(parameters, "")}
+    return {key: format_value(value) for key, value in _leaves(parameters, "", string_maps)}
 
 
-def _leaves(container: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+def _leaves(container: Any, prefix: str, string_maps: bool) -> Iterator[tuple[str, Any]]:
     for key, value in container.items() if isinstance(container, dict) else enumerate(container):
         # Go's flattener does not enter a []string, such as `path.segments`.
-        if isinstance(value, dict) or type(value) is list:
-            yield from _leaves(value, f"{prefix}{key}.")
+        if (isinstance(value, dict) and (string_maps or not isinstance(value, StringMap))) or type(value) is list:
+            yield from _leaves(value, f"{prefix}{key}.", string_maps)
         else:
             yield f"{prefix}{key}", value
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from argoplan.appset.functions import FUNCTIONS
 from argoplan.appset.parameters import Parameters, describe
+from argoplan.argocd.versions import DEFAULT, Feature, Version
 from argoplan.errors import Broken
 from argoplan.gotemplate import TemplateError, charged, parse
 from argoplan.gotemplate.budget import check_size
@@ -87,10 +88,14 @@ class _Node(NamedTuple):
 
 
 class Renderer:
-    """What it returns shares its constant parts with all else that it returns. Both methods raise FieldError."""
+    """What it returns shares its constant parts with all else that it returns. Both methods raise FieldError.
 
-    def __init__(self, value: Any, kind: Type, where: str, syntax: Syntax) -> None:
+    `version` decides what becomes of a generator's `values`.
+    """
+
+    def __init__(self, value: Any, kind: Type, where: str, syntax: Syntax, version: Version = DEFAULT) -> None:
         self._syntax = syntax
+        self._version = version
         self.mutates = False
         self._root = self._compile(value, kind, where)
         self.is_constant = self._root.render is None
@@ -136,9 +141,9 @@ class Renderer:
         fixed = dict(value)
         templated = []
         for name, field in struct.fields.items():
-            # A generator's `values` wait for that generator's own parameters.
-            if name in value and not (name == "values" and isinstance(field.type, MapOf)):
-                fixed[name], render_field = self._compile(value[name], field.type, f"{where}.{name}")
+            if name in value:
+                compile_field = self._values if name == "values" and isinstance(field.type, MapOf) else self._compile
+                fixed[name], render_field = compile_field(value[name], field.type, f"{where}.{name}")
                 if render_field:
                     templated.append((name, render_field, field.omit_empty))
 
@@ -151,6 +156,22 @@ class Renderer:
             return result
 
         return _Node(fixed, render if templated else None)
+
+    def _values(self, values: dict[str, str], kind: Type, where: str) -> _Node:
+        """Those of a matrix's second child, given the row of the first. The child then renders what is left of them."""
+        if not self._version.has(Feature.VALUES_SEE_OWN_GENERATOR):
+            return self._compile(values, kind, where)
+        if not self._version.has(Feature.VALUES_SEE_BOTH_GENERATORS):
+            return _Node(values)
+        strict = self._syntax._replace(missing_key="error")
+
+        def resolved(key: str, parameters: Parameters) -> str:
+            try:
+                return charged(_compile_text(values[key], strict)[0](deepcopy(parameters)))
+            except TemplateError:
+                return values[key]  # It needs the child's own row. If it is at fault, it fails there.
+
+        return _Node(values, lambda parameters: {key: resolved(key, parameters) for key in values})
 
     def _map(self, value: dict[str, Any], item_kind: Type, where: str) -> _Node:
         """Keys are templates too, and entries that are null get lost."""

@@ -9,7 +9,8 @@ from argoplan.appset.parameters import Parameters, Row, describe
 from argoplan.appset.renderer import FieldError, Renderer, Syntax
 from argoplan.appset.validation import metadata_fault
 from argoplan.argocd.apps import RESOURCES_FINALIZER, TOOL_SECTIONS, Application
-from argoplan.argocd.schema import KUSTOMIZE_MODIFIERS, TEMPLATE
+from argoplan.argocd.schema import KUSTOMIZE_MODIFIERS, TEMPLATE, stored_app_spec
+from argoplan.argocd.versions import Version
 from argoplan.errors import Broken
 from argoplan.manifests.load import load_first
 from argoplan.manifests.split import load_json
@@ -37,6 +38,7 @@ class Style(NamedTuple):
     syntax: Syntax
     patch: str | None
     preserve_resources: bool
+    version: Version
 
 
 class AppTemplate:
@@ -58,7 +60,7 @@ class AppTemplate:
             "apiVersion": "argoproj.io/v1alpha1",
             "kind": "Application",
             "metadata": metadata,
-            "spec": _normalized(app["spec"]),
+            "spec": _normalized(stored_app_spec(app["spec"], self._style.version)),
         }
         application = Application(manifest, self._style.namespace)
         return Generated(metadata.get("name", ""), application, metadata_fault(metadata))

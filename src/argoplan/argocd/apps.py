@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from argoplan.argocd.metadata import COMPARE_OPTIONS
+from argoplan.argocd.schema import effective_app_spec
 from argoplan.argocd.sync_options import SyncOptions, SyncPolicy, comma_separated
+from argoplan.argocd.versions import NEWEST, Version
 from argoplan.manifests.values import Manifest, canonical, dig_list, dig_map, dig_text
 
 APP_KINDS = ("Application", "ApplicationSet")
@@ -42,6 +44,7 @@ class ArgoObject:
 
     manifest: Manifest
     namespace: str
+    version: Version = NEWEST  # Of the Argo CD that reads it.
 
     @cached_property
     def name(self) -> str:
@@ -81,6 +84,22 @@ class ArgoObject:
 
 
 class Application(ArgoObject):
+    @cached_property
+    def spec(self) -> Manifest:
+        """As far as its Argo CD acts on it."""
+        return effective_app_spec(dig_map(self.manifest, "spec"), self.version)
+
+    def read_by(self, version: Version) -> "Application":
+        """One object for each reading, since memos go by identity."""
+        if version not in self._readings:
+            other = Application(self.manifest, self.namespace, version)
+            self._readings[version] = None if other.spec is self.spec or other.spec == self.spec else other
+        return self._readings[version] or self
+
+    @cached_property
+    def _readings(self) -> "dict[Version, Application | None]":
+        return {}
+
     @property
     def project(self) -> str:
         return dig_text(self.spec, "project") or "default"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from argoplan.argocd import globs
 from argoplan.argocd.apps import Application, Destination
+from argoplan.argocd.versions import Feature, Version
 from argoplan.errors import Broken
 from argoplan.manifests import selectors
 from argoplan.manifests.identity import ResourceKey
@@ -130,6 +131,18 @@ class Project(Struct, frozen=True):
     windows: tuple[SyncWindow, ...]
     has_finalizer: bool  # Then it stays for as long as an app names it.
     labels: Mapping[str, str]
+
+    def read_by(self, version: Version) -> "Project":
+        rules, windows = self.rules, self.windows
+        if not version.has(Feature.PROJECT_RESOURCE_NAMES):
+            allowed, denied = (
+                tuple(pattern._replace(name="") for pattern in patterns)
+                for patterns in (rules.cluster_allowed, rules.cluster_denied)
+            )
+            rules = replace(rules, cluster_allowed=allowed, cluster_denied=denied)
+        if not version.has(Feature.WINDOW_AND_OPERATOR):
+            windows = tuple(replace(window, needs_all=False) for window in windows)
+        return replace(self, rules=rules, windows=windows)
 
     @classmethod
     def parse(cls, manifest: Manifest) -> "Project":

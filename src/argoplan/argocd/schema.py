@@ -1,8 +1,17 @@
-"""The fields and types of Application and ApplicationSet in Argo CD 3.4. `structs.define` explains the notation."""
+"""The fields and types of Application and ApplicationSet in the newest Argo CD, and what an older one drops of them.
 
+`structs.define` explains the notation.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from argoplan.argocd import versions
+from argoplan.argocd.versions import Feature, Version
 from argoplan.errors import Broken
 from argoplan.manifests.structs import admit, define
-from argoplan.manifests.values import Manifest, dig
+from argoplan.manifests.values import Manifest, dig, dig_list
 
 _TOOLS = "helm:Helm kustomize:Kustomize directory:Directory plugin:Plugin"
 _SPEC = """syncPolicy:SyncPolicy ignoreDifferences:[]IgnoreDifferences info:[]Pair revisionHistoryLimit*:int
@@ -27,9 +36,9 @@ _APPLICATION = {
     "Directory": "recurse:bool jsonnet?:Jsonnet exclude include",
     "PluginParameter": "name* string* map*:{} array*:[]",
     "Plugin": "name env:[]Pair parameters:[]PluginParameter",
-    "Source": f"repoURL! path targetRevision {_TOOLS} chart ref name",
+    "Source": f"repoURL! path targetRevision {_TOOLS} chart ref name tagPrefix",
     "DrySource": f"repoURL! targetRevision! path! {_TOOLS}",
-    "SyncSource": "targetBranch! path!",
+    "SyncSource": "targetBranch! path! repoURL",
     "HydrateTo": "targetBranch!",
     "Hydrator": "drySource!:DrySource syncSource!:SyncSource hydrateTo:HydrateTo",
     "Destination": "server namespace name",
@@ -90,6 +99,7 @@ _APPLICATION_SET = {
 }
 
 _TYPES = define(_APPLICATION | _APPLICATION_SET)
+_NESTING = ("matrix", "merge")
 _POLICIES = ("sync", "create-only", "create-update", "create-delete")
 
 TEMPLATE = _TYPES["Template"]
@@ -114,9 +124,68 @@ def check_application_set(manifest: Manifest) -> None:
     application_set_spec(manifest)
 
 
-def application_set_spec(manifest: Manifest) -> Manifest:
+def application_set_spec(manifest: Manifest, version: Version = versions.NEWEST) -> Manifest:
     """The spec as Argo CD's controller gets it, so that its shape can be trusted."""
     spec: Manifest = admit(manifest, _TYPES["ApplicationSet"])["spec"]
     if dig(spec, "syncPolicy", "applicationsSync") not in (None, *_POLICIES):
         raise Broken(f"spec.syncPolicy.applicationsSync must be one of {', '.join(_POLICIES)}")
+    selects_nested = version.has(Feature.NESTED_SELECTORS) or bool(spec.get("applyNestedSelectors"))
+    fields = [path for release in versions.after(version) for path in release.generator_fields]
+    if not selects_nested:
+        fields += (f"{outer}.generators.{inner}.generators.selector" for outer in _NESTING for inner in _NESTING)
+    levels = ["", *(f"{outer}.generators." for outer in _NESTING)]
+    levels += [f"{level}{inner}.generators." for level in levels[1:] for inner in _NESTING]
+    return _without(spec, _split(f"generators.{level}{path}" for level in levels for path in fields))
+
+
+def stored_app_spec(spec: Manifest, version: Version) -> Manifest:
+    """Less the fields that the version does not have. It is the same object if it holds none."""
+    return _without(spec, _later_app_fields(version))
+
+
+def effective_app_spec(spec: Manifest, version: Version) -> Manifest:
+    """Also less the sync options that the version stores, but does not act on."""
+    spec = stored_app_spec(spec, version)
+    if ignored := _later_sync_options(version):
+        options = dig_list(spec, "syncPolicy", "syncOptions")
+        kept = [option for option in options if not str(option).startswith(ignored)]
+        if len(kept) < len(options):
+            return spec | {"syncPolicy": spec["syncPolicy"] | {"syncOptions": kept}}
     return spec
+
+
+@cache
+def _later_app_fields(version: Version) -> list[list[str]]:
+    later = versions.after(version)
+    of_sources = (f"{key}.{path}" for each in later for path in each.source_fields for key in ("source", "sources"))
+    return _split([*of_sources, *(path for each in later for path in each.app_fields)])
+
+
+@cache
+def _later_sync_options(version: Version) -> tuple[str, ...]:
+    return tuple(f"{name}=" for release in versions.after(version) for name in release.app_sync_options)
+
+
+def _split(paths: Iterable[str]) -> list[list[str]]:
+    return [path.split(".") for path in paths]
+
+
+def _without(value: Manifest, paths: list[list[str]]) -> Manifest:
+    for path in paths:
+        if path[0] in value:
+            value = _dropped(value, path)
+    return value
+
+
+def _dropped(value: Any, path: list[str]) -> Any:
+    """Copies only what it changes."""
+    if isinstance(value, list):
+        items = [_dropped(item, path) for item in value]
+        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+    name = path[0]
+    if not isinstance(value, dict) or name not in value:
+        return value
+    if len(path) == 1:
+        return {key: item for key, item in value.items() if key != name}
+    inner = _dropped(value[name], path[1:])
+    return value if inner is value[name] else value | {name: inner}

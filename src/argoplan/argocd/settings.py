@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from argoplan.argocd.apps import Destination
 from argoplan.argocd.projects import Project
+from argoplan.argocd.versions import DEFAULT, Version
 from argoplan.manifests.values import Manifest
 
 
@@ -63,6 +64,12 @@ class ArgoSettings(Struct, frozen=True, dict=True):
     repositories: tuple[Mapping[str, str], ...] = ()  # The data of repository Secrets, less their credentials.
     custom_kinds: tuple[CustomKind, ...] = ()
     kube_version: str | None = None  # For clusters that state none. None: the newest whose API list we ship.
+    version: Version = DEFAULT  # Argo CD's own.
+    possible_versions: tuple[Version, ...] = ()  # If there are several, it is not sure which of them runs.
+
+    def read_by(self, version: Version) -> "ArgoSettings":
+        projects = {name: project.read_by(version) for name, project in self.projects.items()}
+        return replace(self, version=version, projects=projects)
 
     def cluster_of(self, destination: Destination) -> Cluster | None:
         """None for a cluster that nothing declares."""

@@ -48,6 +48,11 @@ def _settings(adoption: Adoption) -> str:
     if adoption.repo_urls:
         urls = dump_yaml({"repo-urls": list(adoption.repo_urls)})
         parts.append(f"# How the apps name this repository.\n{urls}")
+    version = f'argocd-version: "{adoption.argocd.version}"\n'
+    if adoption.argocd.is_known:
+        parts.append(f"# Argo CD's version. Without this key, it is read from what installs Argo CD here.\n{version}")
+    else:
+        parts.append(_commented(f"Say which Argo CD you run: its versions differ in what they delete.\n{version}"))
     parts.append("# Which deletions block a merge: none, stateful, apps or any.\nguard: stateful\n")
     if advice := next((gap.detail for gap in adoption.revision.gaps if gap.setting == "clusters"), None):
         parts.append(_commented("Some sets select clusters, so list them all.\n" + advice.partition("\n")[2]))

@@ -1,19 +1,24 @@
 """What a live Argo CD holds: its settings, clusters, projects, Applications and ApplicationSets."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
 
 from argoplan.argocd.metadata import SECRET_TYPE
+from argoplan.argocd.versions import Version, parse
+from argoplan.cluster.connection import Forbidden
 from argoplan.cluster.ownership import live_key
 from argoplan.cluster.server import EVERYWHERE, Api, Server, in_parallel
 from argoplan.errors import RunError
 from argoplan.manifests.identity import ARGO_GROUP, ResourceKey
-from argoplan.manifests.values import Manifest, dig_map
+from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
 
 _CONFIG_MAPS = Api("v1", "ConfigMap", "configmaps", namespaced=True)
 _SECRETS = Api("v1", "Secret", "secrets", namespaced=True)
+_WORKLOADS = [Api("apps/v1", kind, f"{kind.lower()}s", namespaced=True) for kind in ("StatefulSet", "Deployment")]
+_CONTROLLER = "application-controller"
 
 
 class Installation(Struct, frozen=True):
@@ -39,6 +44,21 @@ class Installation(Struct, frozen=True):
     def cluster_secrets(self) -> list[Manifest]:
         query = {"labelSelector": f"{SECRET_TYPE}=cluster"}
         return list(self.server.objects(_SECRETS, self.namespace, query))
+
+    def versions(self) -> list[Version | None]:
+        """Those of its application controller's images. None is a tag that names no version.
+
+        It is empty if the role may not list workloads, which nothing else needs.
+        """
+        query = {"labelSelector": "app.kubernetes.io/part-of=argocd"}
+        workloads: list[Manifest] = []
+        for api in _WORKLOADS:
+            with suppress(Forbidden):
+                workloads += self.server.objects(api, self.namespace, query)
+        controllers = (item for item in workloads if dig_text(item, "metadata", "name").endswith(_CONTROLLER))
+        pods = (dig_list(item, "spec", "template", "spec", "containers") for item in controllers)
+        images = (dig_text(each, "image") for pod in pods for each in pod if _CONTROLLER in dig_text(each, "name"))
+        return [parse(image.partition("@")[0].rpartition(":")[2]) for image in images]
 
     def projects(self) -> list[Manifest]:
         api = self.server.api(ARGO_GROUP, "AppProject")

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from argoplan import __version__
+from argoplan.argocd.versions import RELEASES
 from argoplan.commands import roots
 from argoplan.commands.request import Request
 from argoplan.commands.services import Services, start
@@ -73,7 +74,7 @@ def _plan(services: Services, written: WrittenSecrets) -> Plan:
         provider, store = live_base(services, found)
     else:
         provider, store = _git_base(services, found), found.store
-    problems = [*services.loaded.problems, *found.notes]
+    problems = [*services.loaded.problems, *services.version_notices, *found.notes]
     if note := services.revisions.note:
         problems.append(Problem("Run", "revisions", note, status=Status.NOTICE))
 
@@ -98,6 +99,15 @@ def _git_base(services: Services, found: roots.Roots) -> GitBase:
     )
 
 
+def _tools(services: Services) -> dict[str, str]:
+    """With Argo CD, if its version is known, and those of its own tools that we had only another build of."""
+    used, version = services.toolbox.used(), services.argocd.version
+    if not services.argocd.is_known:
+        return used
+    others = [f"{name} {own}" for name, own in RELEASES[version].tools.items() if used.get(name, own) != own]
+    return {**used, "Argo CD": f"{version} (its own: {', '.join(others)})" if others else str(version)}
+
+
 def _context(services: Services) -> Context:
     request, config, revisions = services.request, services.config, services.revisions
     head = request.shown_head or revisions.shown_head
@@ -113,7 +123,7 @@ def _context(services: Services) -> Context:
         base="live" if request.live else revisions.base,
         head=head,
         target_branch=services.head.branch,
-        tools={"argoplan": __version__, **dict(sorted(services.toolbox.used().items()))},
+        tools={"argoplan": __version__, **_tools(services)},
         command=(*command, *as_words(flags)),
         title=config.title,
         argocd_url=config.argocd_url,

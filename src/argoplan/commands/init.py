@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from argoplan.argocd.versions import Installed
 from argoplan.commands.listing import Listing, list_apps, list_revision
 from argoplan.commands.request import Request
 from argoplan.commands.services import start
@@ -20,6 +21,7 @@ class Adoption(Struct, frozen=True):
     roots: tuple[str, ...]
     roots_suffice: bool  # Naming them gives what discovery does, and is likely to as the repository grows.
     repo_urls: tuple[str, ...]  # Those that no remote shows.
+    argocd: Installed
 
 
 def study(request: Request) -> Adoption:
@@ -38,7 +40,7 @@ def study(request: Request) -> Adoption:
         raise RunError(revision.why_empty)
     # Where there are several, the next cluster or environment brings another, which a list would leave out.
     suffice = is_named or (len(roots) == 1 and _gives_the_same(request, roots, revision))
-    return Adoption(top, branch, revision, roots, suffice, repo_urls)
+    return Adoption(top, branch, revision, roots, suffice, repo_urls, services.argocd)
 
 
 def _gives_the_same(request: Request, roots: tuple[str, ...], discovered: Listing) -> bool:

@@ -1,6 +1,7 @@
 """Connects `diff --live` to its cluster."""
 
 from argoplan.argocd.settings import CustomKind
+from argoplan.argocd.versions import Installed
 from argoplan.commands.roots import Roots
 from argoplan.commands.services import Services
 from argoplan.errors import RunError
@@ -29,7 +30,9 @@ def live_base(services: Services, roots: Roots) -> tuple[LiveBase, Store]:
         name for item in (given.documents if given else ()) if (name := dig_text(item.value, "metadata", "namespace"))
     ]
     argo = LiveArgo.connect(services.config, [*(node.settings.namespace for node in at_home), *written])
-    finder = LiveFinder(services.config, argo)
+    if not services.config.argocd_version and (running := argo.installation.versions()):
+        services.answer_for(Installed.among(running))
+    finder = LiveFinder(services.config, argo, services.argocd)
     namespaces = set(written) if given else {object_of(node).namespace for node in at_home}
     family = Family(argo, finder.live, argo.installation.apps_and_sets(namespaces))
     scoped = (kind for server in argo.destinations.servers for kind in server.cluster_scoped_kinds())

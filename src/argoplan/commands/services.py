@@ -15,6 +15,8 @@ from argoplan import limits
 from argoplan.appset.expander import Expander
 from argoplan.appset.given import GivenParameters
 from argoplan.argocd.settings import CustomKind
+from argoplan.argocd.versions import RELEASES, Installed
+from argoplan.commands.argocd_version import settle
 from argoplan.commands.request import Request
 from argoplan.config.merge import load
 from argoplan.discovery.settings import SettingsFinder
@@ -94,12 +96,21 @@ class Services:
         self.toolbox = Toolbox(
             {"helm": config.helm, "kustomize": config.kustomize, "helmfile": config.helmfile}, folder
         )
+        is_input = request.trust.in_workflow and "argocd_version" in request.flags
+        self.argocd, self.version_notices = settle(config.argocd_version, base, head, is_input=is_input)
+        self.answer_for(self.argocd)
         is_unproven = self.loaded.inventory is not None and self.loaded.inventory.is_unproven
-        self.finder = SettingsFinder(config, self.loaded.added_clusters, is_complete=not is_unproven)
+        self.finder = SettingsFinder(
+            config, self.loaded.added_clusters, is_complete=not is_unproven, installed=self.argocd
+        )
         self.workers = Workers(config.jobs, request.progress)
         self._may_authenticate = self._credential_rule()
         login = Credentials(os.environ, self._may_authenticate).for_url
         repositories.access = Access(self._may_authenticate, login, config.checkouts)
+
+    def answer_for(self, argocd: Installed) -> None:
+        self.argocd = argocd
+        self.toolbox.pin_near(RELEASES[argocd.version].tools)
 
     @cached_property
     def renderer(self) -> Renderer:

@@ -11,6 +11,7 @@ from typing import Any, get_args, get_origin
 import msgspec
 
 from argoplan.argocd.settings import Cluster
+from argoplan.argocd.versions import OLDEST, is_supported
 from argoplan.config.options import OPTIONS, TOOL_SETTINGS, Config
 from argoplan.errors import Broken, ConfigError, suggestion
 from argoplan.manifests.load import decode, load_documents
@@ -137,6 +138,8 @@ def _read_keys(shapes: Mapping[str, Any], value: Any, where: str = "") -> dict[s
             raise BadValue(path, "", message=f"unknown key {path!r}{suggestion(key, list(attributes))}")
         if key == "kube-version" and isinstance(item, float):  # YAML reads 1.30 as the number 1.3.
             item = f"{item:.2f}"
+        if key == "argocd-version" and isinstance(item, float):
+            item = str(item)
         if item is not None:
             given[attributes[key]] = read(shapes[attributes[key]], item, path)
     return given
@@ -149,6 +152,8 @@ def check_values(values: Mapping[str, Any]) -> None:
     for where, version in ({"kube-version": values.get("kube_version")} | versions).items():
         if version and not _KUBE_VERSION.fullmatch(version):
             raise BadValue(where, "must be a Kubernetes version, such as 1.34 or 1.34.3")
+    if (text := values.get("argocd_version")) and not is_supported(text):
+        raise BadValue("argocd-version", f"must be a version of Argo CD from {OLDEST} on, such as 3.1")
     for name, count in Counter(cluster.name for cluster in clusters).items():
         if count > 1:
             raise BadValue("clusters", f"has {count} entries named {name!r}")

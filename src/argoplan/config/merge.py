@@ -21,7 +21,7 @@ Read = Callable[[str], bytes | None]  # A file of one revision, by its path.
 Check = Callable[[Mapping[str, Any]], object]  # Raises ConfigError.
 
 # Not even the first file may run code, show a Secret or let its own deletions through.
-_NEVER_FROM_HEAD = ("plugins", "readable_secrets", "guard_exceptions", "unplanned_apps")
+_NEVER_FROM_HEAD = ("argocd_version", "plugins", "readable_secrets", "guard_exceptions", "unplanned_apps")
 # Where the first file meets a guard that is on already, only what cannot hide a deletion counts.
 _HARMLESS = (
     *("guard", "max_deleted_apps", "stateful_kinds", "blocking_rules", "no_self_approval", "all", "strict"),
@@ -212,6 +212,7 @@ def _stricter(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any
         **dict.fromkeys(TOOL_SETTINGS, "pinned"),
         **values,
         **flags,
+        "argocd_version": next(filter(None, given("argocd_version")), ""),
         "guard": max(given("guard"), key=list(Guard).index, default=Guard.STATEFUL),
         "max_deleted_apps": min(given("max_deleted_apps"), default=None),
         "no_self_approval": any(given("no_self_approval")),

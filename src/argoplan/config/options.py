@@ -93,6 +93,9 @@ class Config:
         "", "a file of the repository with parameters for generators that need the network", "parameters-file", "FILE"
     )
     kube_version: str = _option("", "the Kubernetes version of clusters that state none", "kube-version", "VERSION")
+    argocd_version: str = _option(
+        "", "Argo CD's version, such as 3.1; default: the one that the repository installs", "argocd-version", "VERSION"
+    )
     argocd_namespace: str = _option(
         "", "Argo CD's own namespace; default: as the roots show", "argocd-namespace", "NAME"
     )

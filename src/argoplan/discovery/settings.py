@@ -17,6 +17,7 @@ from argoplan.argocd.clusters import cluster_secrets, clusters_of, identified
 from argoplan.argocd.projects import Project
 from argoplan.argocd.secrets import repository_of, secret_type
 from argoplan.argocd.settings import ArgoSettings, ClusterSecret, CustomKind
+from argoplan.argocd.versions import UNKNOWN, Installed
 from argoplan.config.options import Config
 from argoplan.discovery.survey import Mark, Survey, aside_folder, survey
 from argoplan.errors import Broken
@@ -133,10 +134,18 @@ class Declared:
 
 
 class SettingsFinder:
-    def __init__(self, config: Config, unproven: Collection[str] = (), *, is_complete: bool = True) -> None:
+    def __init__(
+        self,
+        config: Config,
+        unproven: Collection[str] = (),
+        *,
+        is_complete: bool = True,
+        installed: Installed = UNKNOWN,
+    ) -> None:
         """`unproven` names the inventory's entries that the change brings. Unless `is_complete`, it may lack some."""
         self._config = config
         self._unproven = unproven
+        self._installed = installed
         self._is_complete = is_complete
         self._searched: dict[str, tuple[Declared, tuple[CustomKind, ...]]] = {}
 
@@ -186,7 +195,8 @@ class SettingsFinder:
             repositories=tuple(sorted(repositories, key=lambda entries: sorted(entries.items()))),
             custom_kinds=kinds,
             kube_version=config.kube_version or None,
-        )
+            possible_versions=self._installed.possible,
+        ).read_by(self._installed.version)
 
 
 def manifest_name(manifest: Any) -> str:

@@ -86,6 +86,7 @@ class Code(StrEnum):
     MAY_LOSE_PROJECT = auto()
     MAY_LOSE_HOOK = auto()
     MAY_SHARE_CLUSTER = auto()
+    MAY_DIFFER_BY_VERSION = auto()
     MAY_BE_PERMITTED = auto()
     MAY_BE_FORBIDDEN = auto()
     MAY_USE_OLD_CONTROLLER = auto()

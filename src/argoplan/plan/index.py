@@ -14,6 +14,7 @@ from argoplan.argocd.clusters import cluster_secrets
 from argoplan.argocd.namespaces import tracked_namespace
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings, Cluster
 from argoplan.argocd.sync_options import is_live
+from argoplan.argocd.versions import Feature
 from argoplan.config.options import Config
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
@@ -82,6 +83,7 @@ class PlanIndex:
         self.change, self.base, self.head = facts.change, facts.change.base, facts.change.head
         self.config = config
         self.assumptions: set[Note] = set()
+        self.asked_version = False
         self._facts = facts
         self._renders: dict[str, AppNode] = {}
         self._summaries: dict[str, AppNode] = {}
@@ -94,6 +96,11 @@ class PlanIndex:
         """What was asked and not known. Unless it is empty, any answer so far may have been a placeholder."""
         renders, summaries, variants = (self._renders.values(), self._summaries.values(), self._variants.values())
         return Need("what the merge does", tuple(renders), tuple(summaries), tuple(variants))
+
+    def argocd_has(self, node: Node, feature: Feature) -> bool:
+        """Ask only where the answer matters: if the version is in doubt, the merge is then simulated for each."""
+        self.asked_version = True
+        return node.settings.version.has(feature)
 
     # What an app holds.
 

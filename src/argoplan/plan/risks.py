@@ -7,6 +7,7 @@ from argoplan.plan.findings import find, unused_values
 from argoplan.plan.index import PlanIndex
 from argoplan.plan.sync.disposition import list_deletions
 from argoplan.plan.sync.merged import Merge
+from argoplan.plan.sync.versions import add_other_versions
 
 
 def assess(facts: Facts, config: Config) -> Risks | Need:
@@ -16,7 +17,7 @@ def assess(facts: Facts, config: Config) -> Risks | Need:
     index = PlanIndex(facts, config)
     merge = Merge(index)
     merge.run()
-    if need := index.need():
+    if need := index.need() or add_other_versions(merge, index, facts, config):
         return need
     findings = find(merge, index, unused)
     return index.need() or Risks(

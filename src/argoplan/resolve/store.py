@@ -75,6 +75,7 @@ class Store:
             self._changed = with_folders(changed_files)
 
     def app_node(self, app: Application, place: Place, side: Side, settings: ArgoSettings) -> AppNode:
+        app = app.read_by(settings.version)
         return self.refreshed(AppNode(place, app, settings, self.inputs(app, side, settings), _SKIPPED))
 
     def set_node(self, appset: ApplicationSet, place: Place, side: Side, settings: ArgoSettings) -> SetNode:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from argoplan.argocd.versions import Feature
 from argoplan.errors import Broken
 from argoplan.manifests.kinds import NEWEST_VERSION, api_versions
 from argoplan.manifests.values import Manifest, digest
@@ -29,6 +30,8 @@ def capabilities(scope: Scope, section: Manifest) -> Capabilities:
     settings = scope.settings
     cluster = settings.cluster_of(scope.app.destination)
     version = (cluster and cluster.kube_version) or settings.kube_version or NEWEST_VERSION
+    if not settings.version.has(Feature.KUBE_PATCH_VERSION):
+        version = ".".join(_numbers(version).split(".")[:2])
     extra = cluster.api_versions if cluster else ()
     key = (capabilities, settings.fingerprint, version, extra)
     found = scope.memo.get(key, lambda: _of_cluster(scope, version, extra))

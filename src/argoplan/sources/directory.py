@@ -4,6 +4,7 @@ import json
 from typing import TYPE_CHECKING
 
 from argoplan.argocd import globs
+from argoplan.argocd.versions import Feature
 from argoplan.errors import Broken
 from argoplan.git.snapshot import known_content
 from argoplan.manifests.load import decode
@@ -32,7 +33,7 @@ def render(source: Source, runner: ToolRunner) -> Made:
     documents: list[Document] = []
     for (path, real), content in zip(files, reader.snapshot.read_many([real for _, real in files]), strict=True):
         text = decode(known_content(real, content))
-        if _SKIP in text:
+        if _SKIP in text and source.scope.settings.version.has(Feature.SKIP_FILE_MARKER):
             continue
         if path.endswith(".jsonnet"):
             documents += _program(source, path).evaluate(runner)

@@ -58,7 +58,7 @@ class Renderer:
         parts = (
             identity,
             app.sources,
-            (settings.namespace, tracking(settings)),
+            (settings.namespace, tracking(settings), settings.version),
             scope.facts,
             sorted(ours.found.items()),
         )

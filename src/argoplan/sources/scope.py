@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from argoplan.argocd.apps import Application, instance_name
 from argoplan.argocd.settings import ArgoSettings
+from argoplan.argocd.versions import Feature, lacking
 from argoplan.errors import ArgoplanError, Broken
+from argoplan.git.refs import among_tags
 from argoplan.git.side import Checkout, Side
 from argoplan.git.snapshot import Mode
 from argoplan.manifests.values import Manifest, dig_text
@@ -108,8 +110,10 @@ class Scope:
     def _files_of(self, spec: Manifest) -> tuple[Reader | None, str]:
         url, revision = spec["repoURL"], dig_text(spec, "targetRevision")
         is_artifact = url.startswith("oci://")
+        if is_artifact and not self.settings.version.has(Feature.OCI_SOURCES):
+            raise Broken(f"cannot read {url}: {lacking(self.settings.version, 'oci:// sources')}")
         if not is_artifact and not spec.get("chart"):
-            return self.checkout(url, revision)
+            return self.checkout(url, among_tags(dig_text(spec, "tagPrefix"), revision))
         if not is_artifact and not revision:
             raise Broken(f"the chart {spec['chart']} has no targetRevision")
         if not self.remotes:
@@ -175,7 +179,7 @@ class Source:
 
     def variables(self) -> dict[str, str]:
         app = self.scope.app
-        return {
+        variables = {
             "ARGOCD_APP_NAME": self.scope.instance_name,
             "ARGOCD_APP_NAMESPACE": app.destination.namespace,
             "ARGOCD_APP_PROJECT_NAME": app.project,
@@ -186,6 +190,9 @@ class Source:
             "ARGOCD_APP_SOURCE_PATH": dig_text(self.spec, "path"),
             "ARGOCD_APP_SOURCE_TARGET_REVISION": dig_text(self.spec, "targetRevision"),
         }
+        if not self.scope.settings.version.has(Feature.PROJECT_VARIABLE):
+            del variables["ARGOCD_APP_PROJECT_NAME"]
+        return variables
 
     def expand(self, text: str) -> str:
         return expand(text, self.variables()) if "$" in text else text

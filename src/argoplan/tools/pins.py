@@ -7,22 +7,43 @@ class Pin(NamedTuple):
     package: str  # On conda-forge. The program must run without any other package, since none is installed with it.
     version: str  # The default.
     version_arguments: tuple[str, ...]
+    others: tuple[str, ...] = ()  # For the other versions of Argo CD.
+
+    def nearest(self, wanted: str) -> str:
+        """conda-forge does not have every release. A build of the same minor version is best, then the next one up."""
+        builds = sorted((self.version, *self.others), key=_minor)
+        return next((build for build in builds if _minor(build) >= _minor(wanted)), builds[-1])
+
+
+def _minor(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")[:2]]
 
 
 PINS = {
-    "helm": Pin("kubernetes-helm", "3.19.0", ("version", "--short")),
-    "kustomize": Pin("kustomize", "5.8.1", ("version",)),
+    "helm": Pin("kubernetes-helm", "3.19.0", ("version", "--short"), ("3.16.4", "3.17.1", "3.18.5", "4.2.0")),
+    "kustomize": Pin("kustomize", "5.8.1", ("version",), ("5.4.3", "5.7.1")),
     "helmfile": Pin("helmfile", "1.5.2", ("--version",)),
 }
 
 # The SHA-256 of each file, by its path in the channel. Any other version or platform is looked up in the index.
 CHECKSUMS = {
     "linux-64/helmfile-1.5.2-hfc2019e_0.conda": "4af62a6f581b3c221948ad513ac23d125853b5c64799b98239596853d49493ea",
+    "linux-64/kubernetes-helm-3.16.4-h519d9b9_0.conda": (
+        "fdecdb35c6a9acda031a67d45cb7687d8038aa58e40b2fc8a6cf5e3a0e935620"
+    ),
+    "linux-64/kubernetes-helm-3.17.1-h519d9b9_0.conda": (
+        "902cb53e3bffda16249ae07563be8fbfea1bc05e47501e2d8886108d88ae196f"
+    ),
+    "linux-64/kubernetes-helm-3.18.5-h519d9b9_0.conda": (
+        "a8fa26cde5b66329bf40689d19c5e3f4455faa40333185d91df7f73a8985427e"
+    ),
     "linux-64/kubernetes-helm-3.19.0-h519d9b9_0.conda": (
         "fe3c66055645592d83f85603ad03392cb1df5fa205786f6b3dd5e8548009a899"
     ),
     "linux-64/kubernetes-helm-4.2.0-h519d9b9_0.conda": (
         "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b"
     ),
+    "linux-64/kustomize-5.4.3-ha8f183a_0.conda": "d3536f22aae550ffa08640430486ff9bba30db49e5e7607b7e63021838f0a5b0",
+    "linux-64/kustomize-5.7.1-ha8f183a_0.conda": "f74b75dd3e45de9e750ebf9c32f9b0b818f4cd91acf952bda6a315f3d92215a6",
     "linux-64/kustomize-5.8.1-ha8f183a_0.conda": "be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856",
 }

@@ -33,6 +33,12 @@ class Toolbox:
         self._notes = Cache(self._folder, limits.MIB)
         self._tools: Once[_Tool] = Once()
         self._used: dict[str, str] = {}
+        self._pins: dict[str, str] = {}
+
+    def pin_near(self, wanted: Mapping[str, str]) -> None:
+        """From now on, `pinned` means our nearest builds to these versions."""
+        self._pins = {name: PINS[name].nearest(version) for name, version in wanted.items()}
+        self._tools = Once()
 
     def path(self, name: str) -> Path:
         return self._tool(name).path
@@ -51,18 +57,18 @@ class Toolbox:
         return tool
 
     def _choose(self, name: str) -> _Tool:
-        choice = self._choices.get(name, "")
+        choice, pinned = self._choices.get(name, ""), self._pins.get(name, PINS[name].version)
         if version := _VERSION.fullmatch(choice):
             return self._of_version(name, version[1])
         if choice == "pinned":
-            return self._of_version(name, PINS[name].version)
+            return self._of_version(name, pinned)
         if path := _which(os.path.expanduser(choice) or name):
             return _Tool(path, self._version_of(name, path))
         if choice:
             raise RunError(
                 f"--{name} {choice}: that is not a program, a version such as {PINS[name].version}, or 'pinned'"
             )
-        return self._of_version(name, PINS[name].version)
+        return self._of_version(name, pinned)
 
     def _of_version(self, name: str, version: str) -> _Tool:
         system = os.uname()

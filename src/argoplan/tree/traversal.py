@@ -137,6 +137,8 @@ class Traversal:
         return [child for node in placed for child in self._children(self._nodes[node.place.id])]
 
     def _place(self, found: _Found) -> Node | None:
+        if isinstance(found.item, Application):
+            found = found._replace(item=found.item.read_by(self.settings[found.context.root.group].version))
         item, context = found.item, found.context
         name = name_of(item)
         namesakes = self._by_name.setdefault(name, [])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import http.server
 import os
@@ -43,6 +44,7 @@ class Case:
     path: Path
     header: dict[str, Any]
     sections: dict[str, list[File]] = field(default_factory=dict)
+    other_version: str = ""  # Of Argo CD, where it is not the one that the case was written for.
 
     @property
     def name(self) -> str:
@@ -53,8 +55,21 @@ class Case:
         return self.header.get("roots", ["argocd"])
 
     @property
+    def argocd(self) -> str:
+        """The version that answers."""
+        return self.other_version or self.header.get("argocd", "3.4")
+
+    @property
     def recording(self) -> Path:
-        return self.path.with_suffix(".json")
+        return self.path.with_suffix(f".{self.other_version}.json" if self.other_version else ".json")
+
+    def on(self, version: str) -> Case:
+        return self if version == self.argocd else dataclasses.replace(self, other_version=version)
+
+    def with_other_versions(self) -> list[Case]:
+        """Itself, and once more for each version that has answered otherwise."""
+        found = sorted(self.path.parent.glob(f"{self.name}.*.json"))
+        return [self, *(self.on(path.stem.removeprefix(f"{self.name}.")) for path in found)]
 
     @property
     def other_repos(self) -> list[str]:

@@ -10,6 +10,7 @@ from argoplan.appset.parameters import Parameters, Row, row_of
 from argoplan.argocd.apps import ApplicationSet, generators_of_kind
 from argoplan.argocd.metadata import SECRET_TYPE
 from argoplan.argocd.settings import IN_CLUSTER, Cluster
+from argoplan.argocd.versions import Feature
 from argoplan.errors import Broken
 from argoplan.gotemplate import StringMap
 from argoplan.gotemplate.values import NilList
@@ -47,7 +48,8 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
     values = Values(spec, where, context.syntax)
     found = [values.added_to(parameters) for parameters in found]
     if spec.get("flatList"):
-        return [row_of({"clusters": found or NilList()})]
+        is_nil = not found and context.settings.version.has(Feature.NIL_FLAT_LIST)
+        return [row_of({"clusters": NilList() if is_nil else found})]
     return [row_of(parameters) for parameters in found]
 
 

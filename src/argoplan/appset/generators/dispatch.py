@@ -15,6 +15,7 @@ from argoplan.appset.generators import (
 )
 from argoplan.appset.generators.context import Context
 from argoplan.appset.parameters import Row, check_count, flattened
+from argoplan.argocd.versions import Feature
 from argoplan.errors import Broken
 from argoplan.manifests.selectors import compile_selector
 from argoplan.manifests.values import Manifest
@@ -45,7 +46,8 @@ def generate(entry: Manifest, kind: str, where: str, context: Context) -> list[R
     rows = _GENERATORS[kind](entry[kind], f"{where}.{kind}", context)
     check_count(len(rows), f"{where}.{kind}")
     context.count(1 + len(rows))
-    return [row for row in rows if selects(flattened(row.parameters))] if selects else rows
+    string_maps = context.settings.version.has(Feature.SELECT_BY_STRING_MAPS)
+    return [row for row in rows if selects(flattened(row.parameters, string_maps=string_maps))] if selects else rows
 
 
 def generate_child(entry: Manifest, where: str, context: Context) -> list[Row]:

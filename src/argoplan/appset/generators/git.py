@@ -12,6 +12,7 @@ from argoplan.appset.parameters import Parameters, Row, check_count, decoded, fl
 from argoplan.appset.renderer import FieldError
 from argoplan.argocd import globs
 from argoplan.argocd.globs import Dialect
+from argoplan.argocd.versions import Feature
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.snapshot import Mode, Snapshot, known_content
 from argoplan.gotemplate import StringList
@@ -34,7 +35,7 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
     ours = context.side.follows(spec["repoURL"], spec["revision"])
     snapshot = context.side.snapshot if ours else _elsewhere(spec["repoURL"], spec["revision"], context)
     switches = context.switch(_DOUBLESTAR), context.switch(_HIDDEN), context.switch(_SUBMODULES, default=True)
-    key = repr(spec), context.syntax, ours, switches, snapshot.id
+    key = repr(spec), context.syntax, ours, switches, context.settings.version, snapshot.id
     if key not in context.git.rows:
         reader = _Reader(spec, where, context, ours=ours)
         context.git.rows[key] = reader.directories(snapshot) if "directories" in spec else reader.files(snapshot)
@@ -60,7 +61,7 @@ class _Reader:
         self._values = Values(spec, where, context.syntax)
         self._prefix: str = spec.get("pathParamPrefix", "")
         # All that a row depends on, besides its folder or file.
-        self._key = repr((self._prefix, spec.get("values"), context.syntax, ours))
+        self._key = repr((self._prefix, spec.get("values"), context.syntax, ours, context.settings.version))
 
     def directories(self, snapshot: Snapshot) -> list[Row]:
         patterns = self._spec["directories"]
@@ -124,7 +125,10 @@ class _Reader:
         if key not in memo:
             folder, name = posixpath.split(path)
             rows = []
-            for index, written in enumerate(self._context.git.parsed[content_id]):
+            objects = self._context.git.parsed[content_id]
+            if not objects and not self._context.settings.version.has(Feature.EMPTY_LIST_FILES):
+                objects = [{}]
+            for index, written in enumerate(objects):
                 parameters = decoded(written or {}) if self._context.syntax.go else flattened(decoded(written or {}))
                 try:
                     parameters = self._values.added_to(parameters | self._path_parameters(folder or ".", name))

@@ -29,7 +29,7 @@ def generate(spec: Manifest, where: str, context: Context) -> list[Row]:
 
 def _rows_for_each(firsts: list[Row], child: Manifest, place: str, where: str, context: Context) -> list[list[Row]]:
     """The second child is a template over the first's parameters, all but its post selector."""
-    renderer = Renderer(child, GENERATOR, place, context.syntax)
+    renderer = Renderer(child, GENERATOR, place, context.syntax, context.settings.version)
     by_text: dict[str, list[Row]] = {}
     seconds = []
     total = 0

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from argoplan.argocd import ignore_differences
 from argoplan.argocd.sync_options import is_applied, sync_annotations, wave
+from argoplan.argocd.versions import Feature
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig, dig_text
@@ -84,6 +85,8 @@ def _apply(index: PlanIndex, node: AppNode, live: Resource | None, target: Resou
     if live and new.deleted_before_sync:
         return Recreated((note(Code.HOOK_REPLACED),), note(Code.KEEP_AS_RESOURCE))
     old = sync_annotations(live or target)
+    if (old.options.force, old.options.replace) != (new.options.force, new.options.replace):
+        old = old if index.argocd_has(node, Feature.LIVE_REPLACE_AND_FORCE) else new
     force = new.options.force or old.options.force
     replace = new.options.replace or old.options.replace or app.sync_options.replace
     server_side = (new.options.server_side or app.sync_options.server_side) and not new.options.client_side

@@ -1,6 +1,7 @@
 """What becomes of the resources of an Application that is deleted. Its sync policy plays no part."""
 
 from argoplan.argocd.sync_options import Consent, sync_annotations, wave
+from argoplan.argocd.versions import Feature
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_list
 from argoplan.model.evaluation import Failed
@@ -45,7 +46,9 @@ class Cascades:
             if item.key == itself:  # A cascade waits for those of its resources that are terminating.
                 return later(_WHY, note(Code.WAIT_SELF_MANAGED, app.name))
             on_delete = (sync_annotations(item).options.delete or app.sync_options.delete) is Consent.CONFIRM
-            if (on_delete or prune.needs_confirmation(item, app)) and not spared(item, protection):
+            on_prune = prune.needs_confirmation(item, app)
+            on_prune = on_prune and self._index.argocd_has(node, Feature.PRUNE_CONFIRM_HOLDS_CASCADE)
+            if (on_delete or on_prune) and not spared(item, protection):
                 return later(_WHY, note(Code.WAIT_CONFIRMATION_OF, "Delete" if on_delete else "Prune", item.key.title))
         return None
 
@@ -112,6 +115,7 @@ class Cascades:
             return note(Code.MAY_LOSE_PROJECT, project)
         # Argo CD renders the app anew to run its hooks, unless it has seen that fail before the deletion begins.
         has_hooks = any(sync_annotations(item).runs_before_deletion for item in (index.resources(node) or {}).values())
+        has_hooks = has_hooks and index.argocd_has(node, Feature.PRE_DELETE_HOOKS)
         if has_hooks and isinstance(index.render(index.app_on_head(node)), Failed):
             return note(Code.MAY_LOSE_HOOK)
         return None

@@ -9,6 +9,7 @@ from argoplan.argocd.apps import Destination
 from argoplan.argocd.projects import Project
 from argoplan.argocd.secrets import cluster_of, secret_type
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings, Cluster
+from argoplan.argocd.versions import Installed
 from argoplan.cluster import ownership
 from argoplan.cluster.installation import Installation
 from argoplan.cluster.server import Destinations, Server
@@ -52,8 +53,8 @@ class LiveArgo(Struct, frozen=True):
 class LiveFinder(SettingsFinder):
     """Of git, only what a root or an app applies counts here: what a search finds may be for another Argo CD."""
 
-    def __init__(self, config: Config, argo: LiveArgo) -> None:
-        super().__init__(config)
+    def __init__(self, config: Config, argo: LiveArgo, installed: Installed) -> None:
+        super().__init__(config, installed=installed)
         installation = argo.installation
         self._argo = argo
         self.pruned: set[str] = set()  # The names of the cluster Secrets that their apps no longer hold.
@@ -67,7 +68,8 @@ class LiveFinder(SettingsFinder):
             closed_world=config.closed_world,
             projects={manifest_name(project): Project.parse(project) for project in installation.projects()},
             kube_version=config.kube_version or None,
-        )
+            possible_versions=installed.possible,
+        ).read_by(installed.version)
 
     def build(self, snapshot: Snapshot, documents: Sequence[Document], namespace: str) -> ArgoSettings:
         found = super().build(snapshot, documents, namespace)

@@ -100,7 +100,7 @@ class Family:
 
     def _node(self, key: ResourceKey, place: Place) -> Node:
         if key.kind == "Application":
-            app = Application(self.written(key), key.namespace)
+            app = Application(self.written(key), key.namespace, self._settings.version)
             return AppNode(place, app, self._settings, Inputs(f"live {place.id}"), Skipped())
         apps = (Application(self.written(child), child.namespace) for child in self._children.get(key, ()))
         return SetNode(place, ApplicationSet(self.written(key), key.namespace), self._settings, Expansion((*apps,)))

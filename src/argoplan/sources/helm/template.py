@@ -6,6 +6,7 @@ from bisect import bisect_right
 from pathlib import Path
 from typing import NamedTuple
 
+from argoplan.argocd.versions import Feature, lacking
 from argoplan.errors import Broken
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.split import iter_manifests
@@ -101,8 +102,11 @@ def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
 def plain_arguments(source: Source) -> list[str]:
     """Those that name no file and no API. Each value is joined to its flag, so that it stays a value."""
     app, options = source.scope.app, source.section("helm")
-    if options.get("version") not in (None, "", "v3"):
-        raise Broken(f"helm.version is {options['version']}, but Argo CD takes only v3")
+    version = source.scope.settings.version
+    if options.get("version") == "v4" and not version.has(Feature.HELM_V4):
+        raise Broken(f"helm.version is v4, but {lacking(version, 'helm 4')}")
+    if options.get("version") not in (None, "", "v3", "v4"):
+        raise Broken(f"helm.version is {options['version']}, but Argo CD takes only v3, and from 3.5 on v4")
     release = options.get("releaseName") or app.name
     if "getHostByName" in release:  # Helm runs the name as a template, and there this function is not switched off.
         raise Broken("helm.releaseName may not call getHostByName")

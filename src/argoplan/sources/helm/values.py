@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from argoplan.argocd.apps import split_secrets_url
 from argoplan.argocd.globs import has_wildcard
+from argoplan.argocd.versions import Feature, lacking
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
 from argoplan.manifests.dump import dump_yaml
 from argoplan.manifests.values import Manifest, dig_text
@@ -99,12 +100,15 @@ def _find(source: Source, text: str, *, optional: bool, globs: bool = True) -> l
     path = join_rooted(folder, path)
     if is_outside(path):
         raise Broken(f"the value file {text} is outside the repository")
-    from_glob = globs and has_wildcard(path)
+    version = source.scope.settings.version
+    from_glob = globs and has_wildcard(path) and version.has(Feature.VALUE_FILE_GLOBS)
     paths = list(map(reader.take, reader.glob(path, recursive=True))) if from_glob else [reader.take(path)]
     if from_glob:
         source.scope.facts.append(paths)  # Their order counts too.
     files = [(ValueFile(each, reader, origin, encrypted), from_glob) for each in paths if _is_there(reader, each)]
     if not files and not optional:
+        if globs and has_wildcard(path) and not from_glob:
+            raise Broken(f"the value file {path} does not exist: {lacking(version, 'globs in value files')}")
         raise Broken(f"the value file {path} {'matches no file' if from_glob else 'does not exist'}")
     return files
 
