@@ -2,6 +2,7 @@ import json
 
 import pytest
 from msgspec.structs import replace
+from support import inprocess, repos
 from support.notes import said
 from support.sides import app, plan_of, thing
 
@@ -38,6 +39,7 @@ def stack(major):
     return app(
         "stack",
         *(thing(f"board{n}", "ConfigMap", data={f"board{n}.json": board}) for n in range(30)),
+        thing("alerts", "PrometheusRule", spec={f"rule{n}": f"panel > {major}" for n in range(20)}),
         role(("", "pods", "get"), *[("", "secrets", "list")] * (major - 1)),
         thing("a.b.c", "CustomResourceDefinition", apiVersion="apiextensions.k8s.io/v1", spec={"versions": versions}),
         workload("db", version, "StatefulSet", f"r.example/db:{major}.0", volumeClaimTemplates=claims),
@@ -64,6 +66,38 @@ def test_a_big_bump_says_what_matters_before_any_diff():
     assert comment.count("board7.json") == 1
     assert "panel" not in comment
     assert "panel" in render_markdown(plan_of([stack(1)], [stack(2)], no_fold=True))
+
+
+def test_a_vendored_chart_needs_no_label_to_show_its_version(tmp_path):
+    repo = repos.build(
+        tmp_path,
+        f"""
+        -- apps.yaml --
+        {repos.application("web")}
+        -- web/Chart.yaml --
+        {{apiVersion: v2, name: web, version: 1.2.0}}
+        -- web/templates/all.yaml --
+        {repos.config_map("web", size="1")}
+        == head ==
+        -- web/Chart.yaml [edit] --
+        1.2.0 => 1.3.0
+        -- web/templates/all.yaml [edit] --
+        "1" => "2"
+        """,
+    )
+    (changed,) = inprocess.plan_of(repo)["applications"]
+    assert changed["versions"] == [{"kind": "chart", "name": "web", "old": "1.2.0", "new": "1.3.0"}]
+
+
+def test_a_filter_tells_namesakes_apart(tmp_path):
+    files = ""
+    for env in ("eu", "us"):
+        manifest = json.loads(repos.application("web", f"web/{env}"))
+        manifest["metadata"]["labels"] = {"env": env}
+        files += f"-- clusters/{env}/apps.yaml --\n{json.dumps(manifest)}\n"
+        files += "".join(f"-- web/{env}/{name}.yaml --\n{repos.config_map(name + env)}\n" for name in "ab")
+    repo = repos.build(tmp_path, files + "== head ==\n-- web/eu/a.yaml [delete] --\n-- web/us/a.yaml [delete] --\n")
+    assert [item["name"] for item in inprocess.plan_of(repo, selector="env=us")["deletions"]] == ["aus"]
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,9 @@ class ChangeWriter:
             else:
                 self._has_closed = True
                 kinds = list(dict.fromkeys(block.kind for block in by_topic[topic]))
-                summary = [strong(TITLES[topic]), " · ", *codes(kinds, 4), f" · {count(lines, 'line')}"]
+                summary: Words = [strong(TITLES[topic]), " · ", *codes(kinds, 4), f" · {count(lines, 'line')}"]
+                if len(body) == 1 and isinstance(body[0], Section) and body[0].summary:  # One click is enough.
+                    summary, body = [strong(TITLES[topic]), " · ", *body[0].summary], list(body[0].parts)
                 parts.append(Section(body, summary, name=", ".join(kinds[:5]), rank=topic))
         return parts
 

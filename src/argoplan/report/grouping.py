@@ -88,10 +88,10 @@ def _rename(previous: Counterpart | None, namespace: str, name: str) -> str:
 
 def _entries(entry: Entry, change: AppChange | ResourceChange) -> list[Entry]:
     entries = []
-    large: dict[str, list[Hunk]] = {}  # By field.
+    large: dict[str, list[Hunk]] = {}  # By a ConfigMap's key.
     for hunk in hunks_of(change):
         if hunk.noise is Noise.LARGE_DATA:
-            large.setdefault(hunk.text.partition("\n")[0], []).append(hunk)
+            large.setdefault(hunk.text.partition("\n")[0] if entry.kind == "ConfigMap" else "", []).append(hunk)
         else:
             entries.append(entry._replace(hunk=hunk.text, noise=hunk.noise, is_image=hunk.is_image))
     for path, hunks in large.items():

@@ -100,7 +100,9 @@ def _lines(
     groups = list(alike.values())
     shown = groups if len(groups) <= _MOST_LINES + 1 else groups[:_MOST_LINES]
     for these in shown:
-        yield _line(TITLES[topic], [*_by_kind(these, 2), " · ", *effect(these[0])])
+        names = list(dict.fromkeys(resource.name for resource in these))
+        subject = codes(names, 2) if topic is Topic.CRDS else _by_kind(these, 2)
+        yield _line(TITLES[topic], [*subject, " · ", *effect(these[0])])
     if rest := [resource for these in groups[len(shown) :] for resource in these]:
         yield _line(TITLES[topic], ["also ", *_by_kind(rest, 2)])
 

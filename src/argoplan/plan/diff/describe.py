@@ -52,9 +52,10 @@ class Describer:
         causes = self._causes.of_app(node.place.id)
         declared = [*_source_versions(before.app, head.app, self._redactor)] if before and head and edits else []
         declared += self._own_charts(head, causes) if base and head else ()
+        in_bump = any(move.kind == "chart" for move in declared)
         moves: set[VersionChange] = set()
         resources = tuple(
-            self._held(delta, key, moves) for key in sorted(delta.old.keys() | delta.new.keys(), key=order)
+            self._held(delta, key, moves, in_bump) for key in sorted(delta.old.keys() | delta.new.keys(), key=order)
         )
         tree = self._change.head if head else self._change.base
         return AppChange(
@@ -84,9 +85,15 @@ class Describer:
         )
 
     def resource(
-        self, old: Side, new: Side, node: AppNode | None = None, renamed: Mapping[str, str] | None = None
+        self,
+        old: Side,
+        new: Side,
+        node: AppNode | None = None,
+        renamed: Mapping[str, str] | None = None,
+        *,
+        in_bump: bool = False,
     ) -> tuple[ResourceChange, list[Edit]]:
-        edits, diff, folds = self._diff(old, new, node, renamed or {})
+        edits, diff, folds = self._diff(old, new, node, renamed or {}, in_bump)
         either = new or old
         assert either
         key, manifest = either
@@ -100,7 +107,7 @@ class Describer:
             if file in self._change.chart_versions and not node.inputs.paths.isdisjoint(upwards(file)):
                 yield from self._change.chart_versions[file]
 
-    def _held(self, delta: Delta, key: ResourceKey, moves: set[VersionChange]) -> ResourceChange:
+    def _held(self, delta: Delta, key: ResourceKey, moves: set[VersionChange], in_bump: bool) -> ResourceChange:
         if key in delta.went_to:
             owner, new_key = delta.went_to[key]
             successor, generated = _counterpart(owner, new_key), key in owner.generated
@@ -110,7 +117,7 @@ class Describer:
         old = (old_key, source.old[old_key]) if old_key in source.old else None
         new = (key, delta.new[key]) if key in delta.new else None
         renamed = {before.name: after.name for before, after in delta.generated.items()}
-        described, edits = self.resource(old, new, delta.node, renamed)
+        described, edits = self.resource(old, new, delta.node, renamed, in_bump=in_bump)
         moved = dict(_resource_versions(edits))
         moves.update(moved.values())
         if images := tuple(hunk for hunk, move in moved.items() if move.kind == "image" and described.diff):
@@ -129,10 +136,10 @@ class Describer:
             else None
             for node in (base, head)
         )
-        return self._diff(old, new, head, {})
+        return self._diff(old, new, head, {}, in_bump=False)
 
     def _diff(
-        self, old: Side, new: Side, node: AppNode | None, renamed: Mapping[str, str]
+        self, old: Side, new: Side, node: AppNode | None, renamed: Mapping[str, str], in_bump: bool
     ) -> tuple[list[Edit], str, tuple[Fold, ...]]:
         before, after = (side[1] if side else None for side in (old, new))
         if old and new and old[0].namespace != new[0].namespace:
@@ -142,7 +149,7 @@ class Describer:
         edits = edits_between(before, after, self._redactor)
         if self._config.names_only:
             return edits, "", ()
-        folds = folds_of(edits, *new, node, self._config, renamed) if new else ()
+        folds = folds_of(edits, *new, node, self._config, renamed, in_bump=in_bump) if new else ()
         return edits, unified(edits, _file_name(old), _file_name(new), self._redactor), folds
 
 

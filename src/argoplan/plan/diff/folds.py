@@ -16,7 +16,9 @@ from argoplan.plan.diff.routine import CHECKSUM, CHECKSUM_KEY
 
 _LARGE_CRD = 40  # Lines of diff.
 _LARGE_DATA = 2_000  # Characters of a value, and of its diff.
+_FEW_LINES = 20
 _LONG_DIFF = 200  # Lines, at which even a file that people write by hand is counted.
+_RULE_KINDS = ("PrometheusRule", "VMRule")
 VERSION_LABELS = frozenset({"helm.sh/chart", "chart", "app.kubernetes.io/version"})
 
 
@@ -27,12 +29,19 @@ def folds_of(
     node: AppNode | None,
     config: Config,
     renamed: Mapping[str, str],
+    *,
+    in_bump: bool,
 ) -> tuple[Fold, ...]:
-    """`node` is the app that holds the resource, and `renamed` has the new names of its generated resources."""
+    """`node` is the app that holds the resource, and `renamed` has the new names of its generated resources.
+
+    `in_bump`: the app's chart moves, so its alerting rules are upstream's work, and not the author's.
+    """
     if config.no_fold or not edits:
         return ()
     if key.kind == "CustomResourceDefinition" and sum(len(edit.lines.body) for edit in edits) > _LARGE_CRD:
         return tuple(Fold(index, Noise.LARGE_CRD) for index in range(len(edits)))
+    if in_bump and key.kind in _RULE_KINDS and sum(len(edit.lines.body) for edit in edits) > _FEW_LINES:
+        return tuple(Fold(index, Noise.LARGE_DATA) for index in range(len(edits)))
     large = _large_data(edits, manifest) if key.kind == "ConfigMap" or key.kind.startswith("Grafana") else set()
     if not edits[0].path:
         return (Fold(0, Noise.LARGE_DATA),) if large else ()
@@ -63,7 +72,7 @@ def _large_data(edits: list[Edit], manifest: Manifest) -> set[Path]:
         for path, body in lines.items()
         if len(body) > _LONG_DIFF
         or (
-            (len(body) > _LARGE_CRD // 2 or sum(map(len, body)) > _LARGE_DATA)
+            (len(body) > _FEW_LINES or sum(map(len, body)) > _LARGE_DATA)
             and (_is_generated(dig(manifest, *steps(path))) or _is_generated(olds[path]))
         )
     }
