@@ -76,6 +76,11 @@ def test_the_guard_of_a_broken_file_holds(base, head):
     assert loaded(base, head).config == Config(guard=Guard.ANY, stateful_kinds=("Ledger",))
 
 
+def test_the_head_may_drop_its_parameters_file():
+    result = loaded({".argoplan.yaml": "parameters-file: p.yaml", "p.yaml": "previews: []"}, "")
+    assert (result.parameters, [problem.status for problem in result.problems]) == ({"previews": []}, ["notice"])
+
+
 def test_a_file_that_the_head_brings_is_not_read_from_its_checkout_as_the_bases(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     head = {"c.yaml": "[]", "p.yaml": "previews: []"}

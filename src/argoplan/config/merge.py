@@ -66,12 +66,16 @@ def load(
     count wholly, unless they are a commit's and a guard is on: a CI job's checkout is a work tree too.
     """
     problems: list[Problem] = []
-    named = _NamedFiles(flags, head)
+
+    def is_committed(name: str) -> bool:
+        return _read(head, name) is not None and not (is_uncommitted and is_uncommitted([name]))
+
+    named = _NamedFiles(flags, is_committed)
     trusted, proposed = _read_both(lambda read: _file_settings(read, flags, named), base, head, problems)
     old = _readable_part(base, flags, named) if trusted is None else trusted
     new = proposed or {}
     guarded = trust.in_workflow or _has_guard({**old, **flags})
-    names = (each.get(key, "") for each in (old, new, flags) for key in ("clusters_file", "parameters_file"))
+    names = (each.get(key, "") for each in (old, new) for key in ("clusters_file", "parameters_file"))
     is_own = is_uncommitted is not None and (not guarded or is_uncommitted({*FILE_NAMES, *names} - {""}))
     added_roots: tuple[str, ...] = ()
     if is_own or head is base:
@@ -97,7 +101,7 @@ def load(
         kept, brought = _read_both(
             lambda read: _parameters(named.read(name, "parameters_file", read), name, check_parameters),
             base,
-            head,
+            head if "parameters_file" in flags or new.get("parameters_file") == name else base,
             problems,
         )
         parameters = (brought if kept is None and not guarded else kept) or {}
@@ -233,9 +237,9 @@ def _parameters(data: bytes, file: str, check: Check) -> dict[str, Any]:
 class _NamedFiles:
     """Only a flag may name a file that git does not hold. That one is read once, since it may be a pipe."""
 
-    def __init__(self, flags: Mapping[str, Any], head: Read) -> None:
+    def __init__(self, flags: Mapping[str, Any], is_committed: Callable[[str], bool]) -> None:
         self._flags = flags
-        self._head = head
+        self._is_committed = is_committed
         self._outside: dict[str, bytes] = {}
 
     def read(self, name: str, attribute: str, read: Read) -> bytes:
@@ -244,7 +248,7 @@ class _NamedFiles:
             return data
         cause = "the repository has no such file"
         # One that the head brings is on disk if the head is checked out, and must not pass for the base's.
-        if attribute in self._flags and not (is_inside and _read(self._head, name) is not None):
+        if attribute in self._flags and not (is_inside and self._is_committed(name)):
             try:
                 if name not in self._outside:
                     with open(name, "rb") as file:

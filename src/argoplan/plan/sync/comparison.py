@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from argoplan.argocd import ignore_differences
 from argoplan.argocd.sync_options import is_applied, is_live
 from argoplan.manifests.identity import Resource, ResourceKey
@@ -74,6 +76,8 @@ class Comparison:
         if new.rules is None:
             return []
         alike = old is not None and old.rules == new.rules and old.cluster == new.cluster
+        if old and old.rules == new.rules and self._contradicts(old):
+            new = replace(new, rules=new.rules.widest())
         return [
             (item, why)
             for item in (self.gained if alike else filter(is_applied, self.target.values()))
@@ -81,20 +85,24 @@ class Comparison:
         ]
 
     @cached_property
-    def _excluded(self) -> set[ResourceKey]:
+    def excluded(self) -> Resources:
         """Still in git, but of kinds that Argo CD is now set to ignore."""
         result = self.node.resources
-        return {item.key for item in result.excluded} if isinstance(result, Rendered) else set()
+        return {item.key: item for item in result.excluded} if isinstance(result, Rendered) else {}
 
     @cached_property
     def _kinds(self) -> set[tuple[str, str]]:
         return {(dig_text(item.manifest, "apiVersion"), key.kind) for key, item in self.before.items()}
 
+    def _contradicts(self, old: Permits) -> bool:
+        """The base is taken to be synced, so a project that forbids what it holds has more than we see."""
+        return not self.node.settings.closed_world and bool(self.gained) and any(map(old.forbids, self.before))
+
     def _is_unwanted(self, old: Resource) -> bool:
         """A sync does not see a hook that it never runs, such as a Helm test."""
         new = self.target.get(old.key)
         if new is None:
-            return old.key not in self._excluded
+            return old.key not in self.excluded
         return new is not old and new.is_hook and not old.is_hook and not is_applied(new)
 
     def _differs(self, target: Resource) -> bool:

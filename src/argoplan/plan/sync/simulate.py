@@ -129,7 +129,7 @@ class Simulator:
 
     def _scaled_away(self, base: AppNode, sync: Sync) -> Iterator[Departure]:
         node = sync.node
-        for target in sync.state.edited:
+        for target in (*sync.state.edited, *sync.state.excluded.values()):
             if target.key.kind == "StatefulSet" and (live := sync.state.live(target.key)):
                 applied = ignore_differences.applied(node.app, node.settings, live, target)
                 cause = Disposition(When.MERGE, ()).after(sync.hold(target)).after(sync.delay)
