@@ -85,6 +85,7 @@ LISTED = FLEET | {".argoplan.yaml": INVENTORY}
 UNCLAIMED = {"db/claim.yaml": None}
 APP_GOES = {"db-eu": "merge", "data": "merge", "keep": "merge"}
 TRACKED = {"annotations": {"argocd.argoproj.io/tracking-id": "db:/Namespace:/db"}}
+EXCLUDING = settings("argocd-cm", resource_exclusions="[{kinds: [PersistentVolumeClaim]}]")
 POLICY = "configs: {params: {applicationsetcontroller.policy: %s}}"
 
 
@@ -143,8 +144,13 @@ CASES = {
     ),
     "the change brings an exclusion": (
         DB,
-        UNCLAIMED | {"argocd/cm.yaml": settings("argocd-cm", resource_exclusions="[{apiGroups: ['']}]")},
+        UNCLAIMED | {"argocd/cm.yaml": EXCLUDING},
         {"data": "merge"},
+    ),
+    "what is excluded and stays in git is not deleted": (
+        DB,
+        {"db/new.yaml": config_map("new"), "argocd/cm.yaml": EXCLUDING},
+        {},
     ),
     "a Secret loses a label that the inventory has": (
         LISTED | {"apps/eu.yaml": secret()},
