@@ -89,6 +89,40 @@ def test_a_vendored_chart_needs_no_label_to_show_its_version(tmp_path):
     assert changed["versions"] == [{"kind": "chart", "name": "web", "old": "1.2.0", "new": "1.3.0"}]
 
 
+def test_a_random_checksum_restarts_pods_with_any_sync(tmp_path):
+    pod = "{metadata: {annotations: {checksum: '{{ randAlpha 9 }}'}}}"
+    repo = repos.build(
+        tmp_path,
+        f"""
+        -- apps.yaml --
+        {repos.application("web")}
+        -- web/Chart.yaml --
+        {{apiVersion: v2, name: web, version: 1.2.0}}
+        -- web/templates/web.yaml --
+        {{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {{name: web}}, spec: {{template: {pod} }} }}
+        -- web/templates/all.yaml --
+        {repos.config_map("web", size="1")}
+        == head ==
+        -- web/templates/all.yaml [edit] --
+        "1" => "2"
+        """,
+    )
+    assert inprocess.plan_of(repo)["applications"][0]["random_restarts"] == [["Rollout", "web"]]
+
+
+def test_an_environment_is_not_blamed_on_the_values_of_another(tmp_path):
+    files = "-- web/Chart.yaml --\n{apiVersion: v2, name: web, version: 1.0.0}\n"
+    files += f"-- web/templates/all.yaml --\n{repos.config_map('web', size='{{ .Values.size }}')}\n"
+    edits = "== head ==\n"
+    for env in ("eu", "us"):
+        source = {"helm": {"valueFiles": [f"values-{env}.yaml"]}}
+        files += f"-- {env}.yaml --\n{repos.application(env, 'web', source=source)}\n"
+        files += f"-- web/values-{env}.yaml --\nsize: 1\n"
+        edits += f"-- web/values-{env}.yaml --\nsize: 2\n"
+    changed = inprocess.plan_of(repos.build(tmp_path, files + edits))["applications"]
+    assert [item["caused_by"] for item in changed] == [["web/values-eu.yaml"], ["web/values-us.yaml"]]
+
+
 def test_a_filter_tells_namesakes_apart(tmp_path):
     files = ""
     for env in ("eu", "us"):

@@ -102,6 +102,8 @@ class AppChange(Struct, frozen=True):
     unread: tuple[str, ...] = ()  # Encrypted inputs that differ, with an effect that we cannot see.
     qualifier: str = ""  # What tells it from other apps of its name, if there are any.
     spec_differs: bool = False  # Of the Application itself, for which `--names-only` leaves no diff.
+    # The kind and name of each workload whose pods any sync replaces, since their template has a random field.
+    random_restarts: tuple[tuple[str, str], ...] = ()
 
     @property
     def title(self) -> str:

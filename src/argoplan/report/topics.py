@@ -58,11 +58,13 @@ def topic_of(resource: ResourceChange) -> Topic:
 
 
 def overview(apps: Sequence[AppChange], *, whole: bool) -> list[Line]:
-    """Unless `whole`, only what the diffs below would not show: restarts that come from folded fields."""
+    """Unless `whole`, only what the diffs below would not show: restarts that come from folded or random fields."""
     resources = [resource for app in apps for resource in app.resources if not resource.successor]
     restarting = [resource for resource in resources if resource.restarts]
+    random = [ResourceChange("", kind, "", name, Action.CHANGED) for app in apps for kind, name in app.random_restarts]
+    restarting += random
     if not whole:
-        is_hidden = any(len(item.folds) == len(hunks_of(item)) for item in restarting if item.folds)
+        is_hidden = random or any(len(item.folds) == len(hunks_of(item)) for item in restarting if item.folds)
         return [_line("Restarts", _by_kind(restarting))] if is_hidden else []
     by_topic: dict[Topic, list[ResourceChange]] = {}
     for resource in resources:
@@ -107,7 +109,7 @@ def _lines(
         yield _line(TITLES[topic], ["also ", *_by_kind(rest, 2)])
 
 
-def _by_kind(resources: Sequence[ResourceChange], most: int = 4) -> Words:
+def _by_kind(resources: Sequence[ResourceChange], most: int = 6) -> Words:
     names: dict[str, dict[str, None]] = {}
     for resource in resources:
         names.setdefault(resource.kind, {})[resource.name] = None

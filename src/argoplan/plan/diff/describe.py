@@ -16,7 +16,7 @@ from argoplan.model.tree import AppNode, Change, Node, label, object_of
 from argoplan.plan.diff.causes import Causes
 from argoplan.plan.diff.delta import Delta, in_namespace, normalised, rendered
 from argoplan.plan.diff.edits import Edit, edits_between, unified
-from argoplan.plan.diff.effects import with_effects
+from argoplan.plan.diff.effects import random_restarts, with_effects
 from argoplan.plan.diff.folds import folds_of
 from argoplan.plan.diff.redaction import ManifestRedactor
 from argoplan.plan.diff.routine import CHART_LABEL, IMAGE
@@ -82,6 +82,7 @@ class Describer:
             unread=unread,
             qualifier=self._qualifiers.get(node.place.id, ""),
             spec_differs=bool(edits),
+            random_restarts=random_restarts(self._change.random.get(node.id, {})) if resources else (),
         )
 
     def resource(

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text, same
 from argoplan.model.changes import Permission, ResourceChange
+from argoplan.model.randomness import RandomResources
 from argoplan.plan.diff.edits import Edit, steps
 from argoplan.plan.diff.folds import VERSION_LABELS
 
@@ -47,6 +48,14 @@ def with_effects(
     return replace(change, restarts=restarts, storage=bool(storage)) if restarts or storage else change
 
 
+def random_restarts(random: RandomResources) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (key.kind, key.name)
+        for key, item in sorted(random.items())
+        if any(field[:2] == ("spec", "template") for field in item.fields) and _rolls_pods(key, item.drawn.manifest)
+    )
+
+
 def _versions(definition: Manifest, flag: str) -> set[str]:
     return {dig_text(item, "name") for item in dig_list(definition, "spec", "versions") if dig(item, flag)}
 
@@ -55,9 +64,12 @@ def _restarts(key: ResourceKey, old: Manifest, new: Manifest) -> bool:
     """Any edit to a pod template rolls the pods, a label's too. An operator rolls them for a new image."""
     if key.kind not in _ROLLS_PODS:
         return any(not same(dig(old, "spec", field), dig(new, "spec", field)) for field in ("image", "imageName"))
-    if dig(new, "spec", "updateStrategy", "type") == "OnDelete" or dig(new, "spec", "paused") is True:
-        return False
-    return dig(new, "spec", "replicas") != 0 and not same(dig(old, "spec", "template"), dig(new, "spec", "template"))
+    return _rolls_pods(key, new) and not same(dig(old, "spec", "template"), dig(new, "spec", "template"))
+
+
+def _rolls_pods(key: ResourceKey, workload: Manifest) -> bool:
+    waits = dig(workload, "spec", "updateStrategy", "type") == "OnDelete" or dig(workload, "spec", "paused") is True
+    return key.kind in _ROLLS_PODS and not waits and dig(workload, "spec", "replicas") != 0
 
 
 def _is_of_storage(edit: Edit) -> bool:
