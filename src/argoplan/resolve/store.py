@@ -1,8 +1,7 @@
 """The store of renders. No app is listed or rendered twice, on one side or across the two."""
 
 import time
-from collections.abc import Hashable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,9 +20,9 @@ from argoplan.model.facts import Summary
 from argoplan.model.paths import with_folders
 from argoplan.model.tree import AppNode, AppTree, Place, SetNode
 from argoplan.resolve.workers import Workers
-from argoplan.sources.renderer import Renderer
 from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Source
+from argoplan.sources.renderer import Begun, Renderer
 from argoplan.tree.controller import Controller, filter_settings
 from argoplan.tree.parents import summary_of
 
@@ -105,20 +104,25 @@ class Store:
     def render(self, nodes: Iterable[AppNode]) -> None:
         skipped = (node.inputs.fingerprint for node in nodes if isinstance(node.resources, Skipped))
         if missing := [fingerprint for fingerprint in dict.fromkeys(skipped) if fingerprint not in self._results]:
-            self._results.update(zip(missing, self.workers(self._render, missing), strict=True))
+            self._results.update(zip(missing, self._rendered(missing), strict=True))
             self._last_render = time.time()
 
     def render_root(self, app: Application, side: Side, settings: ArgoSettings) -> tuple[Inputs, Result]:
         inputs = self.inputs(app, side, settings)
         if inputs.fingerprint not in self._results:
-            self._results[inputs.fingerprint] = self._render(inputs.fingerprint)
+            self._results[inputs.fingerprint] = _result(lambda: self._renderer.render(*self._jobs[inputs.fingerprint]))
             self._last_render = time.time()
         return inputs, self._results[inputs.fingerprint]
 
     def repeat(self, fingerprints: Iterable[str]) -> None:
         if missing := [fingerprint for fingerprint in dict.fromkeys(fingerprints) if fingerprint not in self.repeats]:
             time.sleep(min(1.0, max(0.0, int(self._last_render) + 1 - time.time())))
-            self.repeats.update(zip(missing, self.workers(self._repeat, missing), strict=True))
+            firsts = {key: self._results[key] for key in missing}
+            volatile = {key: first for key, first in firsts.items() if isinstance(first, Output) and first.volatile}
+            salted = [key for key, first in volatile.items() if first.salted]
+            seconds = firsts | dict(zip(volatile, self._rendered(list(volatile), fresh=True), strict=True))
+            repeatable = dict(zip(salted, self._rendered(salted, repeatable=True), strict=True))
+            self.repeats.update({key: Repeat(seconds[key], repeatable.get(key)) for key in missing})
 
     def summarise(self, nodes: Sequence[AppNode]) -> None:
         missing = list({node.inputs.fingerprint for node in nodes} - self.summaries.keys())
@@ -151,16 +155,25 @@ class Store:
         fresh = {key: new for key, node in tree.apps.items() if (new := self.refreshed(node)) is not node}
         return AppTree(tree.roots, {**tree.apps, **fresh}, tree.sets) if fresh else tree, list(fresh.values())
 
-    def _repeat(self, fingerprint: str) -> Repeat:
-        first, again = self._results[fingerprint], partial(self._render, fingerprint)
-        if not (isinstance(first, Output) and first.volatile):
-            return Repeat(first, None)
-        return Repeat(again(fresh=True), again(repeatable=True) if first.salted else None)
+    def _rendered(self, fingerprints: Sequence[str], *, fresh: bool = False, repeatable: bool = False) -> list[Result]:
+        """The apps that need helm wait until all are known, so that those which share a chart can share a process."""
 
-    def _render(self, fingerprint: str, *, fresh: bool = False, repeatable: bool = False) -> Result:
-        try:
-            return self._renderer.render(*self._jobs[fingerprint], fresh=fresh, repeatable=repeatable)
-        except Broken as error:
-            return Failed(error.message, error.file, error.line)
-        except NotEvaluated as error:
-            return Unevaluated(error.message, error.setting)
+        def begin(fingerprint: str) -> Result | Begun:
+            begun = self._renderer.begin(*self._jobs[fingerprint], fresh=fresh, repeatable=repeatable)
+            return begun if begun.calls else _result(begun.finish)
+
+        started = self.workers(begin, fingerprints, is_done=lambda each: not isinstance(each, Begun))
+        waiting = [each for each in started if isinstance(each, Begun)]
+        calls = [call for each in waiting for call in each.calls]
+        self._renderer.batch(calls, self.workers.uncounted, self.workers.cores)
+        finished = iter(self.workers.finish(lambda each: _result(each.finish), waiting))
+        return [next(finished) if isinstance(each, Begun) else each for each in started]
+
+
+def _result(render: Callable[[], Output]) -> Result:
+    try:
+        return render()
+    except Broken as error:
+        return Failed(error.message, error.file, error.line)
+    except NotEvaluated as error:
+        return Unevaluated(error.message, error.setting)

@@ -20,33 +20,42 @@ class Workers:
     def __init__(self, jobs: int, progress: Progress | None) -> None:
         # One more than the cores keeps each core on a tool while Python reads what the last one printed.
         self._jobs = jobs or _cores() + 1
+        self.cores = min(self._jobs, _cores())
         self._progress = progress
         self._done = self._total = 0
 
-    def __call__(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """The results, in the order of the items."""
+    def __call__(
+        self, work: Callable[[Item], Result], items: Sequence[Item], is_done: Callable[[Result], bool] = lambda _: True
+    ) -> list[Result]:
+        """The results, in the order of the items. One that is not done counts as progress only in `finish`."""
         self._total += len(items)
-        if len(items) < 2 or self._jobs == 1:
-            return [self._counted(work(item)) for item in items]
-        first = self._until_one_waits(work, items) if len(items) > _MANY else []
-        return first + self._in_threads(work, items[len(first) :])
+        return self._run(work, items, lambda result: self._counted(result) if is_done(result) else result)
 
-    def _until_one_waits(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Threads only slow down what needs no tool, such as plain manifests and cached renders."""
+    def finish(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return self._run(work, items, self._counted)
+
+    def uncounted(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return self._run(work, items, lambda result: result)
+
+    def _run(
+        self, work: Callable[[Item], Result], items: Sequence[Item], count: Callable[[Result], Result]
+    ) -> list[Result]:
+        """Threads only slow down what needs no tool, so a long list goes without them until an item waits."""
+        if len(items) < 2 or self._jobs == 1:
+            return [count(work(item)) for item in items]
         results = []
-        for item in items:
+        for item in items if len(items) > _MANY else ():
             idle = _idle_seconds()
-            results.append(self._counted(work(item)))
+            results.append(count(work(item)))
             if _idle_seconds() - idle > _WAIT_SECONDS:
                 break
-        return results
-
-    def _in_threads(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if len(results) == len(items):
+            return results
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(self._jobs) as pool:
             try:
-                return [self._counted(result) for result in pool.map(work, items)]
+                return results + [count(result) for result in pool.map(work, items[len(results) :])]
             except (KeyboardInterrupt, SystemExit):
                 stop_all()
                 raise

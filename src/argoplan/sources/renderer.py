@@ -1,8 +1,10 @@
 """Picks the tool of each source, for an app's inputs, its resources, and the commands that would render it by hand."""
 
 import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from argoplan.argocd.apps import APP_KINDS, TOOL_SECTIONS, Application
 from argoplan.argocd.metadata import SECRET_TYPE
@@ -15,6 +17,7 @@ from argoplan.model.evaluation import Inputs, Output
 from argoplan.model.paths import KUSTOMIZATION_NAMES, child
 from argoplan.sources import directory
 from argoplan.sources.helm import template as helm
+from argoplan.sources.helm.call import SMALLEST_BATCH, Call, Parallel
 from argoplan.sources.kustomize import build as kustomize
 from argoplan.sources.plugins import definition, running
 from argoplan.sources.plugins.definition import HELMFILE, Plugin
@@ -30,6 +33,13 @@ if TYPE_CHECKING:
     from argoplan.tools.toolbox import Toolbox
 
 _LISTERS = {"helm": helm.list_inputs, "kustomize": kustomize.list_inputs, "directory": directory.list_inputs}
+
+
+class Begun(NamedTuple):
+    """A render that lacks only its calls of helm. `finish` makes them, and raises Broken or NotEvaluated."""
+
+    calls: list[Call]
+    finish: Callable[[], Output]
 
 
 class Renderer:
@@ -72,22 +82,30 @@ class Renderer:
 
         A `repeatable` render has stand-ins for random values. It is for comparing with another, and never for showing.
         """
+        return self.begin(app, side, settings, fresh=fresh, repeatable=repeatable).finish()
+
+    def begin(
+        self, app: Application, side: Side, settings: ArgoSettings, *, fresh: bool = False, repeatable: bool = False
+    ) -> Begun:
+        """As `render`, but it stops short of helm, so that `batch` can make many apps' calls at once."""
         scope = Scope(app, side, settings, self._memo, self._remotes)
         scope.repeatable = repeatable
-        documents: list[Document] = []
-        volatile = salted = False
-        absent: set[str] = set()
-        for spec in scope.specs():
-            source = scope.source(spec)
-            made = self._render(source, fresh)
-            scope.private |= source.files.private
-            documents += tracked(unwrap_lists(made.documents), scope)
-            volatile |= made.volatile
-            salted |= made.salted
-            absent.update(made.assumed_absent)
-        if scope.private and any(_feeds_apps(document.value) for document in documents):
-            self._cache.seal()
-        return Output(tuple(documents), volatile, tuple(sorted(set(scope.unread))), tuple(sorted(absent)), salted)
+        parts: list[Made | helm.Waiting | Broken | NotEvaluated] = []
+        try:
+            for spec in scope.specs():
+                source = scope.source(spec)
+                parts.append(self._render(source, fresh))
+                scope.private |= source.files.private
+        except (Broken, NotEvaluated) as error:
+            parts.append(error)  # A fault of an earlier source comes first.
+        calls = [part.call for part in parts if isinstance(part, helm.Waiting)]
+        return Begun(calls, partial(self._finish, scope, parts))
+
+    def batch(self, calls: Sequence[Call], parallel: Parallel, cores: int) -> None:
+        if len(calls) >= SMALLEST_BATCH:
+            from argoplan.sources.helm.batch.running import finish_together
+
+            finish_together(calls, self._runner, parallel, cores)
 
     def files_of(self, app: Application, side: Side, settings: ArgoSettings, spec: Manifest) -> "Snapshot":
         """Fetches one of its sources, and runs no tool. Raises Broken or NotEvaluated."""
@@ -107,7 +125,23 @@ class Renderer:
 
         return commands_of(Scope(app, side, settings, self._memo, self._remotes), self._tool)
 
-    def _render(self, source: Source, fresh: bool) -> Made:
+    def _finish(self, scope: Scope, parts: list[Made | helm.Waiting | Broken | NotEvaluated]) -> Output:
+        documents: list[Document] = []
+        volatile = salted = False
+        absent: set[str] = set()
+        for part in parts:
+            if isinstance(part, Exception):
+                raise part
+            made = part.finish() if isinstance(part, helm.Waiting) else part
+            documents += tracked(unwrap_lists(made.documents), scope)
+            volatile |= made.volatile
+            salted |= made.salted
+            absent.update(made.assumed_absent)
+        if scope.private and any(_feeds_apps(document.value) for document in documents):
+            self._cache.seal()
+        return Output(tuple(documents), volatile, tuple(sorted(set(scope.unread))), tuple(sorted(absent)), salted)
+
+    def _render(self, source: Source, fresh: bool) -> Made | helm.Waiting:
         tool = self._tool(source)
         if isinstance(tool, Plugin):
             source.scope.private = True  # Nothing from a plugin is kept in the cache.

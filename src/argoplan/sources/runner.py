@@ -80,14 +80,22 @@ class ToolRunner:
         return run([str(self.toolbox.path(name)), *arguments], cwd=cwd, env=env or self.environment())
 
     def cached(self, key: object, produce: Callable[[], list[Document]], *, keep: bool) -> list[Document]:
+        return self.kept_or(self.entry(key) if keep else None, produce)
+
+    def entry(self, key: object) -> str:
+        """Its name in the cache. Below, None stands for a render that is not to be kept."""
+        return f"render {__version__} {_CACHE_FORMAT} {digest(key)}"
+
+    def kept(self, entry: str | None) -> list[Document] | None:
         """Kept as a line of JSON for each document, which reads much faster than the YAML that it was."""
-        if not keep:
-            return produce()
-        name = f"render {__version__} {_CACHE_FORMAT} {digest(key)}"
-        if (kept := self._cache.get(name)) is not None:
-            return list(map(_document, kept.splitlines()))
-        documents = produce()
-        self._cache.put(name, "\n".join(map(json.dumps, documents)).encode())
+        kept = self._cache.get(entry) if entry else None
+        return None if kept is None else list(map(_document, kept.splitlines()))
+
+    def kept_or(self, entry: str | None, produce: Callable[[], list[Document]]) -> list[Document]:
+        if (documents := self.kept(entry)) is None:
+            documents = produce()
+            if entry:
+                self._cache.put(entry, "\n".join(map(json.dumps, documents)).encode())
         return documents
 
     def without_scratch(self, text: str) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from bisect import bisect_right
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from argoplan.manifests.values import Document, dig_text
 from argoplan.model.paths import child
 from argoplan.sources.capabilities import api_arguments, capabilities
 from argoplan.sources.helm import traits
+from argoplan.sources.helm.call import Call, FileArgument
 from argoplan.sources.helm.chart import Chart, find_chart, pull_dependencies
 from argoplan.sources.helm.repeatable import make_repeatable, repeatable_text
 from argoplan.sources.helm.traits import Trait, assumed_absent
@@ -25,11 +27,11 @@ _SOURCE_COMMENT = re.compile(rb"^---\n# Source: (.*)", re.MULTILINE)
 _FLAGS = {"skipSchemaValidation": "--skip-schema-validation", "skipTests": "--skip-tests"}
 
 
-class _FileArgument(NamedTuple):
-    flag: str  # All that comes before the path.
-    content: bytes
-    label: str
-    is_ours: bool
+class Waiting(NamedTuple):
+    """A render that is not in the cache. Its call is made by `finish`, unless a batch has made it by then."""
+
+    call: Call
+    finish: Callable[[], Made]
 
 
 def list_inputs(source: Source) -> None:
@@ -52,7 +54,7 @@ def list_inputs(source: Source) -> None:
         scope.facts.append(cluster.added_digest)
 
 
-def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
+def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made | Waiting:
     scope = source.scope
     chart = find_chart(source.files, source.folder, scope)
     if chart.problem:
@@ -83,10 +85,11 @@ def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
         if repeatable:
             make_repeatable(into / "repo")
 
+    def folder() -> Path:
+        return runner.shared_folder((layout, repeatable), lay_out) / "repo" / chart.folder
+
     def template() -> list[Document]:
-        root = runner.shared_folder((layout, repeatable), lay_out)
-        paths = [file.flag + str(runner.shared_file(file.content)) for file in files]
-        done = runner.run_tool("helm", ["template", ".", *arguments, *paths], root / "repo" / chart.folder)
+        done = call.run(runner)
         if done.code:
             raise _fault(done.stderr, chart, files, runner)
         return _documents(done.stdout, chart)
@@ -95,8 +98,12 @@ def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
     scope.private |= chart.reader.private or source.files.private or any(each.private for each in pulled)
     contents = [(file.flag, hashlib.sha256(file.content).hexdigest()) for file in files]
     key = ("helm", runner.toolbox.version("helm"), layout, chart.reader.ours, arguments, contents)
-    documents = runner.cached(key, template, keep=not (fresh or volatile or scope.private))
-    return Made(documents, volatile, Trait.SALTED in found, absent)
+    entry = None if fresh or volatile or scope.private else runner.entry(key)
+    made = Made([], volatile, Trait.SALTED in found, absent)
+    if (documents := runner.kept(entry)) is not None:
+        return made._replace(documents=documents)
+    call = Call(repr((layout, repeatable)), folder, arguments, files, volatile)
+    return Waiting(call, lambda: made._replace(documents=runner.kept_or(entry, template)))
 
 
 def plain_arguments(source: Source) -> list[str]:
@@ -134,15 +141,15 @@ def _escaped(value: str) -> str:
     return value if value.startswith("{") and value.endswith("}") else re.sub(r"(?<!\\),", r"\\,", value)
 
 
-def _file_arguments(source: Source) -> list[_FileArgument]:
+def _file_arguments(source: Source) -> list[FileArgument]:
     flagged = [("--values=", file) for file in value_files(source)]
     flagged += [(f"--set-file={name}=", file) for name, file in file_parameters(source).items()]
     files = [
-        _FileArgument(flag, file.content(source.scope), file.path, bool(file.reader and file.reader.ours))
+        FileArgument(flag, file.content(source.scope), file.path, bool(file.reader and file.reader.ours))
         for flag, file in flagged
     ]
     if inline := inline_values(source):
-        files.append(_FileArgument("--values=", inline.encode(errors="replace"), "helm.values", is_ours=False))
+        files.append(FileArgument("--values=", inline.encode(errors="replace"), "helm.values", is_ours=False))
     return files
 
 
@@ -180,7 +187,7 @@ def _file_of(template: str, chart: Chart) -> str | None:
     return next((each for each in candidates if chart.reader.snapshot.entry(each)), None)
 
 
-def _fault(stderr: str, chart: Chart, files: list[_FileArgument], runner: ToolRunner) -> Broken:
+def _fault(stderr: str, chart: Chart, files: list[FileArgument], runner: ToolRunner) -> Broken:
     message = error_in(stderr).replace("Use --debug flag to render out invalid YAML", "")
     yaml_line = re.search(r"yaml: line (\d+)", message)
     file, line = None, int(yaml_line[1]) if yaml_line else None
