@@ -208,7 +208,7 @@ def test_a_chart_with_everything(helm, flags):
                 ".Subcharts.base.Chart.Name",
                 ".Values.written",
             ),
-            "templates/deep/b.yaml": "kind: Zoo\nv: {{ .Values.none }} |\n  a\n\n\n--- \n# Only this.\n---\nkind: Secret",
+            "templates/deep/b.yaml": "kind: Zoo\nv: {{ .Values.none }} |\n  a\n\n\n--- \n# Only.\n---\nkind: Secret",
             "templates/hooks.yaml": hook("Job", "post-install") + hook("Pod", "test") + hook("Secret", "odd"),
             "templates/more.yaml": "{{ if .Values.more }}" + hook("PriorityClass", "pre-install") + "{{ end }}",
             "templates/z.yaml": '{{ $_ := set .Values "written" .Release.Name }}',
@@ -312,10 +312,8 @@ def test_other_versions_of_helm_are_not_batched(version):
 
 
 def test_a_plan_is_the_same_with_batches_and_fills_the_same_cache(tmp_path, monkeypatch):
-    levels = [None, *range(9)]
-    apps = [
-        application(f"app{each}".lower(), "shop", source={"helm": {"valuesObject": {"level": each}}}) for each in levels
-    ]
+    given = [{"helm": {"valuesObject": {"level": level}}} for level in (None, *range(9))]
+    apps = [application(f"app{number}", "shop", source=source) for number, source in enumerate(given)]
     repo = build(tmp_path, "-- README.md --\nHello.\n")
     base = repo.commit({"argocd/apps.yaml": "\n---\n".join(apps)} | sources.chart())
     head = repo.commit(sources.chart(expression="required `no level` .Values.level"))

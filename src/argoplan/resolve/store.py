@@ -20,9 +20,9 @@ from argoplan.model.facts import Summary
 from argoplan.model.paths import with_folders
 from argoplan.model.tree import AppNode, AppTree, Place, SetNode
 from argoplan.resolve.workers import Workers
+from argoplan.sources.renderer import Begun, Renderer
 from argoplan.sources.runner import ToolRunner
 from argoplan.sources.scope import Source
-from argoplan.sources.renderer import Begun, Renderer
 from argoplan.tree.controller import Controller, filter_settings
 from argoplan.tree.parents import summary_of
 

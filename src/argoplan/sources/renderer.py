@@ -148,7 +148,7 @@ class Renderer:
             return running.render(source, tool, self._runner, fresh=fresh)
         if tool == "directory":
             return directory.render(source, self._runner)
-        return (helm.render if tool == "helm" else kustomize.render)(source, self._runner, fresh=fresh)
+        return (helm.begin if tool == "helm" else kustomize.render)(source, self._runner, fresh=fresh)
 
     def _tool(self, source: Source) -> str | Plugin:
         return _choose(source, lambda plugin: running.discover(source, plugin, self._runner))

@@ -54,7 +54,12 @@ def list_inputs(source: Source) -> None:
         scope.facts.append(cluster.added_digest)
 
 
-def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made | Waiting:
+def render(source: Source, runner: ToolRunner, *, fresh: bool) -> Made:
+    begun = begin(source, runner, fresh=fresh)
+    return begun.finish() if isinstance(begun, Waiting) else begun
+
+
+def begin(source: Source, runner: ToolRunner, *, fresh: bool) -> Made | Waiting:
     scope = source.scope
     chart = find_chart(source.files, source.folder, scope)
     if chart.problem:

@@ -44,7 +44,7 @@ def enabled(chart: Loaded, values: Values, rules: Rules, path: str = "") -> Load
     by_name = {each.name: each for each in chart.subcharts}
     declared = {each.chart for each in chart.dependencies}
     subcharts = [each for each in chart.subcharts if each.name not in declared]
-    subcharts += [by_name[each.chart]._replace(name=each.name) for each in chart.dependencies]
+    subcharts += [by_name[each.chart]._replace(name=each.name) for each in chart.dependencies if each.chart]
     # Helm goes on with the root's values at every depth, and puts each subchart's defaults at their top.
     values = merged(chart._replace(subcharts=subcharts), values, rules)
     off = {each.name for each in chart.dependencies if not _is_on(each, values, path)}

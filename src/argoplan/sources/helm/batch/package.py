@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from argoplan import limits
-from argoplan.errors import Broken
+from argoplan.errors import Broken, RunError
 from argoplan.gotemplate.semver import parse_constraint, parse_version
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import dig_list, dig_text
@@ -28,7 +28,7 @@ class Dependency(NamedTuple):
     """An entry in Chart.yaml."""
 
     name: str  # Its alias, if it has one.
-    chart: str
+    chart: str  # Empty if no subchart has its name and version. Helm then takes such a one as undeclared.
     conditions: list[str]
     tags: list[str]
     imports: list[tuple[str, str]]  # From which path of its values, to which of the parent's.
@@ -53,7 +53,10 @@ def package_of(folder: Path, runner: ToolRunner, *, by_lines: bool) -> Package:
     if any(_EMPTY_METADATA.search(path.read_bytes()) for path in folder.rglob("Chart.yaml") if path.is_file()):
         raise NeedsOwnCall("an empty list or map in Chart.yaml")
     with runner.own_folder(lambda _: None) as destination:
-        done = runner.run_tool("helm", ["package", ".", f"--destination={destination}"], folder)
+        try:
+            done = runner.run_tool("helm", ["package", ".", f"--destination={destination}"], folder)
+        except RunError as error:
+            raise NeedsOwnCall(str(error)) from error
         archives = list(destination.glob("*.tgz"))
         if done.code or len(archives) != 1:
             raise NeedsOwnCall("helm does not package it")
@@ -134,16 +137,15 @@ def _dependency(item: Any, subcharts: list[Loaded]) -> Dependency:
     if not all(map(all, imports)) or not all(isinstance(tag, str) for tag in fields["tags"]):
         raise NeedsOwnCall("an unusual dependency")
     version = next((parse_version(each.version) for each in subcharts if each.name == fields["name"]), None)
-    wanted = parse_constraint(fields["version"] or ("" if fields["alias"] else "*"))
-    if not (version and wanted and wanted.allows(version)):
-        raise NeedsOwnCall("a dependency that is missing, or has another version")
+    wanted = parse_constraint(fields["version"])
+    chart = fields["name"] if version and wanted and wanted.allows(version) else ""
     conditions = list(filter(None, fields["condition"].strip().split(",")))
-    return Dependency(fields["alias"] or fields["name"], fields["name"], conditions, fields["tags"], imports)
+    return Dependency(fields["alias"] or fields["name"], chart, conditions, fields["tags"], imports)
 
 
 def _check_subcharts(dependencies: list[Dependency], subcharts: list[Loaded]) -> None:
     """Helm's copies of a subchart share what is below it, in ways that differ between its versions."""
-    names = [each.name for each in dependencies]
+    names = [each.name for each in dependencies if each.chart]
     for chart in subcharts:
         uses = [each.name for each in dependencies if each.chart == chart.name]
         names += [] if uses else [chart.name]

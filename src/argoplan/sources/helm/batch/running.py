@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from argoplan import limits
-from argoplan.errors import ArgoplanError
+from argoplan.errors import Broken, NotEvaluated, RunError
 from argoplan.sources.helm.batch import rendering, sorting
 from argoplan.sources.helm.batch.merging import Rules, enabled, merged, rules_of, with_imports
 from argoplan.sources.helm.batch.package import Loaded, Package, package_of, packed
@@ -66,6 +66,7 @@ class _Batcher:
         self._runner = runner
         self._rules = rules
         self._most_releases = min(most_releases, _MOST_RELEASES)
+        self._has_crashed = False
         self._packages: Once[Package | None] = Once()
         self._alone: Once[Finished | None] = Once()
 
@@ -81,16 +82,26 @@ class _Batcher:
         return [batch for batches in formed for batch in batches or ()]
 
     def run(self, batch: _Batch) -> None:
-        self._tried(lambda: self._keep(self._outputs(batch)))
+        if self._has_crashed:
+            return
+        try:
+            outputs = self._tried(partial(self._outputs, batch))
+        except RunError as error:
+            # It may be for the batch's size. If it is for the chart, further batches would only put off the failure.
+            self._has_crashed = True
+            self.reasons.append(str(error))
+            return
+        if outputs:
+            self._tried(partial(self._keep, outputs))
 
     def alone(self, call: Call) -> None:
         call.finished = self._alone.get(call, lambda: self._tried(lambda: call.run_alone(self._runner)))
 
     def _tried(self, work: Callable[[], Result]) -> Result | None:
-        """A limit that a batch passes, or a crash, says nothing about any one release."""
+        """A limit that a batch passes says nothing about any one release."""
         try:
             return work()
-        except (NeedsOwnCall, ArgoplanError, UnicodeError, RecursionError) as reason:
+        except (NeedsOwnCall, Broken, NotEvaluated, UnicodeError, RecursionError) as reason:
             self.reasons.append(str(reason))
             return None
 
