@@ -74,11 +74,12 @@ def unified(edits: list[Edit], old_name: str, new_name: str, redactor: ManifestR
     """Line numbers count within the field that heads the hunk. An empty name stands for a side that has nothing."""
     if not edits:
         return ""
-    parts = [f"--- {old_name or '/dev/null'}", f"+++ {new_name or '/dev/null'}"]
+    old_name, new_name = ("/".join(map(redactor.mask, name.split("/"))) or "/dev/null" for name in (old_name, new_name))
+    parts = [f"--- {old_name}", f"+++ {new_name}"]
     for edit in edits:
         parts.append(f"{edit.lines.header()} {redactor.mask(path_text(edit.path))}".rstrip())
         parts += edit.lines.body
-    return "\n".join(parts) + "\n"
+    return redactor.joined(parts)
 
 
 def _signed(sign: str, value: Any) -> list[str]:

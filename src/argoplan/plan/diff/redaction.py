@@ -56,11 +56,17 @@ class ManifestRedactor:
     def __init__(self, redactor: Redactor, readable_secrets: Collection[str] = ()) -> None:
         self._redactor = redactor
         self._readable_secrets = readable_secrets
+        self._harmless_keys: set[str] = set()
         self._masked = _Masked(redactor.mask)
         self._masked_inputs = _Masked(redactor.mask_input)
 
     def mask(self, text: str) -> str:
         return self._masked[text]
+
+    def joined(self, lines: list[str]) -> str:
+        """The text of these lines, each of which is masked already."""
+        self._redactor.mark_done(text := "\n".join(lines) + "\n")
+        return text
 
     def opened(self, key: ResourceKey, manifest: Manifest) -> Manifest:
         """With its values marked as readable, if it is a normalised Secret that is really configuration."""
@@ -74,6 +80,9 @@ class ManifestRedactor:
         """A map with the credentials among its own fields marked; of a Secret, with all of them."""
         if has_secret_data(value):
             return self._marked_secret(value)
+        if self._harmless_keys.issuperset(value):
+            return value
+        self._harmless_keys.update(key for key in value if key != "value" and not suspicion(key))
         found = {
             key: _hide(item)
             for key, item in value.items()

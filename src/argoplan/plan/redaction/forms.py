@@ -8,33 +8,37 @@ from argoplan.plan.redaction.words import Suspicion, held_by, is_credential, is_
 
 Span = tuple[int, int]
 
-_ISSUED = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
-      (?:gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt)-|glsa_|glc_|npm_|pypi-AgE|dckr_pat_|dop_v1_|hv[sb]\.|xox[abeprs]-
-        |xapp-|[sr]k_(?:live|test)_|whsec_|sk-(?:ant|proj)-|AIza|GOCSPX-|AGE-SECRET-KEY-|tskey-)[\w-]{16,}
-      | (?:AKIA|ASIA)[A-Z0-9]{16}\b | SG\.[\w-]{16,}\.[\w-]{16,}
-      | (?<![-_])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*
-      | \$(?:2[abxy]?\$\d\d|apr1|[56]|argon2id?)\$[\w./$=,+]{16,}
-    )
-    | (?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks
-        |office\.com/webhook(?:b2)?)/([\w/@-]{8,})
-    | api\.telegram\.org/bot([\w:-]{16,})
-    | \b(?:Bearer|Basic)\ (?=[\w.~+/-]*[0-9=]|\w+[A-Z])([\w.~+/-]{8,}=*)
-    | :([^\s:@]{1,200})@(?:tcp|unix)\(""",
-    re.VERBOSE,
+_SHORTEST_SHAPE = 12
+_PREFIXES = (
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "gldt-", "glrt-", "glptt-", "glsa_", "glc_"),
+    *("npm_", "pypi-AgE", "dckr_pat_", "dop_v1_", "hvs.", "hvb.", "xoxb-", "xoxp-", "xapp-", "sk_live_", "rk_live_"),
+    *("sk_test_", "whsec_", "sk-ant-", "sk-proj-", "AIza", "GOCSPX-", "AGE-SECRET-KEY-", "tskey-"),
 )
+# By a text that the form has, which @@ stands for. Looking for it first is many times faster than any pattern.
+# Where a form has a group, that is the credential.
+_ISSUED = {
+    **dict.fromkeys(_PREFIXES, r"(?<![A-Za-z0-9])@@[\w-]{16,}"),
+    **dict.fromkeys(("AKIA", "ASIA"), r"\b@@[A-Z0-9]{16}\b"),
+    "SG.": r"\b@@[\w-]{16,}\.[\w-]{16,}",
+    "eyJ": r"(?<![\w-])@@[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*",
+    "$": r"@@(?:2[abxy]?\$\d\d|apr1|[56]|argon2id?)\$[\w./$=,+]{16,}",  # A password's hash.
+    "hooks.slack.com/": r"@@[a-z]+/([\w/-]{8,})",
+    **dict.fromkeys((".com/api/webhooks/", "office.com/webhookb2/", "api.telegram.org/bot"), r"@@([\w/@:-]{8,})"),
+    **dict.fromkeys(("Bearer ", "Basic "), r"\b@@(?=[\w.~+/-]*[0-9=]|\w+[A-Z])([\w.~+/-]{8,}=*)"),
+    "@tcp(": r":([^\s:@]{1,200})@@",
+}
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(.*?)(-----END|\n@@|\Z)", re.DOTALL)
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/](?:[A-Za-z0-9+/]{7,}=*|[A-Za-z0-9+/]{0,6}=+)")
 # A password may hold a slash, but `host:443/image@sha256` has none.
-_LOGIN = re.compile(r"""://([^\s/:@"']*)(?::(?!\d+/)([^\s/"]{0,999}|[^\s@"]{1,200}))?@(?!sha256:)([^\s"']{0,200})""")
+_LOGIN = re.compile(r"""://([^\s/:@"']*)(?::(?!\d+/)([^\s/"]{0,999}|[^\s@"]{1,200}+))?@(?!sha256:)([^\s"']{0,200})""")
 _QUERY = re.compile(r"""[?&]([\w.-]+)=([^\s&"'#\\]+)""")
 _TOKEN = re.compile(r"(?<!\\)[A-Za-z0-9]{10,}")
 # Where kustomize, helm, Jsonnet and the API server quote their input. What fails to render teaches us no Secret.
 _QUOTED = re.compile(
-    r"""with config: (`.*`)(?=: )|patch from \[patch: (".*")(?=\])|node contents:\s(.*)"""
-    r"|literal sources (\[.*\])(?=: )"
-    r"|invalid literal source (.*)(?=, expected)|unknown anchor ('[^\n]*')|invalid map key: ([^\n]*)"
-    r"|cannot (?:decode|unmarshal) !!\w+ (`.*?`)(?= as a | into )|\.(?:j|lib)sonnet:[^\n]*\n\n(.*)"
+    r"""with config: (`.*`(?=: )|.*)|patch from \[patch: (".*"(?=\])|.*)|node contents:\s(.*)"""
+    r"|literal sources (\[.*\](?=: )|\[.*)"
+    r"|invalid literal source (.*(?=, expected)|.*)|unknown anchor ('[^\n]*')|invalid map key: ([^\n]*)"
+    r"|cannot (?:decode|unmarshal) !!\w+ (`.*?`(?= as a | into )|`.*)|\.(?:j|lib)sonnet:[^\n]{0,999}\n\n(.*)"
     r"""|(?:tpl function execution for|cannot parse template) ("(?:[^"\\]|\\.)*+")|range can't iterate over ([^\n]*)"""
     r"|\[\]byte\{([^}]+)|invalid utf8 bytes at line \d+: (\[[\d ]*\])",
     re.DOTALL,
@@ -46,27 +50,31 @@ _SCALAR = re.compile(r"""(?:[&!]\S+ +)?(?:"((?:[^"\\]|\\.)*+)"|'((?:[^']|'')*+)'
 _INLINE = re.compile(
     r"""(?:(?<![\w./\\-])|(?<=\\n))(?P<key>[\w./-]++)(?:\\?["'])?(?P<sign>[ \t]*[:=][ \t]*)
         (?: (?P<open>\{(?!\{)|\[|map\[) | \\"(?P<a>[^"\\]*)\\" | "(?P<b>(?:[^"\\]|\\.)*+)" | '(?P<c>[^']*)'
-          | (?=(?P<d>\{\{[^{}]*\}\}|\$\{[^{}]*\}|[^\s,;&{}\[\]"'\\]{1,999}))  )
+          | (?P<stand_in>\$?\{\{[^{}]*\}\}|\$\{[^{}]*\}) | (?P<bare>)(?=[^\s,;&{}\[\]"'\\]) )
       | (?<![\w-])--(?P<flag>[\w-]++)\ +(?P<e>[^\s"'-]\S*)
       | <(?P<tag>\w+)>(?P<f>[^<>]+)</
       | (?P<close>[}\]])""",
     re.VERBOSE,
 )
+_BARE = re.compile(r"""[^\s,;&{}\[\]"'\\]+""")
 _PROSE = re.compile(r"[A-Za-z][a-z]*:? [a-zA-Z]")
 _MENTION = re.compile(r"pass|pw|secret|token|key|cred|auth|dsn|salt|cookie|licen|psk|pin|data|sig|webhook|connection")
 
 
 def shapes(text: str) -> Iterator[Span]:
     """What is a credential under any key: a private key, a URL's login, a token with its issuer's prefix."""
-    for match in _ISSUED.finditer(text):
-        if not is_plain(match[match.lastindex or 0]):
-            yield match.span(match.lastindex or 0)
+    if len(text) < _SHORTEST_SHAPE:
+        return
+    for sign in filter(text.__contains__, _ISSUED):
+        for match in re.finditer(_ISSUED[sign].replace("@@", re.escape(sign)), text):
+            if not is_plain(match[match.lastindex or 0]):
+                yield match.span(match.lastindex or 0)
     if "PRIVATE KEY" in text:
         for key in _PRIVATE_KEY.finditer(text):
             lines = _KEY_LINE.finditer(text, *key.span(1))
             yield from (line.span() for line in lines if key[2] == "-----END" or is_random(line[0]))
     if "://" in text:
-        yield from _logins(text)
+        yield from _logins(text) if "@" in text else ()
         yield from (pair.span(2) for pair in _QUERY.finditer(text) if is_credential(pair[2], suspicion(pair[1])))
 
 
@@ -75,8 +83,9 @@ def _logins(text: str) -> Iterator[Span]:
         user, password, rest = match.groups()
         if password and is_credential(password, Suspicion.SURE):
             yield match.span(2)
+        takes_tokens = text.endswith(("http", "https", "nats", "redis", "rediss"), 0, match.start())
         # Azure DevOps has the organisation there, and again in the path.
-        is_account = text.endswith("ssh", 0, match.start()) or f"/{user}/" in rest or is_plain(user)
+        is_account = not takes_tokens or f"/{user}/" in rest or is_plain(user)
         if is_token(user) or (not is_account and (is_random(user) or password in (None, "", "x-oauth-basic"))):
             yield match.span(1)
 
@@ -162,20 +171,27 @@ def _name_in(lines: list[str]) -> str:
 
 
 def _inline(text: str, start: int, end: int, outer: Suspicion) -> Iterator[Entry]:
-    """The pairs within one line."""
-    held, named = [outer], ""
+    """The pairs within one line. One may stand in the value of another, as in `--set=db.password=x`."""
+    held, named, word_end, worst = [outer], "", 0, Suspicion.NONE
     for match in _INLINE.finditer(text, start, end):
         key, group = match["key"] or match["flag"] or match["tag"], match.lastgroup or ""
         if group == "close":
             held, named = held[:-1] or [Suspicion.NONE], ""
-        elif group == "open":
+            continue
+        if group == "open":
             held.append(held_by(key, held[-1]))
-        else:
-            named = match[group] if key in ("name", "path") else named
-            meaning = named or key if key == "value" else key
-            level = suspicion(meaning, held[-1])
-            if group == "d" and match["sign"] == ": " and _PROSE.match(text, match.start(group), end):
+            continue
+        meaning = named or key if key == "value" else key
+        level, (first, last) = suspicion(meaning, held[-1]), match.span(group)
+        if group == "bare":
+            if match["sign"] == ": " and _PROSE.match(text, first, end):
                 level = min(level, Suspicion.WEAK)  # As in "cannot get a token: connection refused".
-            yield Entry(*match.span(group), meaning, level)
-            if group in ("b", "c") and match.end(group) - match.start(group) > 4 and not level:
-                yield from _inline(text, *match.span(group), Suspicion.NONE)
+            if first >= word_end and (word := _BARE.match(text, first, end)):
+                word_end = word.end()
+            elif level <= worst:
+                continue
+            last, worst = word_end, level
+        named = text[first:last] if key in ("name", "path") else named
+        yield Entry(first, last, meaning, level)
+        if group in ("b", "c") and not level:
+            yield from _inline(text, first, last, Suspicion.NONE)

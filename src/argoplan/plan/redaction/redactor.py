@@ -9,13 +9,21 @@ from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from argoplan.manifests.values import Manifest, dig, dig_text
 from argoplan.plan.redaction import forms
 from argoplan.plan.redaction.forms import Span
 from argoplan.plan.redaction.search import SHORTEST, Haystack, Needles
-from argoplan.plan.redaction.words import HIDDEN, Suspicion, is_credential, is_plain, is_random, suspicion
+from argoplan.plan.redaction.words import (
+    HIDDEN,
+    Suspicion,
+    is_credential,
+    is_plain,
+    is_random,
+    names_a_credential,
+    suspicion,
+)
 from argoplan.plan.secrets import address_keys, decode_base64, secret_data, stray_paths
 
 Value = TypeVar("Value")
@@ -43,6 +51,7 @@ class Redactor:
         self._values = Haystack()
         self._learnt: set[tuple[str, str]] = set()
         self._names: set[str] = set()
+        self._done: set[str] = set()
 
     def learn_secret(self, secret: Manifest, *, readable: bool = False) -> None:
         """Of a `readable` one, which is really configuration, only the credentials."""
@@ -78,14 +87,22 @@ class Redactor:
                     self._add(line, is_sure=False, spelt=False)
 
     def learn_text(self, text: str, *, strict: bool = False) -> None:
-        """The credentials in a file of settings, a URL or a connection string."""
-        for start, end in chain(forms.shapes(text), self._assigned(text, strict=strict)):
-            self._add(text[start:end], is_sure=True)
-            self._add(unquote(text[start:end]), is_sure=True)
+        """The credentials in a file of settings, a URL or a connection string. `strict` if a Secret holds it."""
+        spans = chain(forms.shapes(text), self._assigned(text, strict=strict))
+        # A URL's lone user is hidden where it stands, but may be just an account's name.
+        sure = (span for span in spans if not text.endswith("://", 0, span[0]) or is_random(text[span[0] : span[1]]))
+        for found in {text[start:end] for start, end in sure}:
+            if strict or not names_a_credential(found):
+                for spelling in {found, unquote(found)}:
+                    self._add(spelling, is_sure=strict)
 
     def spare(self, names: Iterable[str]) -> None:
         """Names that every report prints anyway stay readable, even if a Secret repeats them."""
         self._names.update(names)
+
+    def mark_done(self, text: str) -> None:
+        """For a long text that was put together from masked parts, so that `redacted` need not search it again."""
+        self._done.add(text)
 
     def is_name(self, value: str) -> bool:
         return value in self._names and not is_random(value)
@@ -121,20 +138,23 @@ class Redactor:
 
     def redacted(self, value: Value, *, is_prose: bool = True) -> Value:
         """A copy of a Plan, or of any part of one, with every string in it masked."""
-        masked: dict[tuple[str, bool], str] = {}
+        masked: dict[bool, dict[str, str]] = {True: {}, False: {text: text for text in self._done}}
 
         def copy(item: Any, is_prose: bool) -> Any:
             if type(item) is str:  # An enum's member is our own word.
-                if (item, is_prose) not in masked:
-                    masked[item, is_prose] = self.mask_message(item) if is_prose else self.mask_name(item)
-                return masked[item, is_prose]
+                if item not in (known := masked[is_prose]):
+                    known[item] = self.mask_message(item) if is_prose else self.mask_name(item)
+                return known[item]
+            if isinstance(item, (str, int)):
+                return item
             if isinstance(item, Struct):
-                fields = ((name, getattr(item, name)) for name in item.__struct_fields__)
-                return replace(item, **{n: copy(v, is_prose and n not in _NO_PROSE) for n, v in fields if v})
+                fields = zip(item.__struct_fields__, astuple(item), strict=True)
+                new = {name: copy(old, is_prose and name not in _NO_PROSE) for name, old in fields if old}
+                return replace(item, **new)
+            if isinstance(item, (tuple, list, set, frozenset)):
+                return getattr(item, "_make", type(item))([copy(each, is_prose) for each in item])
             if isinstance(item, Mapping):
                 return {copy(key, is_prose): copy(each, is_prose) for key, each in item.items()}
-            if isinstance(item, tuple | list | set | frozenset):
-                return getattr(item, "_make", type(item))([copy(each, is_prose) for each in item])
             return item
 
         result: Value = copy(value, is_prose)
@@ -207,8 +227,10 @@ def _spellings(value: str, stripped: str) -> set[str]:
 
 
 def _hidden(text: str, spans: Iterable[Span], *, by_line: bool = False) -> str:
+    if not (spans := sorted(spans)):
+        return text
     merged: list[list[int]] = []
-    for start, end in sorted(spans):
+    for start, end in spans:
         if merged and start < merged[-1][1]:
             merged[-1][1] = max(merged[-1][1], end)
         else:

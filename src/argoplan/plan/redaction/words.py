@@ -34,16 +34,20 @@ _SURE_SECRETS = _set("client shared jwt app api cookie session signing hmac cons
 _NAMING_KEYS = _set("password token user username topology public label annotation id name url host cert ca")
 _SUFFIXES = _set("value b base data hash string plain plaintext")
 _REFERENCES = _set(
-    """name names ref refs path paths file files dir url uri endpoint host port ttl enabled enable create type kind
-    class store id length policy mode method provider namespace header prefix env var expiry expiration lifetime timeout
-    seconds duration interval audience issuer version format selector arn role user username annotations labels"""
+    """name names ref refs path paths file files filename dir url uri endpoint host port ttl enabled enable create type
+    kind class store id length policy mode method provider namespace namespaces header prefix env var expiry expiration
+    lifetime timeout seconds duration interval audience issuer version format selector arn role user username
+    annotations labels"""
 )
 _POINTING = _set("existing pull checksum digest fingerprint sha external sealed")
 _HOLDERS = _set("secret secrets credential credentials creds password passwords token tokens")
 _NO_HOLDERS = _POINTING | _set(
-    "ref refs store stores mount mounts volume volumes csi provider manager operator annotations labels metadata names"
+    """ref refs store stores mount mounts volume volumes csi provider manager operator annotations labels metadata
+    names namespaces"""
 )
-_ABOUT_A_SECRET = re.compile(r"key|type|kind|path|namespace|apiVersion|op|property|(?:secretN|n)ame|mountPath|subPath")
+_ABOUT_A_SECRET = _set(
+    "key name filename type kind path namespace version op property audience description application region mode class"
+)
 _DESCRIPTIVE = _set(
     """env environment stage region zone host hostname server port namespace cluster database db dbname schema bucket
     type mode provider driver protocol scheme domain url endpoint address timezone"""
@@ -65,7 +69,8 @@ _ORDINARY = re.compile(
 )
 # What stands for a value that is kept elsewhere: a template, a variable, a file, a vault's entry, or SOPS's cipher.
 _STAND_IN = re.compile(
-    r"\{\{.*\}\}|\$\{[\w.:/-]+\}|\$\([\w.]+\)|\$[A-Z_]+|\$[a-z-]+[.:][A-Za-z.:_-]+|\$__\w+\{.*\}|<path:.*>"
+    r"\$?\{\{.*\}\}|\$\{[\w.:/-]+\}|\$\([\w.]+\)|\$[A-Z_]+|\$[a-z]+_[a-z_]+|\*[a-z]+(?:[-_][a-z]+)+"
+    r"|\$[a-z-]+[.:][A-Za-z.:_-]+|\$__\w+\{.*\}|<path:.*>"
     r"|(?:vault:|ref\+\w+:|os\.environ/)\S+|ENC\[.*|/(?:etc|var|run|mnt|opt|home|tmp|vault|secrets?)/[\w./-]+"
     r"|[|>][-+\d]*|\(hidden(?:, changed)?\)?"
 )
@@ -78,7 +83,7 @@ _HEX = re.compile(r"[0-9a-f]{16,}")
 def suspicion(key: str, inherited: Suspicion = Suspicion.NONE) -> Suspicion:
     """Of the value under `key`, which may be a dotted path. `inherited` is `held_by` of the map that it is in."""
     own = _own_suspicion(key)
-    if inherited is Suspicion.LIKELY and _ABOUT_A_SECRET.fullmatch(key):
+    if inherited is Suspicion.LIKELY and not key.isupper() and not _ABOUT_A_SECRET.isdisjoint(_words(key)[-1:]):
         return own
     return max(own, inherited)
 
@@ -143,6 +148,11 @@ def is_plain(value: str, key: str = "") -> bool:
     words = _words(key)
     describes = words and words[-1] in _DESCRIPTIVE and not suspicion(key)
     return bool(describes and re.fullmatch(r"(?:\w+://)?[\w.:-]+/?", value)) and not is_random(value)
+
+
+def names_a_credential(value: str) -> bool:
+    """As `redis-password` does, in a chart's map from variables to the keys of a Secret."""
+    return bool(re.fullmatch(r"[a-z]+(?:[-_][a-z]+)+", value)) and bool(suspicion(value))
 
 
 def is_random(value: str) -> bool:
