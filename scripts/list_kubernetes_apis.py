@@ -1,10 +1,15 @@
 """Write src/argoplan/manifests/kubernetes_apis.json, by asking a real kube-apiserver of each recent version.
 
-Run it with the project's Python, with etcd on PATH. The servers come from conda-forge.
+Run it with the project's Python, with etcd on PATH. The servers come from conda-forge. For a release that it does not
+have yet, pass its published OpenAPI specification, api/openapi-spec/swagger.json of kubernetes/kubernetes:
+
+    list_kubernetes_apis.py [--keep] 1.35.0=PATH 1.36.0=PATH
 """
 
+import argparse
 import asyncio
 import json
+import re
 import secrets
 import socket
 import subprocess
@@ -26,6 +31,8 @@ from argoplan.tools.conda import channel
 OUTPUT = Path(__file__).parent.parent / "src/argoplan/manifests/kubernetes_apis.json"
 MINOR_VERSIONS = 8
 START_SECONDS = 120
+# Of a stable version, and not of a subresource.
+RESOURCE_PATH = re.compile(r"/(api|apis/[^/]+)/v[0-9]+(/watch)?(/namespaces/\{namespace\})?/[a-z]+(/\{name\})?")
 
 Api = tuple[str, str, bool, bool]  # apiVersion, kind, whether it is namespaced, whether it can be listed and watched.
 
@@ -111,21 +118,65 @@ def served_apis(session: requests.Session, url: str) -> Iterator[Api]:
                 yield listing["groupVersion"], resource["kind"], resource["namespaced"], is_watchable
 
 
-async def main() -> None:
-    builds = await newest_builds()
-    minors: dict[Api, list[int]] = defaultdict(list)
-    for minor, build in builds.items():
+def specified_apis(specification: Path) -> Iterator[Api]:
+    """The stable ones: it lists alpha and beta APIs too, but a server has served no new one by default since 1.24."""
+    actions: dict[tuple[str, str], set[str]] = defaultdict(set)
+    namespaced = set()
+    for path, operations in json.loads(specification.read_bytes())["paths"].items():
+        if not RESOURCE_PATH.fullmatch(path):
+            continue
+        for operation in operations.values():
+            if "x-kubernetes-group-version-kind" in operation:
+                named = operation["x-kubernetes-group-version-kind"]
+                key = f"{named['group']}/{named['version']}".lstrip("/"), named["kind"]
+                actions[key].add(operation["x-kubernetes-action"])
+                if "{namespace}" in path:
+                    namespaced.add(key)
+    for key, verbs in actions.items():
+        yield *key, key in namespaced, {"list", "watchlist"} <= verbs
+
+
+async def asked_of_servers() -> dict[str, list[Api]]:
+    found = {}
+    for build in (await newest_builds()).values():
         print(f"asking kube-apiserver {build.version}", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             package = Path(scratch, "package")
             await download_and_extract(Client(), build.url, package, build.sha256)
             with api_server(package / "bin/kube-apiserver", Path(scratch)) as (session, url):
-                for api in served_apis(session, url):
-                    minors[api].append(minor)
-    versions = json.dumps([str(build.version) for build in builds.values()])
+                found[str(build.version)] = list(served_apis(session, url))
+    return found
+
+
+def listed() -> dict[str, list[Api]]:
+    listing = json.loads(OUTPUT.read_bytes())
+    return {
+        version: [tuple(row[:4]) for row in listing["apis"] if minor_of(version) in row[4]]
+        for version in listing["versions"]
+    }
+
+
+def minor_of(version: str) -> int:
+    return int(version.split(".")[1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("specifications", nargs="*", metavar="VERSION=PATH")
+    parser.add_argument("--keep", action="store_true", help="ask no server, and add to the lists that are there")
+    options = parser.parse_args()
+    found = listed() if options.keep else asyncio.run(asked_of_servers())
+    for version, _, path in (word.partition("=") for word in options.specifications):
+        found[version] = list(specified_apis(Path(path)))
+    by_minor = {minor_of(version): version for version in found}
+    minors: dict[Api, list[int]] = defaultdict(list)
+    for minor in sorted(by_minor):
+        for api in found[by_minor[minor]]:
+            minors[api].append(minor)
+    versions = json.dumps([by_minor[minor] for minor in sorted(by_minor)])
     rows = ",\n".join(f"    {json.dumps([*api, minors[api]])}" for api in sorted(minors))
     OUTPUT.write_text(f'{{\n  "versions": {versions},\n  "apis": [\n{rows}\n  ]\n}}\n')
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    main()

@@ -1,6 +1,7 @@
 """The kinds that a cluster serves before anything is installed in it, apart from Argo CD.
 
-kubernetes_apis.json is written by scripts/list_kubernetes_apis.py, from a real kube-apiserver of each version.
+kubernetes_apis.json is written by scripts/list_kubernetes_apis.py, from a real kube-apiserver of each version or from
+its published specification.
 """
 
 import json
