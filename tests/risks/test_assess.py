@@ -42,7 +42,7 @@ def plan(folder, base, head, **settings):
         return "".join(f"-- {path} --\n{text}\n" if text else f"-- {path} [delete] --\n" for path, text in tree.items())
 
     repo = build(folder, f"about: a change\n{files(base)}== head ==\n{files(head)}")
-    flags = {"roots": ("argocd",), "cache_dir": str(folder / "cache")} | settings
+    flags = {"roots": ("argocd",), "cache_dir": str(folder / "cache"), "no_validate": True} | settings
     return plan_change(Request(repo.path, flags, base="main", head="pr"))
 
 
@@ -114,7 +114,7 @@ def test_deletions(tmp_path, base, head, deletions):
             WEB | {"argocd/web.yaml": application("web", syncPolicy={}), "web/frozen.yaml": FROZEN},
             {"web/frozen.yaml": FROZEN.replace("slow", "fast")},
             "later-sync-fails",
-            "ConfigMap web/frozen: data cannot change",
+            "ConfigMap web/frozen: the API server says: data: Forbidden: field is immutable",
             id="immutable field in a manual app",
         ),
         pytest.param(
@@ -158,7 +158,7 @@ def test_deletions(tmp_path, base, head, deletions):
     ],
 )
 def test_findings(tmp_path, base, head, rule, words):
-    (finding,) = plan(tmp_path, base, head).findings
+    (finding,) = plan(tmp_path, base, head, no_validate=rule != "later-sync-fails").findings
     assert finding.rule == rule
     assert words in wording.words(finding.what)
     assert finding.file

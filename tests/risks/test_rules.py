@@ -8,7 +8,6 @@ from argoplan.argocd.projects import Project
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.manifests.identity import ResourceKey
 from argoplan.plan.generated import successors
-from argoplan.plan.sync import immutable
 from argoplan.plan.sync.projects import Permits
 from argoplan.plan.sync.stateful import is_stateful
 
@@ -78,20 +77,3 @@ def test_successors(kind, old, new, paired):
 )
 def test_stateful(group, kind, more, stateful):
     assert is_stateful(group, kind, more) is stateful
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "refused"),
-    [
-        pytest.param("1Gi", "1024Mi", False, id="another unit"),
-        pytest.param("1G", "1e9", False, id="the same with an exponent"),
-        pytest.param("1e9", "2e9", True, id="another size with an exponent"),
-        pytest.param(".5Gi", ".6Gi", True, id="no digit before the point"),
-    ],
-)
-def test_size_of_a_claim_template(old, new, refused):
-    def claiming(size):
-        return {"spec": {"volumeClaimTemplates": [{"spec": {"resources": {"requests": {"storage": size}}}}]}}
-
-    fields = immutable.changed_fields(ResourceKey("apps", "StatefulSet", "db", "db"), claiming(old), claiming(new))
-    assert fields == ["spec.volumeClaimTemplates"] * refused

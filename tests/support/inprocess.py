@@ -10,7 +10,7 @@ from argoplan.report.plan_file import plan_to_json
 
 def plan_of(repo, base="main", head="pr", *, request=None, **flags):
     """As `diff -o json` prints it. `flags` are attributes of Config, and `request` more fields of Request."""
-    flags = read_flags({"cache_dir": repo.env["XDG_CACHE_HOME"], **flags})
+    flags = read_flags({"cache_dir": repo.env["XDG_CACHE_HOME"], "no_validate": True, **flags})
     return json.loads(plan_to_json(plan_change(Request(repo.path, flags, base, head, **request or {}))))
 
 

@@ -42,12 +42,14 @@ class Repo:
         command = [*COMMAND, *map(str, args)]
         return subprocess.run(command, cwd=self.path, env=environment, capture_output=True, text=True, timeout=300)
 
-    def diff(self, *args, env=None):
+    def diff(self, *args, env=None, validate=False):
+        """Dry runs may start an API server, so only the tests that are about them ask for them."""
+        args = args if validate else ("--no-validate", *args)
         return self.run("diff", "--base", "main", "--head", "pr", *args, env=env)
 
-    def plan(self, *args, env=None):
+    def plan(self, *args, env=None, validate=False):
         """The plan of `pr` against `main`, as parsed JSON."""
-        return parsed(self.diff("-o", "json", *args, env=env))
+        return parsed(self.diff("-o", "json", *args, env=env, validate=validate))
 
     def render(self, *args, env=None):
         return parsed(self.run("render", "-o", "json", *args, env=env))

@@ -1,5 +1,7 @@
 """`diff`, from a request to its Plan; and one shard of its renders."""
 
+from contextlib import closing
+
 from msgspec.structs import replace
 
 from argoplan import __version__
@@ -20,6 +22,7 @@ from argoplan.model.secrets import NONE_WRITTEN, WrittenSecrets
 from argoplan.plan.assemble import make_plan
 from argoplan.plan.redaction.redactor import Redactor
 from argoplan.plan.redaction.teaching import redactor_for
+from argoplan.resolve.dry_runs import DryRuns
 from argoplan.resolve.git_base import GitBase
 from argoplan.resolve.loop import Provider, resolve
 
@@ -84,7 +87,10 @@ def _plan(services: Services, written: WrittenSecrets) -> Plan:
         )
         return make_plan(replace(facts, change=change), services.config, written)
 
-    return resolve(provider, store, services.head, rule)
+    sides = services.base.snapshot, services.head.snapshot
+    dry_runs = DryRuns(services.toolbox, services.cache, *sides, lambda: services.renderer.has_read_private)
+    with closing(dry_runs):
+        return resolve(provider, store, services.head, rule, dry_runs)
 
 
 def _git_base(services: Services, found: roots.Roots) -> GitBase:

@@ -25,6 +25,7 @@ class Mark(Enum):
 
     MANIFEST = auto()
     CRD = auto()
+    POLICY = auto()  # A ValidatingAdmissionPolicy or its binding.
     INSTALL = auto()  # Argo CD's chart, manifests, image or operator.
     ARGO = auto()  # Anything of Argo CD's; all the marks below come with this one.
     APPS = auto()  # An Application or an ApplicationSet.
@@ -54,6 +55,8 @@ def _marks(text: bytes) -> frozenset[Mark]:
             marks.add(Mark.MANIFEST)
         if b"CustomResourceDefinition" in text:
             marks.add(Mark.CRD)
+        if b"ValidatingAdmissionPolicy" in text:
+            marks.add(Mark.POLICY)
     if b"argo" in text and any(word in text for word in (b"argo-cd", b"argoproj/argocd", b"ArgoCD")):
         marks.add(Mark.INSTALL)
     argo = _argo_marks(text)

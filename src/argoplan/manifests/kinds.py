@@ -69,10 +69,15 @@ _CLUSTER_SCOPED_CUSTOM_KINDS = {
 @cache
 def api_versions(kube_version: str | None) -> tuple[str, ...]:
     """What Argo CD passes to helm: each GROUP/VERSION and GROUP/VERSION/KIND that it can list and watch, sorted."""
-    wanted = _minor(kube_version)
-    nearest = min(reversed(_MINORS), key=lambda minor: abs(minor - wanted))
+    nearest = minor(nearest_version(kube_version))
     apis = [api for api in _APIS if api.is_watchable and nearest in api.minors]
     return tuple(sorted({name for api in apis for name in (api.api_version, f"{api.api_version}/{api.kind}")}))
+
+
+def nearest_version(kube_version: str | None) -> str:
+    """Among those that are listed, as in 1.34.3. A kube-apiserver of each can be downloaded."""
+    wanted = minor(kube_version)
+    return str(min(reversed(_LISTING["versions"]), key=lambda version: abs(minor(version) - wanted)))
 
 
 def is_builtin(group: str, kind: str) -> bool:
@@ -94,12 +99,12 @@ def is_namespaced(group: str, kind: str) -> bool | None:
 
 @cache
 def _neighbours(kube_version: str | None) -> frozenset[int]:
-    wanted = _minor(kube_version)
-    below = max((minor for minor in _MINORS if minor <= wanted), default=_MINORS[0])
-    above = min((minor for minor in _MINORS if minor >= wanted), default=_MINORS[-1])
+    wanted = minor(kube_version)
+    below = max((each for each in _MINORS if each <= wanted), default=_MINORS[0])
+    above = min((each for each in _MINORS if each >= wanted), default=_MINORS[-1])
     return frozenset((below, above))
 
 
-def _minor(kube_version: str | None) -> int:
+def minor(kube_version: str | None) -> int:
     stated = re.match(r"\s*v?1\.([0-9]{1,4})", kube_version or "")
     return int(stated[1]) if stated else _MINORS[-1]

@@ -3,10 +3,12 @@
 from collections.abc import Hashable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from argoplan.argocd.apps import ArgoObject
 from argoplan.argocd.settings import Cluster
 from argoplan.model.chart_values import ValuesAnswer, ValuesQuestion
+from argoplan.model.dry_runs import DryRun, DryRunFacts
 from argoplan.model.tree import AppNode, Change, Node, Place
 
 
@@ -41,6 +43,7 @@ class Facts(Struct, frozen=True):
     variants: Mapping[Hashable, Node] = {}  # By `Variant.key`.
     summaries: Mapping[str, Summary] = {}  # By fingerprint.
     values: Mapping[ValuesQuestion, ValuesAnswer] = {}
+    dry_runs: DryRunFacts = DryRunFacts()
 
 
 class Need(Struct, frozen=True):
@@ -52,6 +55,8 @@ class Need(Struct, frozen=True):
     variants: tuple[Variant, ...] = ()
     repeats: tuple[str, ...] = ()  # Fingerprints to render a second time.
     values: tuple[ValuesQuestion, ...] = ()
+    dry_runs: tuple[DryRun, ...] = ()
+    texts: tuple[str, ...] = ()  # Changed files to read.
 
     def __bool__(self) -> bool:
-        return bool(self.renders or self.summaries or self.variants or self.repeats or self.values)
+        return any(astuple(self)[1:])

@@ -4,10 +4,13 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from argoplan.model.notes import Note
+
 
 class Unknown(StrEnum):
     RESOURCES = "resources"  # What an app, a set or a root makes.
     DELETIONS = "deletions"  # What of it goes.
+    SYNC = "sync"  # Whether the API server takes what an app applies.
     API = "api"  # Whether its cluster serves an API that its chart asks for. The render assumes that it does not.
 
 
@@ -32,6 +35,7 @@ class Gap(Struct, frozen=True):
     root: str = ""
     unplanned: bool = False  # `unplanned-apps` names it: the team knows that we cannot tell.
     cascades: bool = False  # Of deletions: it is itself deleted, and takes along whatever it has.
+    why: Note | None = None  # Of a sync: what kept it from being checked.
 
     @property
     def fails(self) -> bool:

@@ -157,6 +157,23 @@ class Code(StrEnum):
     CRD_MISSING = auto()
     CRD_LACKS_VERSION = auto()
     CRD_TOO_LATE = auto()
+    NOT_A_RESOURCE = auto()
+    SERVER_REFUSES = auto()
+    COMPARISON_FAILS = auto()
+    REFUSED_FORCED = auto()
+    MAY_BE_REFUSED = auto()
+    FIELD_IGNORED = auto()
+
+    # Why a sync was not checked.
+    UNCHECKED_TURNED_OFF = auto()
+    UNCHECKED_NO_SERVER = auto()
+    UNCHECKED_NO_CRD = auto()
+    UNCHECKED_NOT_SERVED = auto()
+    UNCHECKED_BASE_REFUSED = auto()
+    UNCHECKED_SERVER_LACKS = auto()
+    UNCHECKED_SERVER_OLDER = auto()
+    UNCHECKED_STAND_IN = auto()
+    UNCHECKED_WEBHOOK = auto()
 
     # Other findings.
     SET_EMPTIED = auto()

@@ -74,6 +74,8 @@ class Stats(Struct, frozen=True):
     failed: int = 0
     not_evaluated: int = 0  # Sets and roots too.
     filtered_out: int = 0
+    checked: int = 0  # Resources that syncs write differently, and of which we know whether the API server takes them.
+    unchecked: int = 0  # The others. Both are 0 under `no-validate`, and no filter narrows them.
     random_fields: int = 0  # Left out, because they differ between two renders of the same inputs.
 
 

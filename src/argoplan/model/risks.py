@@ -21,6 +21,7 @@ class Rule(StrEnum):
     SYNC_FAILS = "sync-fails"
     LATER_SYNC_FAILS = "later-sync-fails"  # The merge starts no such sync: it waits for someone.
     RECREATED = "recreated"
+    IGNORED_FIELD = "ignored-field"
     BROKEN_REFERENCE = "broken-reference"
     SECRET_ROTATES = "secret-rotates"
     RANDOM_VALUE = "random-value"
@@ -88,3 +89,5 @@ class Risks(Struct, frozen=True):
     gaps: tuple[Gap, ...] = ()
     findings: tuple[Finding, ...] = ()
     assumptions: Notes = ()  # About controller settings that git does not show, where they matter here.
+    checked: int = 0  # As in Stats.
+    unchecked: int = 0

@@ -53,7 +53,7 @@ def make_plan(facts: Facts, config: Config, written: WrittenSecrets = NONE_WRITT
         blocks=guard.blocks(replace(risks, gaps=gaps), config),
         errors=tuple(item for item in problems if item.status is Status.FAILED),
         warnings=tuple(item for item in problems if item.status is not Status.FAILED),
-        stats=Stats(random_fields=change.random_fields),
+        stats=Stats(checked=risks.checked, unchecked=risks.unchecked, random_fields=change.random_fields),
         rated=Risk.ROUTINE if changes.only_versions else Risk.NONE,
     )
     plan = replace(plan, rated=plan.risk)  # A filter must not hide a risk.
@@ -111,5 +111,7 @@ def _stats(plan: Plan, change: Change, selection: Selection | None) -> Stats:
         failed=len({gap.id for gap in gaps if gap.fails and gap.cause is not Cause.NOT_EVALUATED} & ids),
         not_evaluated=plan.not_evaluated,
         filtered_out=len(ids) - len(shown),
+        checked=plan.stats.checked,
+        unchecked=plan.stats.unchecked,
         random_fields=change.random_fields,
     )

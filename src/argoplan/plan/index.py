@@ -9,6 +9,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from argoplan.argocd.apps import APP_KINDS, Application, ApplicationSet, ArgoObject, Destination
 from argoplan.argocd.clusters import cluster_secrets
 from argoplan.argocd.namespaces import tracked_namespace
@@ -18,6 +20,7 @@ from argoplan.argocd.versions import Feature
 from argoplan.config.options import Config
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
+from argoplan.model.dry_runs import DryRun, Verdict
 from argoplan.model.evaluation import Expansion, Failed, Inputs, Rendered, RenderResult, Skipped
 from argoplan.model.facts import Facts, Need, Summary, Variant
 from argoplan.model.notes import Note
@@ -84,7 +87,10 @@ class PlanIndex:
         self.config = config
         self.assumptions: set[Note] = set()
         self.asked_version = False
+        self.policy_paths = facts.dry_runs.policy_paths
         self._facts = facts
+        self._dry_runs: dict[str, DryRun] = {}
+        self._texts: set[str] = set()
         self._renders: dict[str, AppNode] = {}
         self._summaries: dict[str, AppNode] = {}
         self._variants: dict[Hashable, Variant] = {}
@@ -95,7 +101,21 @@ class PlanIndex:
     def need(self) -> Need:
         """What was asked and not known. Unless it is empty, any answer so far may have been a placeholder."""
         renders, summaries, variants = (self._renders.values(), self._summaries.values(), self._variants.values())
-        return Need("what the merge does", tuple(renders), tuple(summaries), tuple(variants))
+        need = Need("what the merge does", tuple(renders), tuple(summaries), tuple(variants))
+        return replace(need, dry_runs=tuple(self._dry_runs.values()), texts=tuple(sorted(self._texts)))
+
+    def verdict(self, run: DryRun) -> Verdict:
+        found = self._facts.dry_runs.verdicts.get(run.key)
+        if found is None:
+            self._dry_runs[run.key] = run
+        return found or Verdict()
+
+    def texts(self, file: str) -> tuple[str, str]:
+        """Of a changed file, at the base and at the head."""
+        found = self._facts.dry_runs.texts.get(file)
+        if found is None:
+            self._texts.add(file)
+        return found or ("", "")
 
     def argocd_has(self, node: Node, feature: Feature) -> bool:
         """Ask only where the answer matters: if the version is in doubt, the merge is then simulated for each."""

@@ -4,6 +4,7 @@ from argoplan.config.options import Config
 from argoplan.model.facts import Facts, Need
 from argoplan.model.risks import Risks
 from argoplan.plan.findings import find, unused_values
+from argoplan.plan.findings.syncs import coverage
 from argoplan.plan.index import PlanIndex
 from argoplan.plan.sync.disposition import list_deletions
 from argoplan.plan.sync.merged import Merge
@@ -20,9 +21,12 @@ def assess(facts: Facts, config: Config) -> Risks | Need:
     if need := index.need() or add_other_versions(merge, index, facts, config):
         return need
     findings = find(merge, index, unused)
+    checked, unchecked, gaps = coverage(merge.syncs, index)
     return index.need() or Risks(
+        checked=checked,
+        unchecked=unchecked,
         deletions=list_deletions(merge.removals.departures.values(), index),
-        gaps=tuple(merge.removals.unknown.values()),
+        gaps=(*merge.removals.unknown.values(), *gaps),
         findings=findings,
         assumptions=tuple(sorted(index.assumptions)),
     )

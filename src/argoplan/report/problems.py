@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from argoplan.model.gaps import Cause, Gap, Unknown
 from argoplan.model.plan import Outcome, Plan, Problem, Status
+from argoplan.report.coverage import unchecked_syncs
 from argoplan.report.document import Line, Listing, Part, Section, Words, code, codes, few, joined, prose, strong
 from argoplan.report.text import agree, clip, count, listed, location, plural
 
@@ -169,6 +170,7 @@ def warning_parts(plan: Plan) -> list[Part]:
     # Advice on the roots may be what mends such a failure, and an assumption may be why nothing seems to change.
     needs_advice = bool(plan.errors) or any(gap.fails and gap.cause is not Cause.BROKEN for gap in plan.gaps)
     news, standing = (_assumed_apis(plan), []) if plan.outcome is Outcome.UNCHANGED else ([], _assumed_apis(plan))
+    news += unchecked_syncs(plan)
     news += _inventory(plan)
     gaps = [gap for gap in plan.gaps_of(Unknown.RESOURCES) if not gap.fails]
     touched = [as_problem(gap) for gap in gaps if gap.touched]

@@ -12,6 +12,7 @@ from argoplan.git.side import Side
 from argoplan.model.facts import Facts, Need, Variant
 from argoplan.model.tree import Change, Node
 from argoplan.resolve.chart_values import ChartValues
+from argoplan.resolve.dry_runs import DryRuns
 from argoplan.resolve.store import Store
 
 Answer = TypeVar("Answer")
@@ -24,7 +25,13 @@ class Provider(Protocol):
         """Both trees, with all that the store has rendered by now; or what it takes to make them."""
 
 
-def resolve(provider: Provider, store: Store, head: Side, rule: Callable[[Facts], Answer | Need]) -> Answer:
+def resolve(
+    provider: Provider,
+    store: Store,
+    head: Side,
+    rule: Callable[[Facts], Answer | Need],
+    dry_runs: DryRuns | None = None,
+) -> Answer:
     variants: dict[Hashable, Variant] = {}
     values = ChartValues(store, head)
     while True:
@@ -33,7 +40,8 @@ def resolve(provider: Provider, store: Store, head: Side, rule: Callable[[Facts]
             need = change
         else:
             nodes = _evaluated(variants, change, store, head)
-            answer = rule(Facts(change, nodes, store.summaries, values=values.answers))
+            facts = Facts(change, nodes, store.summaries, values=values.answers)
+            answer = rule(replace(facts, dry_runs=dry_runs.facts) if dry_runs else facts)
             if not isinstance(answer, Need):
                 return answer
             need = answer
@@ -43,7 +51,8 @@ def resolve(provider: Provider, store: Store, head: Side, rule: Callable[[Facts]
         values.ask(need.values)
         store.summarise(need.summaries)
         variants |= {variant.key: variant for variant in need.variants}
-        if store.size + len(variants) + len(values.answers) == known:
+        has_answered = dry_runs is not None and dry_runs.meet(need)
+        if not has_answered and store.size + len(variants) + len(values.answers) == known:
             raise RunError(f"argoplan cannot settle {need.why}. This is a bug: please report it.")
 
 

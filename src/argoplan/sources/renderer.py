@@ -48,6 +48,7 @@ class Renderer:
     def __init__(self, *, toolbox: "Toolbox", remotes: "Remotes", cache: "Cache", scratch: Path, plugins: bool) -> None:
         self._remotes = remotes
         self._cache = cache
+        self.has_read_private = False  # Whether any render so far is one that the cache may not hold.
         self._runner = ToolRunner(toolbox, cache, scratch, plugins=plugins)
         self._memo = Memo()
 
@@ -137,6 +138,8 @@ class Renderer:
             volatile |= made.volatile
             salted |= made.salted
             absent.update(made.assumed_absent)
+        if scope.private:
+            self.has_read_private = True
         if scope.private and any(_feeds_apps(document.value) for document in documents):
             self._cache.seal()
         return Output(tuple(documents), volatile, tuple(sorted(set(scope.unread))), tuple(sorted(absent)), salted)

@@ -65,9 +65,10 @@ def download(name: str, version: str, scratch: Path) -> Path:
         cause = error.message
     except (OSError, EOFError, ValueError, tarfile.TarError, zipfile.BadZipFile, zstd.ZstdError) as error:
         cause = f"the download could not be read or saved ({getattr(error, 'strerror', '') or type(error).__name__})"
+    use = "put it on PATH" if name in ("etcd", "kube-apiserver") else f"pass its path as --{name}"
     raise RunError(
         f"cannot install {name} {version}: {cause}. "
-        f"Install {name} and pass its path as --{name}, or set ARGOPLAN_CONDA_CHANNEL to a mirror of conda-forge"
+        f"Install {name} and {use}, or set ARGOPLAN_CONDA_CHANNEL to a mirror of conda-forge"
     )
 
 

@@ -47,6 +47,17 @@ class Toolbox:
         """As in 3.19.0. A build that states none is named by its content."""
         return self._tool(name).version
 
+    def on_path_or(self, name: str, version: str) -> _Tool:
+        """For a program that no setting chooses: the one on PATH, else this version."""
+
+        def choose() -> _Tool:
+            path = _which(name)
+            return _Tool(path, self._version_of(name, path)) if path else self._of_version(name, version)
+
+        tool = self._tools.get(f"{name} or {version}", choose)
+        self._used[name] = tool.version
+        return tool
+
     def used(self) -> dict[str, str]:
         """The version of each tool that was asked for so far."""
         return dict(sorted(self._used.copy().items()))

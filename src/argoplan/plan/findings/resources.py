@@ -6,6 +6,7 @@ from argoplan.argocd.sync_options import sync_annotations
 from argoplan.model.notes import Code, note
 from argoplan.model.risks import Finding, Rule
 from argoplan.plan.findings.apps import finding
+from argoplan.plan.findings.syncs import Places, ignored_fields
 from argoplan.plan.index import PlanIndex, child_key, key_of
 from argoplan.plan.sync.cluster import served_versions
 from argoplan.plan.sync.merged import Merge
@@ -14,9 +15,11 @@ from argoplan.plan.sync.simulate import Sync
 
 
 def find(merge: Merge, index: PlanIndex) -> Iterator[Finding]:
+    places = Places(index)
     for sync in merge.syncs:
         if sync.delay is None or sync.delay.due:
-            yield from _failures(sync)
+            yield from _failures(sync, places)
+            yield from ignored_fields(sync, places)
             yield from _recreations(sync)
         if sync.node is index.head.apps.get(sync.node.id):
             yield from _shared(sync, merge.simulator.owners, index)
@@ -25,12 +28,14 @@ def find(merge: Merge, index: PlanIndex) -> Iterator[Finding]:
     yield from _deleted_namespaces(merge, index)
 
 
-def _failures(sync: Sync) -> Iterator[Finding]:
+def _failures(sync: Sync, places: Places) -> Iterator[Finding]:
     for why in sync.refusals:
         yield finding(_failure(on_merge=sync.delay is None), sync.node, note(Code.NO_SYNC_STARTS), why)
     rule = _failure(on_merge=sync.fails and sync.delay is None)
     for item, reasons, _ in () if sync.refusals else sync.trouble.faults:
-        yield finding(rule, sync.node, note(Code.OF_RESOURCE, item.key.title), *reasons, at=item)
+        yield finding(
+            rule, sync.node, note(Code.OF_RESOURCE, item.key.title), *reasons, at=places.edit(sync, item, reasons)
+        )
 
 
 def _recreations(sync: Sync) -> Iterator[Finding]:
@@ -38,7 +43,7 @@ def _recreations(sync: Sync) -> Iterator[Finding]:
         item, live = sync.state.target[key], sync.state.live(key)
         # Running again is what a Job is for, and a hook that each sync deleted before loses nothing by this one.
         is_routine = key.kind in ("Job", "Pod") or (live and sync_annotations(live).deleted_before_sync)
-        if not (item.is_hook and is_routine):
+        if how.certain and not (item.is_hook and is_routine):
             yield finding(Rule.RECREATED, sync.node, note(Code.RESOURCE_RECREATED, key.title), *how.why, at=item)
 
 

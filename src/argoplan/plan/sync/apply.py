@@ -4,20 +4,27 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from argoplan.argocd import ignore_differences
+from argoplan.argocd.apps import Application
 from argoplan.argocd.sync_options import is_applied, sync_annotations, wave
 from argoplan.argocd.versions import Feature
 from argoplan.manifests import kinds
-from argoplan.manifests.identity import Resource, ResourceKey
-from argoplan.manifests.values import dig, dig_text
+from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
+from argoplan.manifests.quantities import amount
+from argoplan.manifests.values import dig, dig_text, same
+from argoplan.model.dry_runs import Method, Refusal, Verdict
 from argoplan.model.notes import Code, Note, Notes, note
-from argoplan.model.tree import AppNode
 from argoplan.plan.index import PlanIndex
-from argoplan.plan.sync import cluster, immutable, invalid
+from argoplan.plan.sync import cluster, invalid
+from argoplan.plan.sync.admission import Admission
 from argoplan.plan.sync.cluster import Unserved
 from argoplan.plan.sync.comparison import Comparison
+from argoplan.plan.sync.dry_runs import ACCEPTED, Questions
 from argoplan.plan.sync.owners import Owners
+
+_BINDINGS = (("rbac.authorization.k8s.io", "RoleBinding"), ("rbac.authorization.k8s.io", "ClusterRoleBinding"))
 
 
 class Fault(NamedTuple):
@@ -29,98 +36,173 @@ class Fault(NamedTuple):
 class Recreated(NamedTuple):
     why: Notes
     remedy: Note
+    certain: bool = True  # False where no API server said whether the update is refused.
 
 
 class Trouble(Struct, frozen=True):
     faults: list[Fault]
-    recreated: dict[ResourceKey, Recreated]
+    recreated: dict[ResourceKey, Recreated]  # Also what is deleted, and then cannot be created.
     unserved: list[tuple[Resource, Unserved]]
+    verdicts: dict[ResourceKey, Verdict]  # On each resource that the sync writes differently.
 
 
-def examine(index: PlanIndex, state: Comparison, owners: Owners) -> Trouble:
+def examine(
+    index: PlanIndex, state: Comparison, base: Application | None, owners: Owners, admission: Admission
+) -> Trouble:
     node, options = state.node, state.node.app.sync_options
-    trouble = Trouble([Fault(item, (why,), early=True) for item, why in state.forbidden], {}, [])
+    trouble = Trouble([Fault(item, (why,), early=True) for item, why in state.forbidden], {}, [], {})
     _check_kinds(index, state, trouble)
     trouble.faults.extend(_namespace_faults(index, state))
     owners.search(node, state.gained)
+    applier = _Applier(index, state, base or node.app, Questions(index, admission, node), trouble)
+    is_head = node is index.head.apps.get(node.id)
+    drawn = index.change.random.get(node.id, {}) if is_head else {}
     edited = {item.key for item in state.edited}
+    has_options = options.replace or (base is not None and base.sync_options != options)
     for key, target in state.target.items():
         # Applying an unchanged manifest does nothing, unless an option or a hook says otherwise.
-        if key not in edited and not ((options.replace or target.annotations) and is_applied(target)):
+        if key not in edited and not ((has_options or target.annotations or key in drawn) and is_applied(target)):
             continue
         live = state.live(key)
         if live is None and (taken := owners.remaining(node, key)):
             live = taken.resource
             if options.fail_on_shared:
                 trouble.faults.append(_fault(target, Code.FAIL_ON_SHARED, taken.app.app.name, early=True))
-        result = _before_sync(node, live, target)
-        if not result and (key in state.changed or target.is_hook or not options.out_of_sync_only):
-            result = _apply(index, node, live, target)
-        if isinstance(result, Recreated):
-            trouble.recreated[key] = result
-        elif result:
-            trouble.faults.append(result)
+        if key in drawn:
+            target = replace(target, manifest=drawn[key].drawn.manifest)
+        is_due = key in state.changed or key in drawn or target.is_hook or not options.out_of_sync_only
+        if not applier.stops_early(live, target) and is_due:
+            applier.apply(live, target)
     return trouble
 
 
-def _before_sync(node: AppNode, live: Resource | None, target: Resource) -> Fault | Recreated | None:
-    """A server-side diff is a dry run of the apply. If that fails, the app has no status and no sync starts."""
-    if why := invalid.unreadable(live, target):
-        return _fault(target, Code.REFUSED, why, early=True)
-    if live is None or target.is_hook or not node.app.diffs_on_server(node.settings.controllers.server_side_diff):
-        return None
-    if fields := immutable.changed_fields(target.key, live.manifest, target.manifest):
-        return Fault(target, (note(Code.DIFF_FAILS), note(Code.IMMUTABLE, *fields)), early=True)
-    why = invalid.introduced(live, target)
-    return Fault(target, (note(Code.DIFF_FAILS), note(Code.REFUSED, why)), early=True) if why else None
+class _Applier:
+    """Notes in `trouble` what comes of each manifest."""
+
+    def __init__(
+        self, index: PlanIndex, state: Comparison, base: Application, questions: Questions, trouble: Trouble
+    ) -> None:
+        self._index, self._state, self._node, self._base = index, state, state.node, base
+        self._questions, self._trouble = questions, trouble
+        self._unserved = {item.key for item, _ in trouble.unserved}
+
+    def stops_early(self, live: Resource | None, target: Resource) -> bool:
+        """A server-side diff is a dry run of the apply. If that fails, the app has no status and no sync starts."""
+        node = self._node
+        why: Notes = ()
+        if unreadable := invalid.unreadable(live, target):
+            why = (note(Code.REFUSED, unreadable),)
+        elif live and not target.is_hook and node.app.diffs_on_server(node.settings.controllers.server_side_diff):
+            refusal = self._ask(live, target, Method.SERVER_SIDE, anew=_may_be_gone(live), edits_only=True).refusal
+            why = (note(Code.DIFF_FAILS), _refused(target, refusal)) if refusal else ()
+        if why:
+            self._trouble.faults.append(Fault(target, why, early=True))
+        return bool(why)
+
+    def apply(self, live: Resource | None, target: Resource) -> None:
+        app, key, new = self._node.app, target.key, sync_annotations(target)
+        old = sync_annotations(live or target).options
+        differs = (old.force, old.replace) != (new.options.force, new.options.replace)
+        counts = differs and self._index.argocd_has(self._node, Feature.LIVE_REPLACE_AND_FORCE)
+        method = Method.REPLACE if counts and old.replace else _method(app, target)
+        force = new.options.force or (counts and old.force)
+        if method is Method.REPLACE and (key.is_crd or key.is_namespace):
+            force = False  # Argo CD updates these in place, since their contents would go with them.
+        if live and target.is_hook and not dig_text(target.manifest, "metadata", "name"):
+            self._create(live, target, method)
+        elif live and new.deleted_before_sync:
+            self._recreate(live, target, method, note(Code.KEEP_AS_RESOURCE), note(Code.HOOK_REPLACED))
+        elif force and method is Method.SERVER_SIDE:
+            self._trouble.faults.append(_fault(target, Code.FORCED_SERVER_SIDE))
+        elif live and force and method is Method.REPLACE:
+            self._recreate(live, target, method, note(Code.KEEP_UNFORCED), note(Code.REPLACE_FORCED))
+        elif live is None or _may_be_gone(live):
+            self._create(live or self._state.before.get(key), target, method)
+        elif key[:2] in _BINDINGS and method is not Method.REPLACE and _role(live) != _role(target):
+            self._recreate(live, target, method, note(Code.KEEP_FIELDS, "roleRef"), note(Code.IMMUTABLE, "roleRef"))
+        else:
+            self._update(live, target, method, force=force)
+
+    def _create(self, base: Resource | None, target: Resource, method: Method) -> None:
+        if refusal := self._ask(base, target, method, anew=base is not None).refusal:
+            self._trouble.faults.append(Fault(target, (_refused(target, refusal),)))
+
+    def _recreate(self, live: Resource, target: Resource, method: Method, remedy: Note, *why: Note) -> None:
+        self._trouble.recreated[target.key] = Recreated(why, remedy)
+        self._create(live, target, method)
+
+    def _update(self, live: Resource, target: Resource, method: Method, *, force: bool) -> None:
+        node, trouble = self._node, self._trouble
+        verdict = self._ask(live, target, method)
+        refusal, why = verdict.refusal, self._refused_by_cluster(live, target, method)
+        is_retried = sync_annotations(target).deleted_on_failure and node.app.sync_policy.retries
+        if refusal and refusal.off_schema and not target.is_hook:
+            # Under server-side apply, Argo CD's own diff reads the manifest by the schema too.
+            trouble.faults.append(Fault(target, (note(Code.COMPARISON_FAILS), _refused(target, refusal)), early=True))
+        elif refusal and refusal.invalid and force:
+            # kubectl deletes the object for any such refusal, and only then finds out whether it can create the new.
+            is_valid = self._ask(live, target, method, anew=True).refusal is None and refusal.fields
+            fields = refusal.fields
+            cause = note(Code.IMMUTABLE_FORCED, *fields) if is_valid else note(Code.REFUSED_FORCED)
+            remedy = note(Code.KEEP_FIELDS, *fields) if fields else note(Code.KEEP_UNFORCED)
+            self._recreate(live, target, method, remedy, cause)
+        elif why := why or (_refused(target, refusal) if refusal else None):
+            if is_retried:
+                self._recreate(live, target, method, note(Code.KEEP_UNCHANGED), why, note(Code.HOOK_RETRIED))
+            else:
+                trouble.faults.append(Fault(target, (why,)))
+        elif verdict.unknown and (force or is_retried):
+            remedy = note(Code.KEEP_UNFORCED if force else Code.KEEP_UNCHANGED)
+            trouble.recreated[target.key] = Recreated((note(Code.MAY_BE_REFUSED),), remedy, certain=False)
+
+    def _refused_by_cluster(self, live: Resource, target: Resource, method: Method) -> Note | None:
+        """For what a cluster's controllers and storage have made of the live object, which a dry run does not have."""
+        index, node, kind = self._index, self._node, target.key[:2]
+        replaces = method is Method.REPLACE
+        if replaces and kind == ("batch", "Job") and not dig(target.manifest, "spec", "manualSelector"):
+            return note(Code.REPLACED_JOB)
+        if kind != ("", "PersistentVolumeClaim"):
+            return None
+        if replaces and not dig_text(target.manifest, "spec", "volumeName") and cluster.is_bound(index, node, live):
+            return note(Code.REPLACED_CLAIM)
+        old, new = (amount(dig(it.manifest, "spec", "resources", "requests", "storage")) for it in (live, target))
+        return cluster.fixed_size(index, node, target) if old and new and new > old else None
+
+    def _ask(
+        self, base: Resource | None, target: Resource, method: Method, *, anew: bool = False, edits_only: bool = False
+    ) -> Verdict:
+        node, base_method = self._node, _method(self._base, base) if base else method
+        if base and not anew:
+            target = replace(target, manifest=ignore_differences.applied(node.app, node.settings, base, target))
+        is_unchanged = base and (edits_only or method is base_method) and same(base.manifest, target.manifest)
+        if is_unchanged or target.key in self._unserved:
+            return ACCEPTED
+        verdict = self._trouble.verdicts[target.key] = self._questions.verdict(
+            base, target, method, method if edits_only else base_method, anew=anew
+        )
+        return verdict
 
 
-def _apply(index: PlanIndex, node: AppNode, live: Resource | None, target: Resource) -> Fault | Recreated | None:
-    """What comes of applying one manifest over its live object, where that is not a plain update."""
-    if why := invalid.introduced(live, target):
-        return _fault(target, Code.REFUSED, why)
-    if live and target.is_hook and not dig_text(target.manifest, "metadata", "name"):
-        return None
-    app, new = node.app, sync_annotations(target)
-    if live and new.deleted_before_sync:
-        return Recreated((note(Code.HOOK_REPLACED),), note(Code.KEEP_AS_RESOURCE))
-    old = sync_annotations(live or target)
-    if (old.options.force, old.options.replace) != (new.options.force, new.options.replace):
-        old = old if index.argocd_has(node, Feature.LIVE_REPLACE_AND_FORCE) else new
-    force = new.options.force or old.options.force
-    replace = new.options.replace or old.options.replace or app.sync_options.replace
-    server_side = (new.options.server_side or app.sync_options.server_side) and not new.options.client_side
-    if force and server_side and not replace:
-        return _fault(target, Code.FORCED_SERVER_SIDE)
-    if live is None:
-        return None
-    result = _update(node, live, target, force=force, replace=replace)
-    if isinstance(result, Fault) and new.deleted_on_failure and app.sync_policy.retries:
-        return Recreated((*result.why, note(Code.HOOK_RETRIED)), note(Code.KEEP_UNCHANGED))
-    if result or target.key.kind != "PersistentVolumeClaim":
-        return result
-    if replace and not dig_text(target.manifest, "spec", "volumeName") and cluster.is_bound(index, node, live):
-        return _fault(target, Code.REPLACED_CLAIM)
-    fixed = immutable.growth(live.manifest, target.manifest) > 0 and cluster.fixed_size(index, node, target)
-    return Fault(target, (fixed,)) if fixed else None
+def _method(app: Application, target: Resource) -> Method:
+    own = sync_annotations(target).options
+    if own.replace or app.sync_options.replace:
+        return Method.REPLACE
+    server_side = (own.server_side or app.sync_options.server_side) and not own.client_side
+    return Method.SERVER_SIDE if server_side else Method.CLIENT_SIDE
 
 
-def _update(node: AppNode, live: Resource, target: Resource, *, force: bool, replace: bool) -> Fault | Recreated | None:
-    key = target.key
-    if replace and (key.is_crd or key.is_namespace):
-        force = False  # Argo CD updates these in place, since their contents would go with them.
-    if force and replace:
-        return Recreated((note(Code.REPLACE_FORCED),), note(Code.KEEP_UNFORCED))
-    if replace and (key.group, key.kind) == ("batch", "Job") and not dig(target.manifest, "spec", "manualSelector"):
-        return _fault(target, Code.REPLACED_JOB)
-    applied = ignore_differences.applied(node.app, node.settings, live, target)
-    if applied == live.manifest or not (fields := immutable.changed_fields(key, live.manifest, applied)):
-        return None
-    if force:
-        return Recreated((note(Code.IMMUTABLE_FORCED, *fields),), note(Code.KEEP_FIELDS, *fields))
-    if immutable.is_binding(key) and not replace:
-        return Recreated((note(Code.IMMUTABLE, "roleRef"),), note(Code.KEEP_FIELDS, "roleRef"))
-    return _fault(target, Code.IMMUTABLE, *fields)
+def _may_be_gone(live: Resource) -> bool:
+    return live.key[:2] == ("batch", "Job") and dig(live.manifest, "spec", "ttlSecondsAfterFinished") is not None
+
+
+def _role(binding: Resource) -> tuple[str, str]:
+    return dig_text(binding.manifest, "roleRef", "kind"), dig_text(binding.manifest, "roleRef", "name")
+
+
+def _refused(target: Resource, refusal: Refusal) -> Note:
+    """Of Argo CD's own kinds, the words are ours."""
+    is_ours = target.key.group == ARGO_GROUP and kinds.is_builtin(ARGO_GROUP, target.key.kind)
+    return note(Code.REFUSED if is_ours else Code.SERVER_REFUSES, refusal.message)
 
 
 def _check_kinds(index: PlanIndex, state: Comparison, trouble: Trouble) -> None:

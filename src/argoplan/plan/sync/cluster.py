@@ -13,6 +13,8 @@ from argoplan.model.notes import Code, Note, note
 from argoplan.model.tree import AppNode
 from argoplan.plan.index import ClusterId, PlanIndex
 
+_KUSTOMIZE = "kustomize.config.k8s.io"
+
 
 class Unserved(NamedTuple):
     why: Note
@@ -35,17 +37,24 @@ def unserved(index: PlanIndex, node: AppNode, resource: Resource) -> Unserved | 
     if cluster and not {api_version, f"{api_version}/{kind}"}.isdisjoint(cluster.api_versions):
         return None
     # A CRD's group must hold a dot.
-    if kinds.is_builtin(group, kind) or "." not in group:
+    if kinds.is_builtin(group, kind) or "." not in group or _is_stable_builtin(api_version):
         version = (cluster and cluster.kube_version) or settings.kube_version
         why = note(Code.KUBERNETES_LACKS_API, version or kinds.NEWEST_VERSION, api_version, kind)
         is_served = kinds.serves(version, api_version, kind)
         return None if is_served else Unserved(why, certain=settings.closed_world or bool(version))
+    if group == _KUSTOMIZE:
+        return Unserved(note(Code.NOT_A_RESOURCE, kind), certain=True)
     wanted = api_version.rpartition("/")[2]
     versions = _custom_versions(index, node, group, kind, wanted)
     if versions is None:
         return Unserved(note(Code.CRD_MISSING, kind, group), certain=True) if settings.closed_world else None
     why = note(Code.CRD_LACKS_VERSION, kind, api_version)
     return None if wanted in versions else Unserved(why, certain=settings.closed_world)
+
+
+def _is_stable_builtin(api_version: str) -> bool:
+    """No CRD can add a kind to such a version. One in alpha or beta may have kinds that a flag turns on."""
+    return api_version.endswith(("/v1", "/v2")) and api_version in kinds.api_versions(None)
 
 
 def lacks_namespace(index: PlanIndex, node: AppNode, name: str) -> bool:

@@ -16,6 +16,7 @@ from argoplan.model.tree import AppNode
 from argoplan.plan.generated import successors
 from argoplan.plan.index import PlanIndex, Resources, address, child_key
 from argoplan.plan.sync import apply, claims, projects, prune
+from argoplan.plan.sync.admission import Admission
 from argoplan.plan.sync.cascade import Cascades
 from argoplan.plan.sync.comparison import Comparison
 from argoplan.plan.sync.disposition import Departure, Disposition, deleted, left, of_claim, of_resource
@@ -65,6 +66,7 @@ class Simulator:
         self.owners = Owners(index)
         self._index = index
         self._cascades = cascades
+        self._admission = Admission(index)
 
     def simulate_sync(self, base: AppNode | None, node: AppNode, delay: Disposition | None) -> Sync | None:
         """None if the app does not render, so that Argo CD does nothing."""
@@ -90,7 +92,8 @@ class Simulator:
         state = Comparison(node, {} if moved else before, target, permits, base_permits)
         old = list(base_permits.refusals(base.settings)) if base and base_permits else []
         refusals = [why for why in permits.refusals(node.settings) if why not in old]
-        sync = Sync(base, node, state, apply.examine(index, state, self.owners), delay, refusals)
+        trouble = apply.examine(index, state, base.app if base else None, self.owners, self._admission)
+        sync = Sync(base, node, state, trouble, delay, refusals)
         self._prune(sync)
         if moved:
             sync.removals = {key: left(Code.APP_MOVES, node.cluster) for key, item in before.items() if is_live(item)}
@@ -114,7 +117,7 @@ class Simulator:
         # What holds no data loses nothing by being recreated, so that is only a finding.
         for key, how in sync.trouble.recreated.items():
             if key in before and (is_stateful(key.group, key.kind, index.config.stateful_kinds) or child_key(key)):
-                disposition = Disposition(When.MERGE, (note(Code.RECREATED), *how.why), how.remedy)
+                disposition = Disposition(When.MERGE, (note(Code.RECREATED), *how.why), how.remedy, certain=how.certain)
                 disposition = disposition.after(sync.hold(sync.state.target[key])).after(delay)
                 yield replace(of_resource(index, base, before[key], disposition), adoptable=False)
 
@@ -162,7 +165,7 @@ class Simulator:
 
         sync.idle = prune.idle(state, removed, emptied=emptied)
         sync.fails = sync.idle is None and refused is not None
-        sync.failing = frozenset(fault.resource.key for fault in faults)
+        sync.failing = frozenset(fault.resource.key for fault in faults).difference(sync.trouble.recreated)
         pruned: dict[ResourceKey, Disposition] = {}
         if sync.idle is None and refused is None:
             first = min((wave(fault.resource) for fault in faults), default=None)

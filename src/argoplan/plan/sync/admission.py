@@ -1,0 +1,161 @@
+"""What else in a cluster bears on whether its API server takes an object: CRDs, policies, labels and node ports.
+
+A chart from a repository cannot be searched without rendering it. Which of those are rendered for a question depends on
+their specs alone, so the answer is the same whatever else is rendered.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from argoplan.manifests import kinds
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
+from argoplan.model.tree import AppNode
+from argoplan.plan.index import ClusterId, PlanIndex
+from argoplan.plan.sync.cluster import defined_kind
+
+_POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
+_ABOUT_THE_USER = re.compile(r"userInfo|authorizer")  # Git does not show as whom Argo CD reaches a cluster.
+_FEW_CHARTS = 4
+_COMMON_WORDS = ("com", "dev", "k8s", "x-k8s", "net", "org")
+
+
+class Admission:
+    def __init__(self, index: PlanIndex) -> None:
+        self._index = index
+        self._found: dict[tuple[ClusterId, str, tuple[str, ...], str], list[Resource]] = {}
+        self._policies: dict[ClusterId, list[Resource]] = {}
+
+    def crd(self, node: AppNode, key: ResourceKey) -> Manifest | None:
+        def among(items: Iterable[Resource]) -> Manifest | None:
+            return next((it.manifest for it in items if it.key.is_crd and defined_kind(it.manifest) == key[:2]), None)
+
+        return among(self._own(node)) or among(self._search(node, "CustomResourceDefinition", (key.group,), key.group))
+
+    def policies(self, node: AppNode, own: Iterable[Resource], key: ResourceKey) -> tuple[Manifest, ...]:
+        """Those that may deny such an object, each with its bindings and their parameters. `own` are the app's."""
+        declared = {item.key: item.manifest for item in (*self._declared_policies(node), *own)}
+        found: list[Manifest] = []
+        for name, policy in declared.items():
+            rules = dig_list(policy, "spec", "matchConstraints", "resourceRules")
+            if name.kind != _POLICY or not _any_matches(rules, key) or _ABOUT_THE_USER.search(canonical(policy)):
+                continue
+            bound = [
+                item
+                for other, binding in declared.items()
+                if other.kind == _BINDING and dig(binding, "spec", "policyName") == name.name
+                if "Deny" in dig_list(binding, "spec", "validationActions")
+                for item in self._with_parameters(node, policy, binding)
+            ]
+            found += [policy, *bound] if bound else []
+        return tuple(found)
+
+    def namespace_labels(self, node: AppNode, name: str) -> dict[str, str]:
+        labels: dict[str, Any] = {}
+        if name == node.app.destination.namespace and node.app.sync_options.create_namespace:
+            labels |= dig_map(node.app.spec, "syncPolicy", "managedNamespaceMetadata", "labels")
+        for item in (*self._search(node, "Namespace", (name,)), *self._own(node)) if name else ():
+            if item.key.is_namespace and item.key.name == name:
+                labels |= dig_map(item.manifest, "metadata", "labels")
+        return {key: value for key, value in labels.items() if isinstance(value, str)}
+
+    def taken_ports(self, node: AppNode, live: Manifest | None, target: Resource) -> tuple[int, ...]:
+        """The node ports that it newly asks for, and that another Service keeps, or gets first in the same sync."""
+        index, taken = self._index, set()
+        for port in _node_ports(target.manifest) - _node_ports(live):
+            for other in self._apps(node, ("nodePort", str(port))):
+                base = index.base.apps.get(other.id)
+                before = (base and index.resources(base)) or {}
+                for key, item in (index.resources(other) or {}).items():
+                    if key != target.key and key[:2] == ("", "Service") and port in _node_ports(item.manifest):
+                        keeps = key in before and port in _node_ports(before[key].manifest)
+                        taken |= {port} if keeps or (other.id == node.id and key < target.key) else set()
+        return tuple(sorted(taken))
+
+    def is_mutated(self, node: AppNode, key: ResourceKey) -> bool:
+        """Whether a webhook that we do not run may fill something in."""
+        kind = "MutatingWebhookConfiguration"
+        return any(
+            _any_matches(dig_list(webhook, "rules"), key)
+            for item in (*self._own(node), *self._search(node, kind, (), key.group))
+            if item.key.kind == kind
+            for webhook in dig_list(item.manifest, "webhooks")
+        )
+
+    def _own(self, node: AppNode) -> Iterable[Resource]:
+        return (self._index.resources(node) or {}).values()
+
+    def _declared_policies(self, node: AppNode) -> list[Resource]:
+        """Every edit asks this, so it looks only at the apps that read a file of this repository with one."""
+        index, paths = self._index, self._index.policy_paths
+        if not paths:
+            return []
+        if (cluster := index.cluster(node)) not in self._policies:
+            apps = (app for app in index.apps_on(cluster, at_head=True) if not paths.isdisjoint(app.inputs.paths))
+            self._policies[cluster] = list(filter(is_policy, self._resources(cluster, apps)))
+        return self._policies[cluster]
+
+    def _with_parameters(self, node: AppNode, policy: Manifest, binding: Manifest) -> list[Manifest]:
+        """Nothing if git does not have them: the binding would then deny everything."""
+        if not (kind := dig_text(policy, "spec", "paramKind", "kind")):
+            return [binding]
+        name, namespace = (dig_text(binding, "spec", "paramRef", field) for field in ("name", "namespace"))
+        for item in self._search(node, kind, (name,)) if name else ():
+            if item.key[2:] == (namespace, name) and kinds.is_builtin(*item.key[:2]):
+                return [item.manifest | {"metadata": item.manifest["metadata"] | {"namespace": namespace}}, binding]
+        return []
+
+    def _search(self, node: AppNode, kind: str, words: tuple[str, ...], group: str = "") -> list[Resource]:
+        question = self._index.cluster(node), kind, words, group
+        if question not in self._found:
+            found = self._resources(question[0], self._apps(node, (kind, *words), group))
+            self._found[question] = [item for item in found if item.key.kind == kind]
+        return self._found[question]
+
+    def _apps(self, node: AppNode, words: tuple[str, ...], group: str = "") -> list[AppNode]:
+        """Those of the head that have all the words, or that the change touches.
+
+        For what comes with an operator of `group`, also the charts that are named like it, or all if they are few.
+        """
+        index, found, charts = self._index, [], []
+        for app in index.apps_on(index.cluster(node), at_head=True):
+            if not index.is_untouched(app.id):
+                found.append(app)
+                continue
+            summary = index.summary(app)
+            if all(any(word.encode(errors="replace") in text for text in summary.texts) for word in words):
+                found.append(app)
+            elif summary.opaque and "." in group:
+                charts.append(app)
+        hints = [word for word in group.split(".") if len(word) > 2 and word not in _COMMON_WORDS]
+        return found + [app for app in charts if len(charts) <= _FEW_CHARTS or _is_named(app, ["crd", *hints])]
+
+    def _resources(self, cluster: ClusterId, apps: Iterable[AppNode]) -> Iterator[Resource]:
+        yield from (item for app in apps for item in self._own(app))
+        yield from (item for _, item in self._index.root_objects(cluster, at_head=True))
+
+
+def is_policy(resource: Resource) -> bool:
+    return resource.key.kind in (_POLICY, _BINDING) and resource.key.group == "admissionregistration.k8s.io"
+
+
+def _is_named(app: AppNode, words: list[str]) -> bool:
+    charts = [dig_text(source, "chart") for source in app.app.sources]
+    names = " ".join([app.app.name, *charts, *(item.chart or item.url for item in app.inputs.included)])
+    return any(word in names for word in words)
+
+
+def _any_matches(rules: list[Any], key: ResourceKey) -> bool:
+    """In doubt it does: a kind does not tell its plural."""
+    stem = key.kind.lower()[:-1] if kinds.is_builtin(key.group, key.kind) else ""
+    return any(
+        any(group in ("*", key.group) for group in dig_list(rule, "apiGroups"))
+        and any(str(name).startswith(("*", stem)) for name in dig_list(rule, "resources"))
+        for rule in rules
+    )
+
+
+def _node_ports(service: Manifest | None) -> set[int]:
+    ports = dig_list(service, "spec", "ports") if dig(service, "spec", "type") in ("NodePort", "LoadBalancer") else []
+    return {number for port in ports if type(number := dig(port, "nodePort")) is int and number}

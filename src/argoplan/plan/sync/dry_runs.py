@@ -1,0 +1,94 @@
+"""Puts one object's apply as a question to the API server, unless the answer is plain, and judges what it says."""
+
+import re
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from argoplan.manifests import kinds
+from argoplan.manifests.identity import ARGO_GROUP, Resource
+from argoplan.manifests.values import Manifest, canonical, same
+from argoplan.model.dry_runs import DryRun, Method, Refusal, Verdict
+from argoplan.model.evaluation import Rendered
+from argoplan.model.notes import Code, note
+from argoplan.model.tree import AppNode
+from argoplan.plan.index import PlanIndex
+from argoplan.plan.sync import invalid, shapes
+from argoplan.plan.sync.admission import Admission, is_policy
+
+ACCEPTED = Verdict()
+TURNED_OFF = Verdict(unknown=note(Code.UNCHECKED_TURNED_OFF))
+# What a plugin or a controller that we do not run may fill in.
+_STAND_IN = re.compile(r"<(?!no value>|nil>)[\w:/#.|@ -]{3,200}>|\$\{[^}]{1,200}\}|\$\([^)]{1,200}\)|ENC\[")
+
+
+class Questions:
+    """Those of one sync."""
+
+    def __init__(self, index: PlanIndex, admission: Admission, node: AppNode) -> None:
+        self._index, self._admission, self._node = index, admission, node
+
+    def verdict(
+        self, base: Resource | None, target: Resource, method: Method, base_method: Method, *, anew: bool = False
+    ) -> Verdict:
+        """With `anew`, the base's object is gone when the target is applied."""
+        index, key, old, new = self._index, target.key, base.manifest if base else None, target.manifest
+        if key.group == ARGO_GROUP and kinds.is_builtin(ARGO_GROUP, key.kind):
+            why = invalid.introduced(base, target)
+            return Verdict(Refusal(why)) if why else ACCEPTED
+        policies: tuple[Manifest, ...] = ()
+        if not index.config.no_validate and (index.policy_paths or self._own_policies):
+            policies = self._admission.policies(self._node, self._own_policies, key)
+        namespace, names = key.namespace, shapes.Names(key)
+        if not policies and shapes.is_valid_namespace(namespace) and shapes.is_small(new):
+            live = None if anew else old
+            old, new = old and shapes.shape(key, old, live), shapes.shape(key, new, live)
+            if (method is base_method and same(old, new)) or (
+                shapes.is_plainly_valid(key, new)
+                and (not live or (old and shapes.is_plainly_valid(key, old)))
+                and not (live and live.get("immutable"))
+            ):
+                return ACCEPTED
+            namespace, old, new = "default", old and names.replaced(old), names.replaced(new)
+        if index.config.no_validate:
+            return TURNED_OFF
+        run = DryRun(self._kube_version, namespace, new, method, old, base_method, anew, policies=policies)
+        if not kinds.is_builtin(key.group, key.kind):
+            if (crd := self._admission.crd(self._node, key)) is None:
+                return Verdict(unknown=note(Code.UNCHECKED_NO_CRD, key.kind))
+            # Only the cluster's own webhook can convert the live object to another version.
+            run = replace(run, crd=crd, base=old if old and old["apiVersion"] == new["apiVersion"] else None)
+        if policies or key[:2] == ("", "Pod"):
+            run = replace(run, namespace_labels=self._admission.namespace_labels(self._node, key.namespace))
+        if key[:2] == ("", "Service") and (ports := self._admission.taken_ports(self._node, old, target)):
+            run = replace(run, node_ports=ports)
+        return self._judged(index.verdict(run), target, names)
+
+    def _judged(self, verdict: Verdict, target: Resource, names: shapes.Names) -> Verdict:
+        if (refusal := verdict.refusal) is None:
+            return verdict
+        message = names.restored(refusal.message)
+        if self._has_stand_in(target, message):
+            return Verdict(unknown=note(Code.UNCHECKED_STAND_IN))
+        if refusal.mendable and self._admission.is_mutated(self._node, target.key):
+            return Verdict(unknown=note(Code.UNCHECKED_WEBHOOK, target.key.kind))
+        return Verdict(replace(refusal, message=message))
+
+    def _has_stand_in(self, target: Resource, message: str) -> bool:
+        """The server quotes no value of a Secret. Where a plugin renders, a stand-in may also be of the wrong type."""
+        rendered, stand_ins = self._node.resources, _STAND_IN.findall(canonical(target.manifest))
+        if target.key[:2] == ("", "Secret"):
+            in_data = _STAND_IN.search(canonical(target.manifest.get("data")))
+            return bool(in_data or (isinstance(rendered, Rendered) and rendered.unread))
+        by_plugin = any("plugin" in source for source in self._node.app.sources)
+        return any(text in message or (by_plugin and text.startswith("<")) for text in stand_ins)
+
+    @cached_property
+    def _own_policies(self) -> list[Resource]:
+        return list(filter(is_policy, (self._index.resources(self._node) or {}).values()))
+
+    @cached_property
+    def _kube_version(self) -> str:
+        settings = self._node.settings
+        cluster = settings.cluster_of(self._node.app.destination)
+        return f"1.{kinds.minor((cluster and cluster.kube_version) or settings.kube_version)}"

@@ -1,0 +1,100 @@
+"""Answers the rules' dry runs: from the cache, or else from a throwaway control plane that is started for them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from argoplan import __version__
+from argoplan.discovery.survey import Mark, survey
+from argoplan.errors import RunError
+from argoplan.git.snapshot import Snapshot
+from argoplan.manifests import kinds
+from argoplan.model.dry_runs import DryRun, DryRunFacts, Verdict
+from argoplan.model.facts import Need
+from argoplan.model.notes import Code, note
+from argoplan.model.paths import with_folders
+from argoplan.tools.cache import Cache
+from argoplan.tools.process import refuse_if_stopped
+from argoplan.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from argoplan.cluster.dry_run import DryRunner
+
+
+class DryRuns:
+    """One server runs at a time, until `close`."""
+
+    def __init__(
+        self, toolbox: Toolbox, cache: Cache, base: Snapshot, head: Snapshot, is_private: Callable[[], bool]
+    ) -> None:
+        """`is_private` tells whether anything was rendered that the cache may not hold."""
+        self._toolbox, self._cache, self._sides, self._is_private = toolbox, cache, (base, head), is_private
+        self._verdicts: dict[str, Verdict] = {}
+        self._texts: dict[str, tuple[str, str]] = {}
+        self._failures: dict[str, Verdict] = {}  # By the version that was wanted.
+        self._stack = ExitStack()
+        self._running: tuple[str, DryRunner] | None = None
+        self.facts = DryRunFacts(self._verdicts, with_folders(survey(head).marked(Mark.POLICY)), self._texts)
+
+    def meet(self, need: Need) -> bool:
+        """Whether it had anything for us."""
+        for path in need.texts:
+            old, new = ((side.read(path) or b"").decode(errors="replace") for side in self._sides)
+            self._texts[path] = old, new
+        self._run(need.dry_runs)
+        return bool(need.texts or need.dry_runs)
+
+    def _run(self, runs: Sequence[DryRun]) -> None:
+        by_version: dict[str, list[DryRun]] = {}
+        for run in runs:
+            by_version.setdefault(kinds.nearest_version(run.kube_version), []).append(run)
+        for wanted, alike in by_version.items():
+            try:
+                if wanted not in self._failures:
+                    self._answer(wanted, alike)
+            except (RunError, OSError) as error:
+                refuse_if_stopped()
+                self.close()
+                cause = error.message if isinstance(error, RunError) else str(error)
+                self._failures[wanted] = Verdict(unknown=note(Code.UNCHECKED_NO_SERVER, cause))
+            self._verdicts |= {run.key: self._failures[wanted] for run in alike if run.key not in self._verdicts}
+
+    def close(self) -> None:
+        self._running = None
+        self._stack.close()
+
+    def _answer(self, wanted: str, runs: list[DryRun]) -> None:
+        program, version = self._toolbox.on_path_or("kube-apiserver", wanted)
+        prefix = f"dry run {__version__} {version} "
+        for run in runs:
+            if kept := self._cache.get(prefix + run.key):
+                self._verdicts[run.key] = msgspec.json.decode(kept, type=Verdict)
+        if missing := [run for run in runs if run.key not in self._verdicts]:
+            for run, said in self._runner(program, version).verdicts(missing):
+                verdict = self._verdicts[run.key] = _for_cluster(said, run, version)
+                is_passing = verdict.unknown and verdict.unknown.code is Code.UNCHECKED_SERVER_LACKS
+                if not is_passing and not self._is_private():
+                    self._cache.put(prefix + run.key, msgspec.json.encode(verdict))
+
+    def _runner(self, program: Path, version: str) -> "DryRunner":
+        from argoplan.cluster import control_plane
+        from argoplan.cluster.dry_run import DryRunner
+
+        if self._running is None or self._running[0] != version:
+            self.close()
+            programs = self._toolbox.path("etcd"), program
+            plane = self._stack.enter_context(control_plane.running(*programs, kinds.minor(version)))
+            control_plane.wait_until_ready(plane)
+            self._running = version, DryRunner(plane)
+        return self._running[1]
+
+
+def _for_cluster(verdict: Verdict, run: DryRun, version: str) -> Verdict:
+    """A field that this server does not know may be one that a newer cluster has."""
+    doubts_a_field = verdict.ignored or (verdict.refusal and verdict.refusal.off_schema)
+    if doubts_a_field and not run.crd and kinds.minor(version) < kinds.minor(run.kube_version):
+        return Verdict(unknown=note(Code.UNCHECKED_SERVER_OLDER, version))
+    return verdict
