@@ -43,6 +43,13 @@ HELPER = '{{ define "h" }}%s{{ end }}'
         (HELPER % '{{ .b }}{{ include "h" .next }}' + '{{ include "h" .Values.a }}', "a.next.next.b", "a.c"),
         ('{{ tpl "{{ .Values.a }}" . }}', "a", "b"),
         ('{{ tpl .Values.text (dict "Values" .Values.a) }}', "a.b", "b"),
+        (
+            '{{ define "common.utils.getValueFromKey" }}{{ index .context.Values .key }}{{ end }}'
+            '{{ include "common.utils.getValueFromKey" (dict "key" "a.b" "context" $) }}',
+            "a.b",
+            "a.c",
+        ),
+        ('{{ tpl "{{ range .Values }}{{ end }}{{ .Values.a }}" . }}', "a", "b"),
         ("{{ .Subcharts.db.Values.a }}", "db.a", "db.b"),
         ("{{/* .Values.b */}}{{ .Values.a }}", "a", "b"),
     ],
@@ -52,7 +59,9 @@ def test_templates_are_followed(template, read, unread):
     assert (is_read(keys, read), is_read(keys, unread)) == (True, False)
 
 
-@pytest.mark.parametrize("template", ["{{ toJson .Values | sha256sum }}", "{{ if }}"])
+@pytest.mark.parametrize(
+    "template", ["{{ toJson .Values | sha256sum }}", "{{ if }}", '{{ tpl "{{ if index .Values $key }}" . }}']
+)
 def test_in_doubt_everything_is_read(template):
     assert is_read(keys_of(template), "any.thing")
 

@@ -73,8 +73,11 @@ ValuesAnswer = tuple[Release, ...] | Reads | frozenset[Key] | bytes | None
 
 
 def mentioned_keys(text: bytes) -> set[Key]:
-    """What a text reads if `tpl` runs it. A template that takes `.Values` whole may read any key."""
-    if b"{{" not in text:
-        return set()
-    code = re.sub(rb"(?m)^\s*#(?!.*\{\{).*", b"", text)  # Comments in values files often speak of .Values.
-    return {tuple(path.decode().split(".")[1:]) for path in re.findall(rb"\.Values\b((?:\.\w+)*)", code)}
+    """What a text reads if `tpl` runs it."""
+    found: set[Key] = set()
+    for action in (part.partition(b"}}")[0] for part in text.split(b"{{")[1:]):
+        for path in re.findall(rb"\.Values\b((?:\.\w+)*)", action):
+            # Alerts and notifications have templates too, which go through `.Values` of their own.
+            if path or not re.search(rb"\b(?:range|len|if|join)\b[^(]*\.Values\b(?!\s+[\"$.\\])", action):
+                found.add(tuple(path.decode().split(".")[1:]))
+    return found

@@ -28,7 +28,8 @@ _ADDED_LABELS = frozenset(
         *("pod-template-hash", "rollouts-pod-template-hash", "job-name", "batch.kubernetes.io/job-name"),
     )
 )
-_WORD = re.compile(rb"[a-z0-9][-a-z0-9]*")
+# `default` is also a function and a project, so it counts only as the value of a namespace.
+_WORD = re.compile(rb"""(?:amespace["']?[:=] *["']?|\b(?!default\b))([a-z0-9][-a-z0-9]*)""")
 
 _Namespace = tuple[ClusterId, str]
 

@@ -75,9 +75,7 @@ class _Search:
         change = self._change
         for node in change.head.apps.values() if change.files else ():
             base = change.base.apps.get(node.id)
-            if not isinstance(node.resources, Rendered) or (
-                base and base.inputs.fingerprint == node.inputs.fingerprint
-            ):
+            if not _may_be_helm(node) or (base and base.inputs.fingerprint == node.inputs.fingerprint):
                 continue
             uses, before = self._uses(node), self._uses(base) if base else []
             if uses is not None and before is not None:
@@ -234,6 +232,13 @@ class _Search:
         if question not in self._answers:
             self.questions[question] = None
         return self._answers.get(question)
+
+
+def _may_be_helm(app: AppNode) -> bool:
+    """Only the resources of plain manifests know their lines."""
+    if not isinstance(app.resources, Rendered):
+        return False
+    return not app.resources.resources or any(item.line is None for item in app.resources.resources.values())
 
 
 def _source(use: _Use) -> tuple[str, int]:

@@ -22,6 +22,8 @@ from argoplan.sources.helm.traits import DEEPEST_ARCHIVE, unpacked
 _PASS_ON = frozenset(("default", "coalesce", "ternary", "required", "and", "or", "deepCopy", "mustDeepCopy"))
 _TESTS = frozenset(("not", "empty", "kindIs", "kindOf", "typeIs", "typeIsLike", "typeOf"))
 _EDITS = frozenset(("set", "unset", "omit", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"))
+# Bitnami's library looks values up by dotted strings, which its callers spell out. Followed, it would read every key.
+_KEY_WALKERS = ("common.utils.getValueFromKey", "common.utils.getKeyFromList", "common.warnings.resources")
 _LONGEST_KEY = 12
 _STEPS = 500_000
 
@@ -92,8 +94,9 @@ def _family(chart: _Chart) -> Iterator[_Chart]:
 def _reads(chart: _Chart, at: Key, defined: Mapping[str, list[nodes.Body]]) -> Iterator[tuple[Key, set[Key]]]:
     """For the chart and each below it: where it has its values, and the keys that it reads, from the top."""
     reader = _Reader(defined)
-    for body in chart.templates.values():
-        reader.run(body, _NOTHING)
+    for name, body in chart.templates.items():
+        if name not in _KEY_WALKERS:
+            reader.run(body, _NOTHING)
     for text in chart.texts:
         reader.whole.update(mentioned_keys(text))
         for name in re.findall(rb"""\b(?:include|template)\s+\\?"([^"\\]+)""", text):
@@ -132,17 +135,25 @@ class _Reader:
         self._defined = defined
         self._included: set[tuple[str, _Value]] = set()
         self._steps = 0
+        self._spelt: set[str] = set()  # Strings that may be keys, such as "auth.password".
+        self._splits_keys = False
 
     def keys(self) -> set[Key]:
         """A key that is only tested may be a map whose keys are of no account."""
         parents = {key[:end] for key in self._touched for end in range(len(key))}
-        return self.whole | (self._touched - parents)
+        found = self.whole | (self._touched - parents)
+        if self._splits_keys:
+            keys = (tuple(ANY if "%" in name else name for name in text.split(".")) for text in self._spelt)
+            found.update(key for key in keys if set(key) != {ANY} and key not in parents)
+        return found
 
     def run(self, body: nodes.Body, dot: _Value) -> None:
         self._body(body, {".": dot, "$": dot})
 
     def include(self, name: str, argument: _Value) -> None:
-        if (name, argument) not in self._included:
+        if name in _KEY_WALKERS:
+            self._splits_keys = True
+        elif (name, argument) not in self._included:
             self._included.add((name, argument))
             for body in self._defined.get(name, ()):
                 self.run(body, argument)
@@ -198,6 +209,7 @@ class _Reader:
 
     def _call(self, name: str, arguments: list[_Value], written: list[str], command: nodes.Command) -> _Value:
         """`written` has each argument's text if it is a string, and ANY otherwise."""
+        self._note_strings(name, written)
         if name in _TESTS or not arguments:
             return _NOTHING
         if name in _PASS_ON:
@@ -228,6 +240,11 @@ class _Reader:
             self.whole.update(key for text in written for key in mentioned_keys(text.encode(errors="replace")))
         self._use(arguments)
         return _NOTHING
+
+    def _note_strings(self, function: str, written: list[str]) -> None:
+        for before, text in zip(["", *written], written, strict=False):
+            if function == "list" or "." in text or before.lower().endswith("key"):
+                self._spelt.add(text)
 
     def _holding(self, entries: Iterable[tuple[str, _Value]]) -> _Value:
         held = [_Held(each.key, (name, *each.inside)) for name, value in entries for each in value]
