@@ -18,6 +18,10 @@ rules:
     resources: [configmaps]
     resourceNames: [argocd-cm, argocd-cmd-params-cm]
     verbs: [list]
+  # For Argo CD's version.
+  - apiGroups: [apps]
+    resources: [statefulsets, deployments]
+    verbs: [list]
   # Clusters are Secrets, and RBAC cannot select by label: the account can read Argo CD's credentials.
   - apiGroups: [""]
     resources: [secrets]

@@ -231,6 +231,19 @@ def test_live_policies_and_finalizers_decide_the_deletions(live):
     assert (found["Deployment/scaled"], found["PersistentVolumeClaim/backups"]) == ("merge", "never")
 
 
+def test_the_version_is_that_of_the_live_controller(live):
+    assert "Argo CD" not in live.plan()["context"]["tools"]
+    labels = {"app.kubernetes.io/part-of": "argocd"}
+    container = {"name": "application-controller", "image": "registry.example.com:5000/argocd:v3.3.6"}
+    pod = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+    spec = {"selector": {"matchLabels": labels}, "template": pod}
+    controller = named("apps/v1", "StatefulSet", "argocd", "argocd-application-controller", spec=spec)
+    controller["metadata"]["labels"] = labels
+    live.add(controller)
+    live.repo.write({".argoplan.yaml": "argocd-version: '3.4'"})
+    assert live.plan()["context"]["tools"]["Argo CD"].startswith("3.3")
+
+
 def test_a_sync_policy_added_by_hand_is_no_drift_and_still_counts(live):
     live.edit(
         named("argoproj.io/v1alpha1", "ApplicationSet", "argocd", "services"),

@@ -11,7 +11,9 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize(
-    "path", sorted(HERE.rglob("*.txt")), ids=lambda path: str(path.relative_to(HERE).with_suffix(""))
+    "case",
+    [each for case in cases.find([HERE]) for each in case.with_other_versions()],
+    ids=lambda case: str(case.recording.relative_to(HERE).with_suffix("")),
 )
-def test_case(path, tmp_path):
-    assert judge(COMMAND, cases.load(path), tmp_path) == []
+def test_case(case, tmp_path):
+    assert judge(COMMAND, case, tmp_path) == []

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support.conformance import case as cases
 from support.conformance import record, stack
+from support.conformance.record import comparable
 from support.programs import require
 
 HERE = Path(__file__).parent
@@ -22,11 +23,6 @@ RENDERS = [
     "render/templates/patch-merging",
     "render/templates/missing-key-error",
 ]
-
-
-def comparable(answer):
-    """Without the text of errors, which holds addresses and times."""
-    return {key: sorted(value) if key in ("errors", "sync_failed") else value for key, value in answer.items()}
 
 
 @pytest.mark.parametrize("names", [RENDERS, ["sync/appset-glob-typo"]], ids=["render", "sync"])
