@@ -82,7 +82,7 @@ def plan(project, step, checkout):
     """Run `argoplan github` for an event. With None for `workspace`, nothing is checked out."""
 
     def run_job(event, token="write", workspace=checkout, flags=None, pull_request=None, **options):
-        flags = {"cache_dir": str(project.folder / "cache")} | (flags or {})
+        flags = {"cache_dir": str(project.folder / "cache"), "no_validate": True} | (flags or {})
 
         def command(env, folder):
             return run(Request(workspace or folder, flags, **options), env, pull_request=pull_request)

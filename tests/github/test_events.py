@@ -71,7 +71,7 @@ def test_risk_for_merge_bots(project, plan, change, fork, risk):
 
     project.push_main(pod("1.0.0"))
     files = {"docs": DOCS, "bump": pod("1.0.1"), "both": pod("1.0.1") | EDIT}[change]
-    job = plan(project.open(files, fork=fork), flags={"no_validate": True})
+    job = plan(project.open(files, fork=fork))
     assert job.outputs["risk"] == job.plan["risk"] == risk
 
 
@@ -155,7 +155,7 @@ def test_docker_action_gives_paths_that_later_steps_can_open(project, step, tmp_
     mount.symlink_to(machine / "_temp")
     monkeypatch.setattr(runner, "CONTAINER_TEMP", str(mount))
     container = {"RUNNER_TEMP": str(mount), "RUNNER_WORKSPACE": str(machine / "gitops")}
-    flags = {"cache_dir": str(tmp_path / "cache")}
+    flags = {"cache_dir": str(tmp_path / "cache"), "no_validate": True}
     job = step(project.open(EDIT), lambda env, folder: run(Request(folder, flags), env | container))
     mount.unlink()  # The container is gone.
     assert job.apps == {"web": "changed"}

@@ -2,22 +2,20 @@
 
 import base64
 import hashlib
-import json
+from collections.abc import Callable
 from importlib.resources import files
-from typing import Any
+from urllib.parse import urlencode
 
-from argoplan.manifests.identity import ARGO_GROUP
-from argoplan.model.changes import Action, AppChange, ResourceChange
+import msgspec
+
 from argoplan.model.plan import Outcome, Plan
-from argoplan.report import wording
-from argoplan.report.changes import NOISE, version_parts
+from argoplan.report.changes import version_parts
 from argoplan.report.coverage import coverage, reproduction
-from argoplan.report.grouping import is_listed_app, listed_apps, resource_note
-from argoplan.report.headings import app_url
-from argoplan.report.hunks import hunks_of
+from argoplan.report.document import Span
+from argoplan.report.page_data import Node, page_data
 from argoplan.report.problems import warning_parts
 from argoplan.report.risks import risk_parts
-from argoplan.report.text import printable, qualified
+from argoplan.report.text import printable
 from argoplan.report.verdict import verdict
 
 _TONES = {Outcome.UNCHANGED: "calm", Outcome.CHANGES: "plain", Outcome.BLOCKED: "held", Outcome.FAILURE: "alarm"}
@@ -26,78 +24,38 @@ _TONES = {Outcome.UNCHANGED: "calm", Outcome.CHANGES: "plain", Outcome.BLOCKED: 
 def render_html(plan: Plan) -> str:
     import jinja2
 
-    folder = files("argoplan.report") / "page"
-    template, style, script = ((folder / name).read_text("utf-8") for name in ("page.html", "page.css", "page.js"))
+    def read(name: str) -> str:
+        return (files("argoplan.report") / "page" / name).read_text("utf-8")
+
+    data, script = page_data(plan), read("diff.js") + read("page.js")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"printable": printable, "part_type": lambda part: type(part).__name__}
-    parts = [*risk_parts(plan), *warning_parts(plan)]
-    return environment.from_string(template).render(
+    environment.filters |= {
+        "printable": printable,
+        "part_type": lambda part: type(part).__name__,
+        "address": _addresses(data.nodes),
+    }
+    return environment.from_string(read("page.html")).render(
         title=plan.context.title,
         verdict=verdict(plan),
         tone=_TONES[plan.outcome],
         coverage=coverage(plan),
         reproduction=reproduction(plan),
-        parts=[*parts, *version_parts(plan.applications)],
-        style=style,
+        parts=[*risk_parts(plan), *version_parts(plan.applications), *warning_parts(plan)],
+        style=read("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=json.dumps(_Data(plan).all(), separators=(",", ":")).replace("<", "\\u003c"),
+        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
     )
 
 
-class _Data:
-    """What the page's script draws. Each distinct hunk is stored once, and named by its index."""
+def _addresses(nodes: list[Node]) -> Callable[[Span], str]:
+    """Where a word of the summary leads. A bare name may be that of several apps, so it leads to a search."""
+    ids = {node.id for node in nodes}
+    names = {name for node in nodes if node.noun != "root" for name in (node.name, node.plain_name)}
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._listed = listed_apps(plan)
-        self._hunks: dict[str, int] = {}
-        self._deleted = {(d.id, d.kind, d.namespace, d.name): d for d in plan.deletions}
+    def address(span: Span) -> str:
+        if (node_id := printable(span.id)) in ids:
+            return "#" + urlencode({"at": node_id, "open": node_id})
+        return "#" + urlencode({"search": span.text}) if span.text in names else ""
 
-    def all(self) -> dict[str, Any]:
-        roots = [
-            {"name": root.path, "action": "changed", "trail": ["Root objects"], "facts": []}
-            | {"resources": [self._resource(resource, None) for resource in root.resources]}
-            for root in self._plan.roots
-        ]
-        apps = [self._app(app) for app in self._plan.applications]
-        return {"apps": roots + apps, "hunks": ["\n".join(map(printable, h.split("\n"))) for h in self._hunks]}
-
-    def _app(self, app: AppChange) -> dict[str, Any]:
-        facts = [
-            "auto-sync" if app.automated else "manual sync",
-            f"renamed from {app.previous.name}" if app.previous else "",
-            f"renamed to {app.successor.name}" if app.successor else "",
-            "" if app.base_known else "does not render at the base",
-            "" if app.head_known else "not rendered, so the effect on resources is unknown",
-            f"changed, unread: {', '.join(app.unread)}" if app.unread else "",
-            f"from {', '.join(app.caused_by)}" if app.caused_by else "",
-            f"and {app.more_causes:,} more files" if app.more_causes else "",
-        ]
-        action = Action.CHANGED if app.previous else app.action
-        spec = ResourceChange(ARGO_GROUP, "Application", app.namespace, app.name, action, app.diff, app.folds)
-        resources = [spec] * bool(app.diff) + [item for item in app.resources if not is_listed_app(item, self._listed)]
-        return {
-            "name": printable(app.title),
-            "action": app.action,
-            "cluster": printable(app.cluster),
-            "url": app_url(self._plan.context.argocd_url, app),
-            "trail": [printable(step) for step in (app.root, *app.lineage) if step],
-            "facts": [printable(fact) for fact in facts if fact],
-            "resources": [self._resource(resource, app) for resource in resources],
-        }
-
-    def _resource(self, resource: ResourceChange, app: AppChange | None) -> dict[str, Any]:
-        note = resource_note(resource, app)
-        if gone := self._deleted.get((app.id if app else "", resource.kind, resource.namespace, resource.name)):
-            note = f"{note}; deleted: {gone.when}, as {wording.reason(gone)}".removeprefix("; ")
-        return {
-            "kind": printable(resource.kind),
-            "name": printable(qualified(resource.namespace, resource.name)),
-            "action": resource.action,
-            "note": printable(note),
-            "hunks": [
-                (self._hunks.setdefault(hunk.text, len(self._hunks)), NOISE[hunk.noise] if hunk.noise else "")
-                for hunk in hunks_of(resource)
-            ],
-        }
+    return address
