@@ -138,6 +138,11 @@ def test_blocking_rules(base, head, on_github, rules):
     assert loaded(base, head, on_github=on_github).config.blocking_rules == rules
 
 
+@pytest.mark.parametrize(("base", "skipped"), [(None, True), ("no-validate: false", False)])
+def test_base_may_insist_on_dry_runs(base, skipped):
+    assert loaded(base, base, on_github=True, no_validate=True).config.no_validate is skipped
+
+
 def test_an_inventory_may_come_through_a_pipe():
     reading, writing = os.pipe()
     os.write(writing, f"[{EU}]".encode())

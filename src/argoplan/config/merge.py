@@ -219,6 +219,7 @@ def _stricter(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any
         "argocd_version": next(filter(None, given("argocd_version")), ""),
         "guard": max(given("guard"), key=list(Guard).index, default=Guard.STATEFUL),
         "max_deleted_apps": min(given("max_deleted_apps"), default=None),
+        "no_validate": min(given("no_validate"), default=False),
         "no_self_approval": any(given("no_self_approval")),
     }
 
