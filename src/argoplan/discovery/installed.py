@@ -149,11 +149,11 @@ def _parsed(text: str) -> list[Any]:
     return []
 
 
-def _maps(value: Any) -> Iterator[Manifest]:
+def _maps(value: Any, *, embedded: bool = False) -> Iterator[Manifest]:
     """At every depth, since values nest under a dependency's name, a release or an app."""
     if isinstance(value, dict):
         yield value
-        if isinstance(inline := value.get("values"), str) and "global" in inline:
-            yield from _maps(_parsed(inline))
+        if not embedded and "global" in (inline := dig_text(value, "values")):
+            yield from _maps(_parsed(inline), embedded=True)
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _maps(item)
+        yield from _maps(item, embedded=embedded)
