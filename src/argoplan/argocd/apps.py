@@ -91,13 +91,13 @@ class Application(ArgoObject):
 
     def read_by(self, version: Version) -> "Application":
         """One object for each reading, since memos go by identity."""
-        if version not in self._readings:
-            other = Application(self.manifest, self.namespace, version)
-            self._readings[version] = None if other.spec is self.spec or other.spec == self.spec else other
-        return self._readings[version] or self
+        spec = effective_app_spec(dig_map(self.manifest, "spec"), version)
+        if spec is self.spec or spec == self.spec:
+            return self
+        return self._readings.setdefault(version, Application(self.manifest, self.namespace, version))
 
     @cached_property
-    def _readings(self) -> "dict[Version, Application | None]":
+    def _readings(self) -> "dict[Version, Application]":
         return {}
 
     @property

@@ -28,7 +28,7 @@ def tracked_namespace(app: Application, settings: ArgoSettings) -> Tracked | Non
     written = dig_map(app.spec, "syncPolicy", "managedNamespaceMetadata")
     labels, annotations = dig_map(written, "labels"), dig_map(written, "annotations")
     owner = instance_name(app.name, app.namespace, settings.namespace)
-    method, key = (settings.config.get(f"application.{it}") for it in ("resourceTrackingMethod", "instanceLabelKey"))
+    method, key = settings.tracking_method, settings.config.get("application.instanceLabelKey")
     is_labelled = any(labels.get(each) == owner for each in ([key] if key else _LABELS))
     certain = is_labelled if method == "label" else dig_text(annotations, _TRACKING_ID).startswith(f"{owner}:")
     if not certain and not (is_labelled and not method and not settings.closed_world):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from argoplan.argocd.apps import Destination
 from argoplan.argocd.projects import Project
-from argoplan.argocd.versions import DEFAULT, Version
+from argoplan.argocd.versions import DEFAULT, Feature, Version
 from argoplan.manifests.values import Manifest
 
 
@@ -103,6 +103,12 @@ class ArgoSettings(Struct, frozen=True, dict=True):
     @cached_property
     def _enforced(self) -> dict[str, Project]:
         return {}
+
+    @property
+    def tracking_method(self) -> str:
+        """Empty where nothing is stated, and the default is the annotation."""
+        default = "" if self.version.has(Feature.ANNOTATION_TRACKING) else "label"
+        return self.config.get("application.resourceTrackingMethod") or default
 
     @cached_property
     def controllers(self) -> Controllers:

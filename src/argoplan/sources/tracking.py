@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from argoplan.argocd.settings import ArgoSettings
-from argoplan.argocd.versions import Feature
 from argoplan.errors import Broken
 from argoplan.manifests.values import Document, Manifest, dig, dig_map, dig_text
 from argoplan.sources.scope import Scope
@@ -13,9 +12,7 @@ _LONGEST_LABEL = 63
 
 def tracking(settings: ArgoSettings) -> tuple[bool, str]:
     """Whether the annotation is used, and the label's key if a label is."""
-    method = settings.config.get("application.resourceTrackingMethod")
-    if not method and not settings.version.has(Feature.ANNOTATION_TRACKING):
-        method = "label"
+    method = settings.tracking_method
     if method not in ("label", "annotation+label"):
         return True, ""
     return method != "label", settings.config.get("application.instanceLabelKey") or "app.kubernetes.io/instance"
