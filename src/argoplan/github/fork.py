@@ -19,6 +19,7 @@ from argoplan.github.event import PullRequest, number_at, read_event, text_at
 from argoplan.github.review import Author, Review
 from argoplan.github.runner import Runner
 from argoplan.model.plan import Context, Plan, Problem, Risk
+from argoplan.plan.redaction.redactor import Redactor
 from argoplan.report.plan_file import plan_from_json
 
 _NO_PLAN = "the pull request's run left no plan that can be read"
@@ -58,7 +59,7 @@ def publish(plan_file: Path, flags: Mapping[str, Any], environ: Mapping[str, str
 def _read(plan_file: Path, runner: Runner) -> Plan | None:
     try:
         with plan_file.open("rb") as file:
-            return plan_from_json(file.read(limits.PLAN_FILE_BYTES + 1), file=str(plan_file))
+            return Redactor().redacted(plan_from_json(file.read(limits.PLAN_FILE_BYTES + 1), file=str(plan_file)))
     except OSError as error:
         runner.log(f"{plan_file}: {error.strerror}")
     except ConfigError as error:

@@ -13,6 +13,7 @@ from argoplan.github.comment import slug
 from argoplan.model.changes import Action
 from argoplan.model.plan import Plan
 from argoplan.model.risks import When
+from argoplan.plan.redaction.redactor import Redactor
 from argoplan.report.html import render_html
 from argoplan.report.markdown import render_markdown
 from argoplan.report.plan_file import plan_to_json
@@ -61,10 +62,10 @@ class Runner:
             _print(f"::{token}::")
 
     def notice(self, message: str) -> None:
-        _print(f"::notice title=argoplan::{_escaped(message)}")
+        _print(f"::notice title=argoplan::{_escaped(Redactor().mask_message(message))}")
 
     def warning(self, message: str) -> None:
-        _print(f"::warning title=argoplan::{_escaped(message)}")
+        _print(f"::warning title=argoplan::{_escaped(Redactor().mask_message(message))}")
 
     def annotate(self, annotation: Annotation) -> None:
         place = f"file={_property(annotation.path)},line={annotation.line},title={_property(annotation.title)}"
