@@ -86,7 +86,8 @@ def load(
         values, added_roots = _with_additions(old, new)
         if trusted is None:
             values = _with_first_file(values, new, guarded=guarded)
-    if _but_inventory(new) != _but_inventory(values | ({"roots": added_roots} if added_roots else {})):
+    honoured = values | {"roots": added_roots} if added_roots and not guarded else values
+    if _but_inventory(new) != _but_inventory(honoured):
         message = "The edits to the settings count from the merge on; this plan uses those of the base."
         problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
     values = _stricter(values, flags) if trust.in_workflow else {**values, **flags}
