@@ -14,7 +14,7 @@ from support.repos import REPO_URL, application, build
 
 from argoplan import limits
 from argoplan.sources import renderer
-from argoplan.sources.helm.batch import merging, running, sorting
+from argoplan.sources.helm.batch import merging, rendering, running, sorting
 from argoplan.sources.helm.call import Call, FileArgument
 from argoplan.sources.runner import ToolRunner, write_inside
 from argoplan.tools.cache import Cache
@@ -61,7 +61,9 @@ class Helm(ToolRunner):
         assert "the sample differs" not in self.reasons
         made = [call for call in calls if call in self.outputs]
         for call, alone in zip(made, in_threads(lambda call: call.run_alone(self), made), strict=True):
-            assert (self.outputs[call].decode(), 0) == (alone.stdout.decode(), alone.code), alone.stderr
+            assert (self.outputs[call].finished().stdout.decode(), 0) == (alone.stdout.decode(), alone.code), (
+                alone.stderr
+            )
         return [number for number, call in enumerate(calls) if call not in made]
 
 
@@ -115,7 +117,7 @@ def test_every_chart_of_the_cases(helm):
         values = [text for path, text in files.items() if path.startswith("values-")]
         (call,) = helm.calls(files, [values[:1]], "--kube-version=1.34.0", volatile=True)
         reasons = helm.batch([call])
-        return name, reasons, not reasons or bool((call.finished or call.run_alone(helm)).code)
+        return name, reasons, not reasons or bool(call.run(helm).code)
 
     outcomes = in_threads(outcome, charts_of_cases())
     assert sum(not reasons for _, reasons, _ in outcomes) > 80
@@ -270,7 +272,7 @@ def test_failing_releases_cost_the_batch_one_try_each(helm):
     releases[0], releases[20], releases[30] = "", "", "v: '{'"
     calls = helm.calls(files, releases)
     helm.batch(calls)
-    assert [number for number, call in enumerate(calls) if not call.finished or call.finished.code] == [0, 20, 30]
+    assert [number for number, call in enumerate(calls) if call not in helm.outputs] == [0, 20, 30]
     assert helm.started <= 8
 
 
@@ -281,14 +283,23 @@ def test_a_chart_that_fails_for_all_is_given_up(helm):
 
 
 def test_a_release_with_much_output_is_left(helm, monkeypatch):
-    monkeypatch.setattr(running, "_BATCH_BYTES", 3000)
+    monkeypatch.setattr(rendering, "_RELEASE_BYTES", 1000)
     files = one_template("kind: A\nv: {{ repeat (int .Values.n) `x` }}")
     assert helm.left(helm.calls(files, ["'n': 1", "'n': 1000", "'n': 2"])) == [1]
 
 
+@pytest.mark.parametrize(("worth_going_on", "left"), [(2, []), (3, [2, 3, 4])])
+def test_a_full_batch_stops_and_shared_texts_count_once(helm, monkeypatch, worth_going_on, left):
+    monkeypatch.setattr(rendering, "_BATCH_BYTES", 2500)
+    monkeypatch.setattr(running, "_WORTH_GOING_ON", worth_going_on)
+    shared = {"templates/b.yaml": "kind: B\nv: {{ repeat 1000 `x` }}"}
+    calls = helm.calls(one_template("kind: A\nv: {{ repeat 250 .Release.Name }}", **shared), [""] * 5)
+    assert helm.left(calls) == left
+
+
 def test_a_batch_past_the_limit_on_output_is_left(helm, monkeypatch):
-    monkeypatch.setattr(limits, "TOOL_OUTPUT_BYTES", 2500)
-    calls = helm.calls(one_template("kind: A\nv: {{ repeat 1000 `x` }}"), [""] * 3)
+    monkeypatch.setattr(limits, "TOOL_OUTPUT_BYTES", 10_000)
+    calls = helm.calls(one_template("kind: A\nv: {{ repeat 1000 .Release.Name }}"), [""] * 3)
     assert helm.left(calls) == [0, 1, 2]
 
 
@@ -303,7 +314,7 @@ def test_a_sample_that_differs_drops_the_batch(helm, monkeypatch, volatile):
 def test_random_lines_do_not_drop_the_batch(helm):
     calls = helm.calls(one_template("kind: A\nv: x{{ randAlpha 30 }}"), [""] * 3, volatile=True)
     assert helm.batch(calls) == []
-    assert len({call.finished.stdout for call in calls}) == 3
+    assert len({call.answer().stdout for call in calls}) == 3
 
 
 @pytest.mark.parametrize("version", ["3.15.4", "3.18.0", "3.21.5", "4.3.0", "4.2.0-rc.1", "a1b2c3"])

@@ -36,11 +36,11 @@ class Call:
     arguments: list[str]
     files: list[FileArgument]
     volatile: bool
-    finished: Finished | None = None  # Set by a batch, for `run` to hand over.
+    answer: Callable[[], Finished] | None = None  # Set by a batch, for `run` to hand over.
 
     def run(self, runner: ToolRunner) -> Finished:
-        finished, self.finished = self.finished, None
-        return finished or self.run_alone(runner)
+        answer, self.answer = self.answer, None
+        return answer() if answer else self.run_alone(runner)
 
     def run_alone(self, runner: ToolRunner) -> Finished:
         paths = [file.flag + str(runner.shared_file(file.content)) for file in self.files]

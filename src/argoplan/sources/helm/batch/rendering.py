@@ -7,12 +7,19 @@ context in which nothing that a template can write to is shared with another rel
 
 import json
 import re
+import time
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from argoplan import limits
 from argoplan.sources.helm.batch.package import Loaded, is_partial
 from argoplan.sources.helm.batch.release import Int64, Release, Values
+
+# Helm holds its output many times over. Past either of these it starts no further release.
+_BATCH_BYTES = 6 * limits.MIB
+_BATCH_SECONDS = 30
+_RELEASE_BYTES = 6 * limits.MIB
 
 
 class Placed(NamedTuple):
@@ -25,7 +32,7 @@ class Placed(NamedTuple):
 
 class Rendered(NamedTuple):
     crds: bytes
-    texts: list[list[bytes]]  # For each release, what each of `printed_files` gave, in base64.
+    texts: list[list[bytes]]  # For each release that helm got to, what each of `printed_files` gave, in base64.
 
 
 def placed(chart: Loaded, parent: str = "", keys: tuple[str, ...] = ()) -> Iterator[Placed]:
@@ -45,13 +52,13 @@ def literal(value: Any) -> str:
     return text if text.isascii() and "\x7f" not in text else re.sub(r"[^ -~]", _escape, text)
 
 
-def moved_templates(chart: Loaded, token: str, first: Values, most_bytes: int) -> dict[str, bytes]:
+def moved_templates(chart: Loaded, token: str, first: Values) -> dict[str, bytes]:
     """`token` is in every name that we add. No chart can guess it, so none can include another release's file.
 
     Helm is given the values of one release, to choose the subcharts by. It must merge them to `first`, as we did.
     """
     folder = f"{chart.name}/templates"
-    files = {f"{folder}/_{token}": _driver(chart, token, most_bytes).encode()}
+    files = {f"{folder}/_{token}": _driver(chart, token).encode()}
     # Of two definitions the later counts, and helm parses the files of a folder from last to first.
     for number, (path, _, text) in enumerate(reversed(_templates(chart))):
         moved = f"{folder}/_{token}-file{number:06}"
@@ -74,8 +81,10 @@ def release_file(release: Release, values: Values, token: str) -> bytes:
 
 
 def release_files(chart: Loaded, token: str, texts: Sequence[bytes]) -> dict[str, bytes]:
-    """Named so that helm runs them in their order."""
-    return {f"{chart.name}/templates/{token}-{len(texts) - number:06}": text for number, text in enumerate(texts)}
+    """Named so that helm runs them in their order, after the one that sets what they may spend."""
+    start = _actions(f'$_ := set . "room" {_BATCH_BYTES}', f'$_ = set . "until" {int(time.time()) + _BATCH_SECONDS}')
+    files = {f"{chart.name}/templates/{token}-{len(texts) - number:06}": text for number, text in enumerate(texts)}
+    return files | {f"{chart.name}/templates/{token}-start": start.encode()}
 
 
 def failed_release(stderr: str, token: str, count: int) -> int | None:
@@ -85,7 +94,9 @@ def failed_release(stderr: str, token: str, count: int) -> int | None:
 
 def rendered(stdout: bytes, token: str) -> Rendered:
     crds, *parts = re.split(rb"---\n# Source: [\w-]+/templates/%s-\d+\n#" % token.encode(), stdout)
-    return Rendered(crds, [part.rstrip().split(b",")[1:] for part in reversed(parts)])
+    known: dict[bytes, bytes] = {}
+    releases = [part.rstrip().split(b",")[1:] for part in reversed(parts) if part.startswith(b"+")]
+    return Rendered(crds, [[known.setdefault(text[:64], text[64:]) for text in texts] for texts in releases])
 
 
 def _templates(chart: Loaded) -> list[tuple[str, Placed, bytes]]:
@@ -100,13 +111,12 @@ def _is_printed(path: str) -> bool:
     return not is_partial(path) and not path.endswith("NOTES.txt")
 
 
-def _driver(chart: Loaded, token: str, most_bytes: int) -> str:
+def _driver(chart: Loaded, token: str) -> str:
     # Contexts and values have a Go type of helm's, with methods. `Table` gives the same map that type.
     def typed(variable: str, value: str) -> list[str]:
         return [f'$_ = set $holder "it" {value}', f'{variable} $holder.Table "it"']
 
     actions = [
-        "$real := index . 0",
         "$holder := deepCopy $real.Template",
         "$release := deepCopy $real.Release",
         '$_ := set $release "Name" (index . 1)',
@@ -125,7 +135,8 @@ def _driver(chart: Loaded, token: str, most_bytes: int) -> str:
             f'"Release" $release "Capabilities" $capabilities "Subcharts" (dict {below})'
         )
         actions += typed(f"$context{number} :=", f"$map{number}")
-    text = _actions(f"define {literal(token)}", *actions)
+    text = _actions(f"define {literal(token)}", "$real := index . 0")
+    text += _actions("if and (gt $real.room 0) (lt (now).Unix $real.until)", *actions) + "+"
     for path, each, _ in _templates(chart):
         if is_partial(path):
             continue
@@ -134,11 +145,9 @@ def _driver(chart: Loaded, token: str, most_bytes: int) -> str:
             *typed("$it =", f'(dict "Name" {literal(path)} "BasePath" {literal(f"{each.path}/templates")})'),
             f'$_ = set {context} "Template" $it',
             f"$it = include {literal(path)} {context}",
-            "$size = add $size (len $it)",
         )
-        text += _failing(f"gt $size {most_bytes}")
-        text += "," + _actions("if trim $it", "b64enc $it", "end") if _is_printed(path) else ""
-    return text + _actions("end")
+        text += "," + _printing() if _is_printed(path) else ""
+    return text + _actions('$_ = set $real "room" (sub $real.room $size)', "end", "end")
 
 
 def _context(root: str, keys: tuple[str, ...]) -> str:
@@ -151,6 +160,16 @@ def _actions(*actions: str) -> str:
 
 def _failing(condition: str) -> str:
     return _actions(f"if {condition}", 'fail "not as in a call of its own"', "end")
+
+
+def _printing() -> str:
+    """A text's hash, and the text only the first time: large ones, such as CRDs, are the same for all releases."""
+    return (
+        _actions("if trim $it", "$sum := sha256sum $it", "$sum", "if not (hasKey $real $sum)")
+        + _actions("$_ = set $real $sum true", "$size = add $size (len $it)")
+        + _failing(f"gt $size {_RELEASE_BYTES}")
+        + _actions("b64enc $it", "end", "end")
+    )
 
 
 def _parsed(values: Values) -> str:

@@ -26,27 +26,31 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_RELEASES = 300
-_MOST_VOLATILE = 50  # Making a key takes helm up to seconds.
 _WORTH_A_CORE = 40  # Fewer releases take less time than starting helm.
-_BATCH_BYTES = 16 * limits.MIB  # Of output, which helm holds many times over. Each release has an equal share.
+_VALUES_BYTES = 8 * limits.MIB  # Of all releases of a batch.
+_WORTH_GOING_ON = 24  # If helm stops after fewer, starting it is not what these releases cost.
 _FREE_FAILURES = 3
+
+
+class _Crashed(Exception):
+    """A batch's process crashed, or ran out of time."""
 
 
 class _Batch(NamedTuple):
     package: Package
     chart: Loaded  # With the subcharts of these releases.
     schemas: sorting.Schemas
-    releases: list[Release]
+    releases: list[Release]  # The first is the sample. It has the most values, so takes the most paths.
 
 
 class _Member(NamedTuple):
-    call: Call
+    release: Release
     values: Values
     file: bytes
 
 
 def finish_together(calls: Sequence[Call], runner: ToolRunner, parallel: Parallel, cores: int) -> list[str]:
-    """Sets `finished` on the calls that a batch could make. Returns why others were left."""
+    """Sets `answer` on the calls that a batch could make. Returns why others were left."""
     rules = rules_of(runner.toolbox.version("helm"))
     if rules is None:
         return ["this version of helm"]
@@ -54,8 +58,8 @@ def finish_together(calls: Sequence[Call], runner: ToolRunner, parallel: Paralle
     groups = _large(_grouped(calls, lambda call: (call.chart, shared_arguments(call))))
     batches = [batch for formed in parallel(batcher.form, groups) for batch in formed]
     # A sample is mostly known beforehand, so it runs beside its batch.
-    steps = [partial(batcher.run, batch) for batch in batches]
-    steps += [partial(batcher.alone, _sample(each.call for each in batch.releases)) for batch in batches]
+    steps: list[Callable[[], object]] = [partial(batcher.run, batch) for batch in batches]
+    steps += [partial(batcher.alone, batch.releases[0].call) for batch in batches]
     parallel(lambda step: step(), steps)
     return batcher.reasons
 
@@ -82,20 +86,18 @@ class _Batcher:
         return [batch for batches in formed for batch in batches or ()]
 
     def run(self, batch: _Batch) -> None:
-        if self._has_crashed:
-            return
         try:
-            outputs = self._tried(partial(self._outputs, batch))
-        except RunError as error:
+            self._tried(partial(self._run, batch))
+        except _Crashed as error:
             # It may be for the batch's size. If it is for the chart, further batches would only put off the failure.
             self._has_crashed = True
             self.reasons.append(str(error))
-            return
-        if outputs:
-            self._tried(partial(self._keep, outputs))
 
-    def alone(self, call: Call) -> None:
-        call.finished = self._alone.get(call, lambda: self._tried(lambda: call.run_alone(self._runner)))
+    def alone(self, call: Call) -> Finished | None:
+        done = self._alone.get(call, lambda: self._tried(lambda: call.run_alone(self._runner)))
+        if done:
+            call.answer = lambda: done
+        return done
 
     def _tried(self, work: Callable[[], Result]) -> Result | None:
         """A limit that a batch passes says nothing about any one release."""
@@ -112,29 +114,34 @@ class _Batcher:
     def _split(self, package: Package, chart: Loaded, releases: list[Release]) -> list[_Batch]:
         chart, call = with_imports(chart, self._rules), releases[0].call
         schemas = {} if "--skip-schema-validation" in call.arguments else sorting.schemas_of(chart)
-        most = min(self._most_releases, max(SMALLEST_BATCH, _BATCH_BYTES // _likely_bytes(package, chart, releases)))
-        count = ceil(len(releases) / (min(most, _MOST_VOLATILE) if call.volatile else most))
-        count = min(count, len(releases) // SMALLEST_BATCH)
+        size = len(rendering.literal(chart.values)) + 3 * max(_weight(each) for each in releases)
+        most = min(self._most_releases, max(SMALLEST_BATCH, _VALUES_BYTES // size))
+        count = min(ceil(len(releases) / most), len(releases) // SMALLEST_BATCH)
+        releases = sorted(releases, key=_weight, reverse=True)
         return [_Batch(package, chart, schemas, releases[start::count]) for start in range(count)]
 
-    def _outputs(self, batch: _Batch) -> dict[Call, bytes]:
+    def _run(self, batch: _Batch) -> None:
+        """Helm stops when it has printed much or taken long. The rest are then a further batch, while that pays."""
         token = f"batch{secrets.token_hex(12)}"
 
         def member(release: Release) -> _Member:
             values = merged(batch.chart, release.values, self._rules)
-            return _Member(release.call, values, rendering.release_file(release, values, token))
+            return _Member(release, values, rendering.release_file(release, values, token))
 
         members = list(filter(None, (self._tried(partial(member, each)) for each in batch.releases)))
-        members, (crds, texts) = self._rendered(batch, members, token)
-        if len(texts) != len(members):
-            raise NeedsOwnCall("helm printed something else")
-        return self._sorted(batch, list(zip(members, texts, strict=True)), crds, token)
+        while members and not self._has_crashed:
+            members, (crds, texts) = self._rendered(batch, members, token)
+            if not texts:
+                raise NeedsOwnCall("helm got to no release")
+            self._keep(self._sorted(batch, list(zip(members, texts, strict=False)), crds, token))
+            members = members[len(texts) :]
+            if members and (len(texts) < _WORTH_GOING_ON or len(members) < SMALLEST_BATCH):
+                raise NeedsOwnCall("releases that are large or slow")
 
     def _rendered(self, batch: _Batch, members: list[_Member], token: str) -> tuple[list[_Member], rendering.Rendered]:
         """Helm stops at the first release that fails, and names its file. Those after it go first in the next try."""
-        first = batch.releases[0]
-        expected = merged(batch.chart, first.values, self._rules)
-        files = rendering.moved_templates(batch.chart, token, expected, _BATCH_BYTES // len(batch.releases))
+        first = members[0].release
+        files = rendering.moved_templates(batch.chart, token, members[0].values)
         passed: list[_Member] = []
         failures = 0
         while members or passed:
@@ -157,17 +164,16 @@ class _Batcher:
 
     def _sorted(
         self, batch: _Batch, members: list[tuple[_Member, list[bytes]]], crds: bytes, token: str
-    ) -> dict[Call, bytes]:
-        order, paths = sorting.by_path(batch.chart)
+    ) -> dict[Call, sorting.Output]:
         arguments = [each for each in batch.releases[0].call.arguments if each == "--skip-tests"]
         for _ in range(_FREE_FAILURES + len(members) // 8):
-            files = sorting.sorting_chart(token, [texts for _, texts in members], batch.schemas, order)
+            texts = sorting.distinct_texts(batch.chart, [own for _, own in members])
             values = sorting.values_to_check(batch.schemas, [member.values for member, _ in members])
-            done = self._template(files, values, arguments)
+            done = self._template(sorting.sorting_chart(token, texts, batch.schemas), values, arguments)
             if not done.code:
-                outputs = sorting.outputs(done.stdout, token, len(members), crds, paths)
-                return {member.call: output for (member, _), output in zip(members, outputs, strict=True)}
-            refused = sorting.refused_releases(done.stderr, token)
+                outputs = sorting.outputs(done.stdout, token, texts, len(members), crds)
+                return {member.release.call: output for (member, _), output in zip(members, outputs, strict=True)}
+            refused = sorting.refused_releases(done.stderr, token, texts)
             left = [each for number, each in enumerate(members) if number not in refused]
             self.reasons.append(f"a release is refused: {done.stderr}")
             if len(left) in (0, len(members)):
@@ -180,17 +186,20 @@ class _Batcher:
             (folder / "chart.tgz").write_bytes(packed(files))
             (folder / "values.yaml").write_bytes(values + b"\n")
 
+        arguments = ["template", "chart.tgz", "--values=values.yaml", *arguments]
         with self._runner.own_folder(fill) as folder:
-            return self._runner.run_tool("helm", ["template", "chart.tgz", "--values=values.yaml", *arguments], folder)
+            try:
+                return self._runner.run_tool("helm", arguments, folder)
+            except RunError as error:
+                raise _Crashed(str(error)) from error
 
-    def _keep(self, outputs: dict[Call, bytes]) -> None:
-        sample = _sample(outputs)
-        self.alone(sample)
-        output, alone = outputs.pop(sample), sample.finished
+    def _keep(self, outputs: dict[Call, sorting.Output]) -> None:
+        sample = next(iter(outputs))
+        output, alone = outputs.pop(sample).finished().stdout, self.alone(sample)
         if not alone or alone.code or not (output == alone.stdout or self._differs_by_chance(sample, output, alone)):
             raise NeedsOwnCall("the sample differs")
-        for call, output in outputs.items():
-            call.finished = Finished(0, output, "")
+        for call, each in outputs.items():
+            call.answer = each.finished
 
     def _differs_by_chance(self, call: Call, output: bytes, alone: Finished) -> bool:
         """Only in lines in which two calls of its own differ too."""
@@ -202,19 +211,10 @@ class _Batcher:
         return False
 
 
-def _sample(calls: Iterable[Call]) -> Call:
-    """The one with the most values, which takes the most paths through the chart."""
-    return max(calls, key=lambda call: sum(map(len, call.arguments)) + sum(len(file.content) for file in call.files))
-
-
-def _likely_bytes(package: Package, chart: Loaded, releases: list[Release]) -> int:
-    """A generous guess at one release's output."""
-    printed = [
-        text for each in rendering.placed(chart) for path, text in each.chart.templates.items() if "/_" not in path
-    ]
-    printed += [text for path, text in package.other_files.items() if "/crds/" not in path and path[-3:] != ".md"]
-    values = max(sum(len(file.content) for file in each.call.files) for each in releases)
-    return sum(map(len, printed)) + 8 * values
+def _weight(release: Release) -> int:
+    call = release.call
+    given = [each for each in call.arguments if each.startswith("--set")]
+    return sum(map(len, given)) + sum(len(file.content) for file in call.files)
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterable[list[Item]]:

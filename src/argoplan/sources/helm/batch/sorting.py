@@ -6,13 +6,14 @@ Each rendered text is a template of its own there. Helm's sort is stable, so a r
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from argoplan.manifests.values import dig
 from argoplan.sources.helm.batch.package import Loaded
 from argoplan.sources.helm.batch.release import Values
 from argoplan.sources.helm.batch.rendering import literal, placed, printed_files
 from argoplan.sources.helm.call import NeedsOwnCall
+from argoplan.tools.process import Finished
 
 # It sorts before every other hook, and so marks where they start.
 _FIRST_HOOK = b"kind: PriorityClass\nmetadata: {annotations: {helm.sh/hook: pre-install}}"
@@ -21,27 +22,46 @@ _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
 Schemas = dict[tuple[str, ...], bytes]  # By the keys to the values that they are for.
 
 
+class Text(NamedTuple):
+    path: str
+    encoded: bytes
+    releases: list[int]  # For which this file gave this text.
+
+
+class Output(NamedTuple):
+    """Of one release. It stays in parts until it is read, since releases share the large ones."""
+
+    manifests: list[bytes]
+    hooks: list[bytes]
+
+    def finished(self) -> Finished:
+        return Finished(0, _trimmed(b"".join(self.manifests)) + b"\n" + b"".join(self.hooks), "")
+
+
 def schemas_of(chart: Loaded) -> Schemas:
     """Each as the schema of a list of releases, since helm merges nothing into a list."""
     return {each.keys: _of_list(each.chart.schema) for each in placed(chart) if each.chart.schema is not None}
 
 
-def sorting_chart(token: str, texts: Sequence[list[bytes]], schemas: Schemas, order: list[int]) -> dict[str, bytes]:
+def distinct_texts(chart: Loaded, releases: Sequence[list[bytes]]) -> list[Text]:
+    """In the order of their paths, which is helm's among documents of one kind."""
+    found: dict[tuple[str, bytes], list[int]] = {}
+    paths = printed_files(chart)
+    for number, texts in enumerate(releases):
+        for path, text in zip(paths, texts, strict=True):
+            if text:
+                found.setdefault((path, text), []).append(number)
+    return sorted((Text(*key, numbers) for key, numbers in found.items()), key=lambda text: text.path)
+
+
+def sorting_chart(token: str, texts: list[Text], schemas: Schemas) -> dict[str, bytes]:
     files = {f"{token}/Chart.yaml": _metadata(token), f"{token}/templates/0": _FIRST_HOOK}
     for number, schema in enumerate(schemas.values()):
         files[f"{token}/charts/schema{number}/Chart.yaml"] = _metadata(f"schema{number}")
         files[f"{token}/charts/schema{number}/values.schema.json"] = schema
-    for release, own in enumerate(texts):
-        for number, file in enumerate(order):
-            if own[file]:
-                files[f"{token}/templates/{release:06}-{number:06}"] = b'{{b64dec "%s"}}' % own[file]
+    for number, text in enumerate(texts):
+        files[f"{token}/templates/{number:07}"] = b"{{b64dec `%s`}}" % text.encoded
     return files
-
-
-def by_path(chart: Loaded) -> tuple[list[int], list[str]]:
-    """Where the printed files are in the order of their paths, and those paths."""
-    paths = printed_files(chart)
-    return sorted(range(len(paths)), key=paths.__getitem__), sorted(paths)
 
 
 def values_to_check(schemas: Schemas, releases: Sequence[Values]) -> bytes:
@@ -49,23 +69,24 @@ def values_to_check(schemas: Schemas, releases: Sequence[Values]) -> bytes:
     return literal({f"schema{number}": {"releases": each} for number, each in enumerate(lists)}).encode()
 
 
-def refused_releases(stderr: str, token: str) -> set[int]:
-    return set(map(int, re.findall(rf"(?:{token}/templates/|- (?:at '/)?releases[/.])(\d{{1,6}})", stderr)))
+def refused_releases(stderr: str, token: str, texts: list[Text]) -> set[int]:
+    if named := re.search(rf"{token}/templates/(\d{{7}})", stderr):
+        return set(texts[int(named[1])].releases)
+    return set(map(int, re.findall(r"- (?:at '/)?releases[/.](\d{1,6})", stderr)))
 
 
-def outputs(stdout: bytes, token: str, count: int, crds: bytes, paths: list[str]) -> list[bytes]:
-    """What `helm template` prints for each release."""
+def outputs(stdout: bytes, token: str, texts: list[Text], count: int, crds: bytes) -> list[Output]:
     source = f"---\n# Source: {token}/templates/".encode()
     manifests, _, hooks = stdout.partition(source + b"0\n")
-    halves = []
-    for text in (manifests, hooks):
-        documents: list[list[bytes]] = [[] for _ in range(count)]
-        for document in text.split(source)[1:]:
-            name, _, content = document.partition(b"\n")
-            release, file = map(int, name.split(b"-"))
-            documents[release] += (f"---\n# Source: {paths[file]}\n".encode(), content)
-        halves.append(map(b"".join, documents))
-    return [_trimmed(crds + own) + b"\n" + own_hooks for own, own_hooks in zip(*halves, strict=True)]
+    found = [Output([crds], []) for _ in range(count)]
+    for half, printed in enumerate((manifests, hooks)):
+        for document in printed.split(source)[1:]:
+            number, _, content = document.partition(b"\n")
+            text = texts[int(number)]
+            named = f"---\n# Source: {text.path}\n".encode() + content
+            for release in text.releases:
+                found[release][half].append(named)
+    return found
 
 
 def _trimmed(text: bytes) -> bytes:
