@@ -11,6 +11,7 @@ _LONGEST = 400
 _UNKNOWN_FIELD = re.compile(r'unknown field \\"(.+?)\\"')
 _OFF_SCHEMA = re.compile(r"failed to create typed patch object \(.*?\): (?:errors:\s+)?", re.DOTALL)
 _UNDECODED = re.compile(r'^\w+ in version "\w+" cannot be handled as an? \w+: (?:json: )?')
+_GO_FIELD = re.compile(r"(?<= into )Go struct field \w+\.")
 _BY_POLICY = re.compile(r"ValidatingAdmissionPolicy '|violates PodSecurity")
 _OURS = re.compile(r"feature[- ]?gate|failed to configure (?:policy|binding)", re.IGNORECASE)
 _VALUE = re.compile(
@@ -37,7 +38,7 @@ def verdict_of(reply: Reply) -> Verdict:
         causes = [cause for cause in causes if cause.get("field") != "<nil>"] or causes
         message = _cut("; ".join(dict.fromkeys(map(_cause, causes))))
     else:
-        message = _cut(_UNDECODED.sub("", said.partition(" is forbidden: ")[2] or said))
+        message = _cut(_GO_FIELD.sub("", _UNDECODED.sub("", said.partition(" is forbidden: ")[2] or said)))
     if reply.status not in (400, 403, 413, 422) or _OURS.search(said):
         return Verdict(unknown=note(Code.UNCHECKED_SERVER_LACKS, message))
     fields = tuple(dict.fromkeys(filter(None, (dig_text(cause, "field") for cause in causes))))

@@ -88,7 +88,13 @@ def _plan(services: Services, written: WrittenSecrets) -> Plan:
         return make_plan(replace(facts, change=change), services.config, written)
 
     sides = services.base.snapshot, services.head.snapshot
-    dry_runs = DryRuns(services.toolbox, services.cache, *sides, lambda: services.renderer.has_read_private)
+    dry_runs = DryRuns(
+        services.toolbox,
+        services.cache,
+        *sides,
+        lambda: services.renderer.has_read_private,
+        wanted=not services.config.no_validate,
+    )
     with closing(dry_runs):
         return resolve(provider, store, services.head, rule, dry_runs)
 

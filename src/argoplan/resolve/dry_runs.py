@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -16,6 +17,10 @@ from argoplan.model.dry_runs import DryRun, DryRunFacts, Verdict
 from argoplan.model.facts import Need
 from argoplan.model.notes import Code, note
 from argoplan.model.paths import with_folders
+from argoplan.model.tree import AppNode
+from argoplan.plan.index import known
+from argoplan.plan.sync.dry_runs import kube_version, needs_a_server
+from argoplan.resolve.store import Store
 from argoplan.tools.cache import Cache
 from argoplan.tools.process import refuse_if_stopped
 from argoplan.tools.toolbox import Toolbox
@@ -23,21 +28,53 @@ from argoplan.tools.toolbox import Toolbox
 if TYPE_CHECKING:
     from argoplan.cluster.dry_run import DryRunner
 
+_API_SERVER = "kube-apiserver"
+_MANY_RENDERS = 20
+
 
 class DryRuns:
     """One server runs at a time, until `close`."""
 
     def __init__(
-        self, toolbox: Toolbox, cache: Cache, base: Snapshot, head: Snapshot, is_private: Callable[[], bool]
+        self,
+        toolbox: Toolbox,
+        cache: Cache,
+        base: Snapshot,
+        head: Snapshot,
+        is_private: Callable[[], bool],
+        *,
+        wanted: bool,
     ) -> None:
-        """`is_private` tells whether anything was rendered that the cache may not hold."""
+        """`is_private` tells whether anything was rendered that the cache may not hold.
+
+        Unless dry runs are `wanted`, the rules ask only for the texts of files.
+        """
         self._toolbox, self._cache, self._sides, self._is_private = toolbox, cache, (base, head), is_private
         self._verdicts: dict[str, Verdict] = {}
         self._texts: dict[str, tuple[str, str]] = {}
         self._failures: dict[str, Verdict] = {}  # By the version that was wanted.
         self._stack = ExitStack()
+        self._may_look_ahead = wanted
+        self._starting: Thread | None = None
         self._running: tuple[str, DryRunner] | None = None
         self.facts = DryRunFacts(self._verdicts, with_folders(survey(head).marked(Mark.POLICY)), self._texts)
+
+    def start_early(self, renders: Sequence[AppNode], store: Store) -> None:
+        """Renders the first of many apps. If that one needs a server, one starts while the others render."""
+        if len(renders) < _MANY_RENDERS or not self._may_look_ahead:
+            return
+        self._may_look_ahead = False
+        sides = [node for node in renders if node.id == renders[0].id]
+        memo = " ".join(["looked ahead at", *(node.inputs.fingerprint for node in sides)])
+        if self._cache.get(memo):
+            return  # An earlier run has left the verdicts in the cache.
+        store.render(sides)
+        if not self._is_private():
+            self._cache.put(memo, b"yes")
+        base, head = [{}, *(known(store.refreshed(node)) for node in sides)][-2:]
+        if any(needs_a_server(base.get(key), item) for key, item in head.items()):
+            self._starting = Thread(target=self._start_quietly, args=(kube_version(sides[-1]),))
+            self._starting.start()
 
     def meet(self, need: Need) -> bool:
         """Whether it had anything for us."""
@@ -63,11 +100,26 @@ class DryRuns:
             self._verdicts |= {run.key: self._failures[wanted] for run in alike if run.key not in self._verdicts}
 
     def close(self) -> None:
+        self._await_start()
+        self._stop()
+
+    def _stop(self) -> None:
         self._running = None
         self._stack.close()
 
+    def _start_quietly(self, cluster_version: str) -> None:
+        try:
+            self._runner(*self._toolbox.on_path_or(_API_SERVER, kinds.nearest_version(cluster_version)))
+        except (RunError, OSError):
+            self._stop()  # The first dry run tries again, and says what is wrong.
+
+    def _await_start(self) -> None:
+        if self._starting:
+            self._starting.join()
+
     def _answer(self, wanted: str, runs: list[DryRun]) -> None:
-        program, version = self._toolbox.on_path_or("kube-apiserver", wanted)
+        self._await_start()
+        program, version = self._toolbox.on_path_or(_API_SERVER, wanted)
         prefix = f"dry run {__version__} {version} "
         for run in runs:
             if kept := self._cache.get(prefix + run.key):
@@ -84,7 +136,7 @@ class DryRuns:
         from argoplan.cluster.dry_run import DryRunner
 
         if self._running is None or self._running[0] != version:
-            self.close()
+            self._stop()
             programs = self._toolbox.path("etcd"), program
             plane = self._stack.enter_context(control_plane.running(*programs, kinds.minor(version)))
             control_plane.wait_until_ready(plane)

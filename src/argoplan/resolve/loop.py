@@ -46,6 +46,8 @@ def resolve(
                 return answer
             need = answer
         known = store.size + len(variants) + len(values.answers)
+        if dry_runs:
+            dry_runs.start_early(need.renders, store)
         store.render(need.renders)
         store.repeat(need.repeats)
         values.ask(need.values)

@@ -151,7 +151,7 @@ class _Applier:
                 self._recreate(live, target, method, note(Code.KEEP_UNCHANGED), why, note(Code.HOOK_RETRIED))
             else:
                 trouble.faults.append(Fault(target, (why,)))
-        elif verdict.unknown and (force or is_retried):
+        if verdict.unknown and (force or is_retried) and target.key not in trouble.recreated:
             remedy = note(Code.KEEP_UNFORCED if force else Code.KEEP_UNCHANGED)
             trouble.recreated[target.key] = Recreated((note(Code.MAY_BE_REFUSED),), remedy, certain=False)
 

@@ -5,9 +5,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from argoplan.argocd.sync_options import is_applied
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import ARGO_GROUP, Resource
-from argoplan.manifests.values import Manifest, canonical, same
+from argoplan.manifests.values import Manifest, canonical
 from argoplan.model.dry_runs import DryRun, Method, Refusal, Verdict
 from argoplan.model.evaluation import Rendered
 from argoplan.model.notes import Code, note
@@ -37,22 +38,18 @@ class Questions:
             why = invalid.introduced(base, target)
             return Verdict(Refusal(why)) if why else ACCEPTED
         policies: tuple[Manifest, ...] = ()
-        if not index.config.no_validate and (index.policy_paths or self._own_policies):
+        if index.policy_paths or self._own_policies:
             policies = self._admission.policies(self._node, self._own_policies, key)
         namespace, names = key.namespace, shapes.Names(key)
         if not policies and shapes.is_valid_namespace(namespace) and shapes.is_small(new):
             live = None if anew else old
             old, new = old and shapes.shape(key, old, live), shapes.shape(key, new, live)
-            if (method is base_method and same(old, new)) or (
-                shapes.is_plainly_valid(key, new)
-                and (not live or (old and shapes.is_plainly_valid(key, old)))
-                and not (live and live.get("immutable"))
-            ):
+            if shapes.is_harmless(key, old, new, live, same_method=method is base_method):
                 return ACCEPTED
             namespace, old, new = "default", old and names.replaced(old), names.replaced(new)
         if index.config.no_validate:
             return TURNED_OFF
-        run = DryRun(self._kube_version, namespace, new, method, old, base_method, anew, policies=policies)
+        run = DryRun(kube_version(self._node), namespace, new, method, old, base_method, anew, policies=policies)
         if not kinds.is_builtin(key.group, key.kind):
             if (crd := self._admission.crd(self._node, key)) is None:
                 return Verdict(unknown=note(Code.UNCHECKED_NO_CRD, key.kind))
@@ -87,8 +84,18 @@ class Questions:
     def _own_policies(self) -> list[Resource]:
         return list(filter(is_policy, (self._index.resources(self._node) or {}).values()))
 
-    @cached_property
-    def _kube_version(self) -> str:
-        settings = self._node.settings
-        cluster = settings.cluster_of(self._node.app.destination)
-        return f"1.{kinds.minor((cluster and cluster.kube_version) or settings.kube_version)}"
+
+def kube_version(node: AppNode) -> str:
+    """Of its cluster, as in 1.34."""
+    cluster = node.settings.cluster_of(node.app.destination)
+    return f"1.{kinds.minor((cluster and cluster.kube_version) or node.settings.kube_version)}"
+
+
+def needs_a_server(base: Resource | None, target: Resource) -> bool:
+    """A guess from the two manifests alone, for starting one in time."""
+    key, live = target.key, base.manifest if base else None
+    if key.group == ARGO_GROUP or not kinds.is_builtin(key.group, key.kind) or not is_applied(target):
+        return False
+    live = None if target.is_hook else live
+    old = shapes.shape(key, base.manifest, live) if base else None
+    return not shapes.is_harmless(key, old, shapes.shape(key, target.manifest, live), live)

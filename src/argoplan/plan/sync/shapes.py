@@ -13,7 +13,7 @@ import msgspec
 
 from argoplan.manifests import selectors
 from argoplan.manifests.identity import SUBDOMAIN, ResourceKey
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_map
+from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, same
 
 _SMALL = 100_000  # Bytes of JSON. The first limit is 256 KiB, for the annotations with client-side apply's copy.
 _ONE_LABEL = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
@@ -87,7 +87,17 @@ def shape(key: ResourceKey, manifest: Manifest, live: Manifest | None) -> Manife
     return result
 
 
-def is_plainly_valid(key: ResourceKey, shaped: Manifest) -> bool:
+def is_harmless(
+    key: ResourceKey, old: Manifest | None, new: Manifest, live: Manifest | None, *, same_method: bool = True
+) -> bool:
+    """Whether the server takes the shape `new`, given that it took `old`."""
+    if same_method and same(old, new):
+        return True
+    is_free = live is None or (not live.get("immutable") and _is_plainly_valid(key, old or {}))
+    return is_free and _is_plainly_valid(key, new)
+
+
+def _is_plainly_valid(key: ResourceKey, shaped: Manifest) -> bool:
     """Whether nothing is left of a new object but a good name."""
     pattern, metadata = _PLAIN.get(key[:2]), dig_map(shaped, "metadata")
     if pattern is None or shaped.get("apiVersion") != "v1" or metadata != {"name": key.name}:
