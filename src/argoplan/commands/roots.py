@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from argoplan import limits
 from argoplan.commands.services import Services
-from argoplan.discovery.find import find_roots
+from argoplan.discovery.find import find_roots, is_elsewhere
 from argoplan.discovery.repo_url import guess_repo_url
 from argoplan.discovery.roots import Root
 from argoplan.errors import Broken, ConfigError
@@ -50,6 +50,8 @@ def find(services: Services) -> Roots:
 
 def _find(services: Services, given: GivenSets | None, notes: tuple[Problem, ...]) -> Roots:
     store, builder = services.new_store()
+    if any(map(is_elsewhere, (*services.config.roots, *services.loaded.added_roots))):
+        services.cache.seal()  # Its repository may be private, and its values would reach the renders.
     build = cache(builder.build)
 
     def tree_of(roots: Sequence[Root], side: Side) -> AppTree:

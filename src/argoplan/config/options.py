@@ -62,7 +62,7 @@ class Config:
     # What is planned.
     roots: tuple[str, ...] = _option(
         (),
-        "a manifest file, a folder, a Kustomize folder, or CHART[:VALUES,...]; default: discover them",
+        "a manifest file, a folder, a Kustomize folder, or CHART[:VALUES,...], also as URL//PATH?ref=REV; default: discover them",
         "root",
         "PATH",
     )

@@ -1,22 +1,26 @@
 """The roots of both sides, which the user names or else a search finds, and notes on how they were found."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from argoplan.discovery.candidates import Candidate, Layout
+from argoplan.discovery.candidates import Candidate, Layout, layout_of
 from argoplan.discovery.charts import CHART_FILE
 from argoplan.discovery.kustomizations import kustomization_file
 from argoplan.discovery.roots import Root, RootKind
 from argoplan.discovery.search import BuildTree, Searched, in_order, search_folder, search_repository
 from argoplan.discovery.survey import Mark, aside_folder
-from argoplan.errors import Broken, ConfigError
+from argoplan.errors import Broken, ConfigError, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.git.snapshot import Snapshot
-from argoplan.model.paths import MANIFEST_SUFFIXES, folder_of, is_outside, join
+from argoplan.model.paths import MANIFEST_SUFFIXES, folder_of, is_outside, is_within, join
 from argoplan.model.plan import Problem, Status
 
+# URL//PATH?ref=REV, where the URL has a scheme or is in scp's form.
+_ELSEWHERE = re.compile(r"(\w[\w+.-]*://.+?|[\w.-]+@[\w.-]+:.+?)(?://(.*?))?(?:\?ref=(.*))?")
 _INACTIVE = "inactive"
 _NAMED = 3
 _MANY_FOLDERS = 15
@@ -32,10 +36,13 @@ class Found(Struct, frozen=True):
 def find_roots(given: Sequence[str], base: Side, head: Side, build_tree: BuildTree) -> Found:
     """Discovers the roots if none is given. Raises ConfigError for a given one that is on neither side."""
     sides = [base] if head is base else [base, head]
-    roots: list[list[Root]] = [[] for _ in sides]
+    elsewhere = [root for text in given if is_elsewhere(text) for root in _roots_elsewhere(text, head)]
+    roots = [list(elsewhere) for _ in sides]
     searches: list[Searched] = []  # Of the head.
-    parsed = dict.fromkeys(_parse_given(text, [side.snapshot for side in sides]) for text in given)
-    for each in parsed or [None]:
+    here = (text for text in given if not is_elsewhere(text))
+    for each in (
+        dict.fromkeys(_parse_given(text, [side.snapshot for side in sides]) for text in here) if given else [None]
+    ):
         searched = None
         for side, found in zip(sides, roots, strict=True):
             if each is None:
@@ -52,6 +59,10 @@ def find_roots(given: Sequence[str], base: Side, head: Side, build_tree: BuildTr
     notes = _notes_on(searches, inactive, base.snapshot, discovered=not given)
     paths = frozenset(path for each in inactive for path in each.root.value_files or [each.root.location] if path)
     return Found(_distinct(roots[0]), _distinct(roots[-1]), notes, paths)
+
+
+def is_elsewhere(given: str) -> bool:
+    return _ELSEWHERE.fullmatch(given) is not None
 
 
 def _distinct(roots: Iterable[Root]) -> tuple[Root, ...]:
@@ -113,6 +124,27 @@ def _parse_given(text: str, snapshots: Sequence[Snapshot]) -> Given:
         if not exists(path := _inside(text, location, name)):
             raise ConfigError(f"the root {text} names {path}, which does not exist: values count from the chart")
     return Given(location, values)
+
+
+def _roots_elsewhere(text: str, side: Side) -> list[Root]:
+    """A folder there gives each file, kustomization and chart in it that holds Argo CD's objects."""
+    parts = _ELSEWHERE.fullmatch(text)
+    assert parts
+    url, path, revision = parts.groups("")
+    whole = Root(RootKind.FILE, path, url=url, revision=revision)
+    try:
+        snapshot = side.checkout(url, revision).snapshot
+        place = _parse_given(path or ".", [snapshot]).on(snapshot, is_head=True)
+    except NotEvaluated:
+        return [replace(whole, group=whole.path)]  # Reading it says why.
+    except (Broken, ConfigError) as error:
+        raise ConfigError(f"cannot read the root {whole.path}: {error.message}") from None
+    found = [place] if isinstance(place, Root) else []
+    if isinstance(place, str):
+        layout = layout_of(snapshot)
+        candidates = [each for each in layout.candidates if is_within(each.root.location, place)]
+        found = [each.root for each in candidates if not (each.unlisted or each.unfinished)]
+    return [replace(root, group=whole.path, url=url, revision=revision) for root in found]
 
 
 def _inside(text: str, folder: str, relative: str) -> str:

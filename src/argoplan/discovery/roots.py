@@ -17,6 +17,7 @@ from argoplan.discovery.survey import survey
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.git.snapshot import Snapshot, known_content
+from argoplan.git.urls import without_credentials
 from argoplan.manifests.identity import ARGO_GROUP, is_argo
 from argoplan.manifests.load import load_documents
 from argoplan.manifests.split import iter_manifests, unwrap_lists
@@ -41,11 +42,15 @@ class Root(Struct, frozen=True):
     location: str  # The file or folder; "" is the top of the repository.
     values: tuple[str, ...] = ()  # A chart's values files, relative to the chart.
     group: str = ""  # Roots of one group share Argo CD's settings. Every group shares those of the group "".
+    url: str = ""  # Of another repository that holds it. It is then the same on both sides.
+    revision: str = ""
 
     @property
     def path(self) -> str:
         """As a user would write it after --root."""
-        return (self.location or ".") + (f":{','.join(self.values)}" if self.values else "")
+        path = (self.location or ".") + (f":{','.join(self.values)}" if self.values else "")
+        ref = f"?ref={self.revision}" if self.revision else ""
+        return f"{without_credentials(self.url)}//{path}{ref}" if self.url else path
 
     @property
     def value_files(self) -> tuple[str, ...]:
@@ -64,6 +69,8 @@ class RootContent(Struct, frozen=True):
 
 
 def read_root(root: Root, side: Side, render: Render) -> RootContent:
+    if root.url:
+        return _read_elsewhere(root, side, render)
     snapshot = side.snapshot
     if root.kind is RootKind.FILE:
         try:
@@ -81,6 +88,22 @@ def read_root(root: Root, side: Side, render: Render) -> RootContent:
         partial = ". Its local resources were read one by one, without its patches, so the result is partial."
         result = replace(result, message=result.message.rstrip(".") + partial)
     return RootContent(tuple(parts), _paths(root, snapshot) | inputs.paths - {""}, result)
+
+
+def _read_elsewhere(root: Root, side: Side, render: Render) -> RootContent:
+    """Its files are none of ours, so neither its objects nor its faults name one."""
+    try:
+        if root.kind is RootKind.FILE:
+            found = read_manifests(side.checkout(root.url, root.revision).snapshot, root.location)
+        elif isinstance(result := render(_as_application(root, side))[1], Output):
+            found = result.documents
+        else:
+            return RootContent(problem=Failed(result.message) if isinstance(result, Failed) else result)
+    except Broken as error:
+        return RootContent(problem=Failed(error.message))
+    except NotEvaluated as error:
+        return RootContent(problem=Unevaluated(error.message, error.setting))
+    return RootContent(tuple(Document(document.value) for document in found))
 
 
 def read_manifests(snapshot: Snapshot, path: str) -> tuple[Document, ...]:
@@ -108,7 +131,8 @@ def _is_meant_as_manifest(value: object) -> bool:
 def _as_application(root: Root, side: Side) -> Application:
     folder = re.sub("[^a-z0-9]+", "-", root.location.rpartition("/")[2].lower())
     name = folder[:_RELEASE_NAME_LENGTH].strip("-") or "root"
-    source: Manifest = {"repoURL": side.url, "targetRevision": side.branch, "path": root.location or "."}
+    url, revision = (root.url, root.revision) if root.url else (side.url, side.branch)
+    source: Manifest = {"repoURL": url, "targetRevision": revision, "path": root.location or "."}
     if root.kind is RootKind.CHART:
         source["helm"] = {"valueFiles": list(root.values)}
     else:

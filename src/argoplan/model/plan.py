@@ -54,7 +54,8 @@ NO_APPLICATIONS = Problem(
     "Run",
     "roots",
     "No Application was found. Name where they are defined with --root PATH (a manifest file, a folder, a Kustomize "
-    "folder, or CHART:VALUES), or under `roots` in .argoplan.yaml.",
+    "folder, or CHART:VALUES), or under `roots` in .argoplan.yaml. If they are in another repository, write it as "
+    "URL//PATH?ref=REV.",
 )
 
 
