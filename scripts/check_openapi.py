@@ -63,7 +63,10 @@ def check(exchange: Any, paths: Any) -> Iterator[str]:
     faults = [*check_query(exchange["query"], operation), *check_body(exchange["body"], operation)]
     if exchange["status"] < 300:
         response = operation["responses"].get(str(exchange["status"]))
-        faults += unknown_fields(exchange["reply"], [schema_of(response)], "reply") if response else ["wrong status"]
+        if not response:
+            faults.append("wrong status")
+        elif exchange["reply"] is not None:
+            faults += unknown_fields(exchange["reply"], [schema_of(response)], "reply")
     yield from (f"{method} {template}: {fault}" for fault in faults)
 
 

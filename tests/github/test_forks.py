@@ -142,8 +142,8 @@ def test_no_text_of_the_file_becomes_markup(project, github, plan, publish, text
             return {name: forged(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [forged(item) for item in value]
-        is_free = isinstance(value, str) and key not in ("outcome", "action", "when", "status", "unknown", "cause")
-        return value + text if is_free else value
+        is_enum = key in ("outcome", "risk", "action", "when", "status", "unknown", "cause")
+        return value + text if isinstance(value, str) and not is_enum else value
 
     removed = {"apps/web.yaml": None, "apps/new.yaml": project.application("new", path="nowhere")}
     event = project.open(DELETE_ONE | removed | {"db/settings.yaml": EDIT["web/settings.yaml"]}, fork=True)
