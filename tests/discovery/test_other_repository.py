@@ -51,8 +51,8 @@ def test_each_form_of_root(repo, path):
 
 
 def test_a_local_clone_stands_in(repo):
-    plan = plan_of(repo, roots=[f"{URL}//plain"], checkouts=[f"{URL}={repo_dir(repo.path.parent, URL)}"])
-    assert changes(plan) == {"db": "changed ~ConfigMap/a"}
+    plan = plan_of(repo, roots=[f"{URL}//plain"], checkouts=[f"{URL}={repo_dir(repo.path.parents[1], URL)}"])
+    assert (plan["errors"], changes(plan)) == ([], {"db": "changed ~ConfigMap/a"})
 
 
 @pytest.mark.usefixtures("_reachable")
