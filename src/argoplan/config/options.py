@@ -62,7 +62,8 @@ class Config:
     # What is planned.
     roots: tuple[str, ...] = _option(
         (),
-        "a manifest file, a folder, a Kustomize folder, or CHART[:VALUES,...], also as URL//PATH?ref=REV; default: discover them",
+        "a manifest file, a folder, a Kustomize folder or CHART[:VALUES,...], here or as URL//PATH?ref=REV; "
+        "default: discover them",
         "root",
         "PATH",
     )
