@@ -47,7 +47,8 @@ class _Search:
         self._departures = {
             (item.cluster, item.key): item for item in merge.removals.departures.values() if item.app and not item.node
         }
-        self._words: dict[str, frozenset[bytes]] = {}
+        self._words: dict[bytes, frozenset[bytes]] = {}  # By text, which many apps share.
+        self._naming: dict[ClusterId, Mapping[bytes, list[AppNode]]] = {}
         self._contents: dict[tuple[_Namespace, bool, bool], list[Held]] = {}
 
     def missing_objects(self) -> Iterator[Finding]:
@@ -166,19 +167,20 @@ class _Search:
     def _reach(self, cluster: ClusterId) -> list[ClusterId]:
         return [cluster, *self._index.peers(cluster)]
 
-    def _untouched_near(self, cluster: ClusterId, word: str) -> Iterator[AppNode]:
+    def _untouched_near(self, cluster: ClusterId, name: str) -> list[AppNode]:
         """Those that deploy to a namespace of this name, or spell it out in their spec or their files."""
-        needle = word.partition(".")[0].encode(errors="replace")
-        for app in self._untouched.get(cluster, ()):
-            if app.app.destination.namespace == word or needle in self._words_of(app):
-                yield app
+        if cluster not in self._naming:
+            apps = self._untouched.get(cluster, ())
+            self._naming[cluster] = grouped((word, app) for app in apps for word in self._words_of(app))
+        return self._naming[cluster].get(name.partition(".")[0].encode(errors="replace"), [])
 
-    def _words_of(self, app: AppNode) -> frozenset[bytes]:
-        fingerprint = app.inputs.fingerprint
-        if fingerprint not in self._words:
-            texts = (canonical(app.app.sources).encode(errors="replace"), *self._index.summary(app).texts)
-            self._words[fingerprint] = frozenset(word for text in texts for word in _WORD.findall(text))
-        return self._words[fingerprint]
+    def _words_of(self, app: AppNode) -> set[bytes]:
+        words = {app.app.destination.namespace.encode(errors="replace")}
+        for text in (canonical(app.app.sources).encode(errors="replace"), *self._index.summary(app).texts):
+            if text not in self._words:
+                self._words[text] = frozenset(_WORD.findall(text))
+            words |= self._words[text]
+        return words
 
     @cached_property
     def _untouched(self) -> Mapping[ClusterId, list[AppNode]]:
