@@ -13,11 +13,13 @@ from support.programs import require
 from support.repos import REPO_URL, application, build
 
 from argoplan import limits
+from argoplan.argocd.versions import RELEASES
 from argoplan.sources import renderer
 from argoplan.sources.helm.batch import merging, rendering, running, sorting
 from argoplan.sources.helm.call import Call, FileArgument
 from argoplan.sources.runner import ToolRunner, write_inside
 from argoplan.tools.cache import Cache
+from argoplan.tools.pins import PINS
 from argoplan.tools.toolbox import Toolbox
 
 BOTH = pytest.mark.parametrize("helm", ["helm", "helm4"], indirect=True)
@@ -61,9 +63,8 @@ class Helm(ToolRunner):
         assert "the sample differs" not in self.reasons
         made = [call for call in calls if call in self.outputs]
         for call, alone in zip(made, in_threads(lambda call: call.run_alone(self), made), strict=True):
-            assert (self.outputs[call].finished().stdout.decode(), 0) == (alone.stdout.decode(), alone.code), (
-                alone.stderr
-            )
+            assert alone.code == 0, alone.stderr
+            assert self.outputs[call].finished().stdout.decode() == alone.stdout.decode()
         return [number for number, call in enumerate(calls) if call not in made]
 
 
@@ -343,3 +344,8 @@ def test_a_plan_is_the_same_with_batches_and_fills_the_same_cache(tmp_path, monk
     assert together == alone
     assert "no level" in messages(alone[0]["errors"])
     assert (fewer, more) == (10, 20)
+
+
+def test_each_pinned_helm_is_batched():
+    pinned = {PINS["helm"].version, *(release.helm for release in RELEASES.values())}
+    assert [version for version in pinned if merging.rules_of(version) is None] == []
