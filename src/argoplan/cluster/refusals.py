@@ -10,6 +10,7 @@ from argoplan.model.notes import Code, note
 _LONGEST = 400
 _UNKNOWN_FIELD = re.compile(r'unknown field \\"(.+?)\\"')
 _OFF_SCHEMA = re.compile(r"failed to create typed patch object \(.*?\): (?:errors:\s+)?", re.DOTALL)
+_UNCONVERTED = re.compile(r"failed to convert new object .*? unable to convert unstructured object to .*?Kind=\w+: ")
 _UNDECODED = re.compile(r'^\w+ in version "\w+" cannot be handled as an? \w+: (?:json: )?')
 _GO_FIELD = re.compile(r"(?<= into )Go struct field \w+\.")
 _BY_POLICY = re.compile(r"ValidatingAdmissionPolicy '|violates PodSecurity")
@@ -32,6 +33,8 @@ def verdict_of(reply: Reply) -> Verdict:
     if typed := _OFF_SCHEMA.search(said):
         faults = _GO_VALUE.sub("another type", said[typed.end() :]).splitlines()
         return Verdict(Refusal(_cut("; ".join(map(str.strip, faults))), off_schema=True))
+    if unconverted := _UNCONVERTED.search(said):
+        return Verdict(Refusal(_cut(said[unconverted.end() :])))
     by_policy = bool(_BY_POLICY.search(said))
     if causes and not by_policy:
         # A CRD's rules are not run on an object that fails its schema, and the server says so as a further cause.

@@ -75,7 +75,7 @@ def api_versions(kube_version: str | None) -> tuple[str, ...]:
 
 
 def nearest_version(kube_version: str | None) -> str:
-    """Among those that are listed, as in 1.34.3. A kube-apiserver of each can be downloaded."""
+    """Among those that are listed, as in 1.34.3."""
     wanted = minor(kube_version)
     return str(min(reversed(_LISTING["versions"]), key=lambda version: abs(minor(version) - wanted)))
 

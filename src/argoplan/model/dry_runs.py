@@ -22,7 +22,7 @@ class Method(StrEnum):
 class DryRun(Struct, frozen=True, dict=True):
     """The verdict depends on these fields alone, so nothing of one cluster reaches the dry runs of another."""
 
-    kube_version: str
+    kube_version: str  # Empty if none is stated.
     namespace: str
     target: Manifest
     method: Method

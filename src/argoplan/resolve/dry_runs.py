@@ -22,6 +22,7 @@ from argoplan.plan.index import known
 from argoplan.plan.sync.dry_runs import kube_version, needs_a_server
 from argoplan.resolve.store import Store
 from argoplan.tools.cache import Cache
+from argoplan.tools.pins import API_SERVERS
 from argoplan.tools.process import refuse_if_stopped
 from argoplan.tools.toolbox import Toolbox
 
@@ -87,7 +88,7 @@ class DryRuns:
     def _run(self, runs: Sequence[DryRun]) -> None:
         by_version: dict[str, list[DryRun]] = {}
         for run in runs:
-            by_version.setdefault(kinds.nearest_version(run.kube_version), []).append(run)
+            by_version.setdefault(_nearest_server(run.kube_version), []).append(run)
         for wanted, alike in by_version.items():
             try:
                 if wanted not in self._failures:
@@ -109,7 +110,7 @@ class DryRuns:
 
     def _start_quietly(self, cluster_version: str) -> None:
         try:
-            self._runner(*self._toolbox.on_path_or(_API_SERVER, kinds.nearest_version(cluster_version)))
+            self._runner(*self._toolbox.on_path_or(_API_SERVER, _nearest_server(cluster_version)))
         except (RunError, OSError):
             self._stop()  # The first dry run tries again, and says what is wrong.
 
@@ -120,7 +121,7 @@ class DryRuns:
     def _answer(self, wanted: str, runs: list[DryRun]) -> None:
         self._await_start()
         program, version = self._toolbox.on_path_or(_API_SERVER, wanted)
-        prefix = f"dry run {__version__} {version} "
+        prefix = f"dry run {__version__} {version} {self._toolbox.version('etcd')} "
         for run in runs:
             if kept := self._cache.get(prefix + run.key):
                 self._verdicts[run.key] = msgspec.json.decode(kept, type=Verdict)
@@ -144,9 +145,14 @@ class DryRuns:
         return self._running[1]
 
 
+def _nearest_server(cluster_version: str) -> str:
+    wanted = kinds.minor(cluster_version)
+    return min(reversed(API_SERVERS), key=lambda version: abs(kinds.minor(version) - wanted))
+
+
 def _for_cluster(verdict: Verdict, run: DryRun, version: str) -> Verdict:
-    """A field that this server does not know may be one that a newer cluster has."""
+    """A field that this server does not know may be one that the cluster has, if that is said to be newer."""
     doubts_a_field = verdict.ignored or (verdict.refusal and verdict.refusal.off_schema)
-    if doubts_a_field and not run.crd and kinds.minor(version) < kinds.minor(run.kube_version):
+    if doubts_a_field and not run.crd and run.kube_version and kinds.minor(version) < kinds.minor(run.kube_version):
         return Verdict(unknown=note(Code.UNCHECKED_SERVER_OLDER, version))
     return verdict

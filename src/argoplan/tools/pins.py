@@ -27,6 +27,9 @@ PINS = {
     "kube-apiserver": Pin("kubernetes-server", "1.34.3", ("--version",)),
 }
 
+# A dry run takes the one that is nearest to its cluster's version.
+API_SERVERS = ("1.24.3", "1.25.3", "1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3")
+
 # The SHA-256 of each file, by its path in the channel. Any other version or platform is looked up in the index.
 CHECKSUMS = {
     "linux-64/etcd-3.4.16-ha8f183a_0.tar.bz2": "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",

@@ -86,9 +86,10 @@ class Questions:
 
 
 def kube_version(node: AppNode) -> str:
-    """Of its cluster, as in 1.34."""
+    """Of its cluster, as in 1.34. Empty if none is stated."""
     cluster = node.settings.cluster_of(node.app.destination)
-    return f"1.{kinds.minor((cluster and cluster.kube_version) or node.settings.kube_version)}"
+    stated = (cluster and cluster.kube_version) or node.settings.kube_version
+    return f"1.{kinds.minor(stated)}" if stated else ""
 
 
 def needs_a_server(base: Resource | None, target: Resource) -> bool:
