@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
+from support import inprocess, repos
 from support.notes import said
 from support.sides import app, thing
 
@@ -105,3 +106,35 @@ def test_a_plan_of_the_last_release_is_never_routine():
     files = [file.read_bytes() for file in Path(__file__).parents[1].glob("compatibility/1.0.0/**/plan*.json")]
     assert files
     assert all(plan_from_json(data, file="plan").risk != "routine" for data in (json.dumps(stored).encode(), *files))
+
+
+@pytest.mark.parametrize(
+    ("edit", "risk"),
+    [("tag: 1.0.0 => tag: 1.0.1", "routine"), ("tag: 1.0.0, ns: a => tag: 1.0.1, ns: b", "review")],
+)
+def test_a_bump_in_a_set_under_a_parent(tmp_path, edit, risk):
+    source = {"kustomize": {"images": ["r.example/web:{{tag}}"]}}
+    template = json.loads(repos.application("web", source=source))
+    template["spec"]["destination"]["namespace"] = "{{ns}}"
+    repo = repos.build(
+        tmp_path,
+        f"""
+        -- root.yaml --
+        {repos.application("apps")}
+        -- apps/set.yaml --
+        apiVersion: argoproj.io/v1alpha1
+        kind: ApplicationSet
+        metadata: {{name: web, namespace: argocd}}
+        spec:
+          generators: [list: {{elements: [{{tag: 1.0.0, ns: a}}]}}]
+          template: {json.dumps({"metadata": {"name": "web"}, "spec": template["spec"]})}
+        -- web/kustomization.yaml --
+        resources: [pod.yaml]
+        -- web/pod.yaml --
+        {{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{{name: a, image: r.example/web}}]}}}}
+        == head ==
+        -- apps/set.yaml [edit] --
+        {edit}
+        """,
+    )
+    assert inprocess.plan_of(repo)["risk"] == risk
