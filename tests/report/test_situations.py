@@ -133,7 +133,7 @@ def generator_typo(folder):
         (
             chart_bump,
             "12 apps change, nothing is deleted",
-            ["chart `certs`", "**CRDs:**", "**Restarts:**", "certs-edge-1", "hostNetwork", "only their images"],
+            ["chart `certs`", "**CRDs:**", "**Restarts:**", "**2 apps**", "hostNetwork", "only their images"],
         ),
         (generator_typo, "Blocked: merging deletes 40 apps", ["from 40 apps to none", "prod-us", "tenant/*/*"]),
         (broken_app, "Incomplete: 1 app fails to render, 3 apps change", ["nil pointer", "payments-dev", "1 failed"]),
