@@ -45,7 +45,7 @@ def reads(source: Source, runner: ToolRunner) -> Reads:
         return [Document([sorted(found.whole), sorted(found.subcharts)])]
 
     is_private = chart.reader.private or any(each.private for each in pulled)
-    key = ("keys", chart.digest, chart.folder, [each.digest for each in pulled])
+    key = ("read keys", chart.digest, chart.folder, [each.digest for each in pulled])
     whole, subcharts = runner.cached(key, read, keep=not is_private)[0].value
     return Reads(frozenset(map(tuple, whole)), frozenset(map(tuple, subcharts)))
 
