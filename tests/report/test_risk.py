@@ -32,7 +32,7 @@ def chart(revision="1.0.0", **helm):
 
 def planned(base, head, **config):
     trees = (AppTree({}, {node.place.id: node for node in side}, {}) for side in (base, head))
-    return make_plan(Facts(Change(*trees)), Config(**config))
+    return make_plan(Facts(Change(*trees)), Config(no_validate=True, **config))
 
 
 def stamped(version, image="r.example/web:1"):
