@@ -1,4 +1,4 @@
-"""Plans a pull request on examples/gitops: an image is bumped, and a folder that looked unused is removed."""
+"""Plans a pull request on examples/gitops: it bumps an image, asks for too much memory, and removes a folder."""
 
 import argparse
 import os
@@ -30,8 +30,9 @@ def build(folder: Path) -> None:
     git("commit", "--quiet", "--message=Deploy the shop")
     git("checkout", "--quiet", "-b", "pr")
     (folder / EXAMPLE / "services/checkout/values.yaml").write_text("tag: 1.42.0\n")
+    (folder / EXAMPLE / "services/catalog/values.yaml").write_text("tag: 2.7.3\nmemory: 1Gi\n")
     shutil.rmtree(folder / EXAMPLE / "addons/reports-db")
-    git("commit", "--quiet", "--all", "--message=Release checkout 1.42.0 and tidy up")
+    git("commit", "--quiet", "--all", "--message=Release checkout 1.42.0, give catalog more memory, and tidy up")
     git("checkout", "--quiet", "main")
 
 

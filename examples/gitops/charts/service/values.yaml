@@ -1,2 +1,3 @@
 replicas: 1
 tag: latest
+memory: 128Mi

@@ -11,6 +11,7 @@ from typing import Any
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
+from argoplan.model.dry_runs import Verdict
 from argoplan.model.tree import AppNode
 from argoplan.plan.index import ClusterId, PlanIndex
 from argoplan.plan.sync.cluster import defined_kind
@@ -24,6 +25,7 @@ _COMMON_WORDS = ("com", "dev", "k8s", "x-k8s", "net", "org")
 class Admission:
     def __init__(self, index: PlanIndex) -> None:
         self._index = index
+        self.alike: dict[tuple[object, ...], Verdict] = {}  # What holds for an object of any name, on any cluster.
         self._found: dict[tuple[ClusterId, str, tuple[str, ...], str], list[Resource]] = {}
         self._policies: dict[ClusterId, list[Resource]] = {}
 

@@ -28,6 +28,7 @@ class Questions:
 
     def __init__(self, index: PlanIndex, admission: Admission, node: AppNode) -> None:
         self._index, self._admission, self._node = index, admission, node
+        self._kube_version = kube_version(node)
 
     def verdict(
         self, base: Resource | None, target: Resource, method: Method, base_method: Method, *, anew: bool = False
@@ -40,26 +41,35 @@ class Questions:
         policies: tuple[Manifest, ...] = ()
         if index.policy_paths or self._own_policies:
             policies = self._admission.policies(self._node, self._own_policies, key)
-        namespace, names = key.namespace, shapes.Names(key)
-        if not policies and shapes.is_valid_namespace(namespace) and shapes.is_small(new):
+        may_shape = not policies and shapes.is_valid_namespace(key.namespace)
+        text = shapes.unnamed(key, old, new) if may_shape else None
+        alike = text, method, base_method, anew, self._kube_version
+        if text and (verdict := self._admission.alike.get(alike)):
+            return verdict
+        namespace, names, is_harmless = key.namespace, shapes.Names(key), False
+        if may_shape and shapes.is_small(new):
             live = None if anew else old
             old, new = old and shapes.shape(key, old, live), shapes.shape(key, new, live)
-            if shapes.is_harmless(key, old, new, live, same_method=method is base_method):
-                return ACCEPTED
+            is_harmless = shapes.is_harmless(key, old, new, live, same_method=method is base_method)
             namespace, old, new = "default", old and names.replaced(old), names.replaced(new)
-        if index.config.no_validate:
-            return TURNED_OFF
-        run = DryRun(kube_version(self._node), namespace, new, method, old, base_method, anew, policies=policies)
+        run = DryRun(self._kube_version, namespace, new, method, old, base_method, anew, policies=policies)
+        said = ACCEPTED if is_harmless else TURNED_OFF if index.config.no_validate else self._ask(run, target)
+        if text and not said.refusal and b"nodePort" not in text and f'"{key.name}"' not in canonical([old, new]):
+            self._admission.alike[alike] = said
+        return self._judged(said, target, names)
+
+    def _ask(self, run: DryRun, target: Resource) -> Verdict:
+        key, old, new = target.key, run.base, run.target
         if not kinds.is_builtin(key.group, key.kind):
             if (crd := self._admission.crd(self._node, key)) is None:
                 return Verdict(unknown=note(Code.UNCHECKED_NO_CRD, key.kind))
             # Only the cluster's own webhook can convert the live object to another version.
             run = replace(run, crd=crd, base=old if old and old["apiVersion"] == new["apiVersion"] else None)
-        if policies or key[:2] == ("", "Pod"):
+        if run.policies or key[:2] == ("", "Pod"):
             run = replace(run, namespace_labels=self._admission.namespace_labels(self._node, key.namespace))
         if key[:2] == ("", "Service") and (ports := self._admission.taken_ports(self._node, old, target)):
             run = replace(run, node_ports=ports)
-        return self._judged(index.verdict(run), target, names)
+        return self._index.verdict(run)
 
     def _judged(self, verdict: Verdict, target: Resource, names: shapes.Names) -> Verdict:
         if (refusal := verdict.refusal) is None:

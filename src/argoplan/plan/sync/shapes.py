@@ -71,6 +71,19 @@ def is_small(manifest: Manifest) -> bool:
     return len(text) + 5 * sum(map(text.count, (b"<", b">", b"&"))) < _SMALL  # Go writes each as six bytes.
 
 
+def unnamed(key: ResourceKey, old: Manifest | None, new: Manifest) -> bytes | None:
+    """The text of both without the object's name: far cheaper than a shape, and equal for most objects of one chart.
+
+    None where one name may be as valid as another, and yet not do: a Secret's data must be base64.
+    """
+    if key[:2] not in _RENAMED or key.kind == "Secret" or not _FITS_ANYWHERE.fullmatch(key.name):
+        return None
+    try:
+        return msgspec.json.encode((old, new)).replace(f':"{key.name}"'.encode(), b":\0")
+    except (UnicodeError, OverflowError):
+        return None
+
+
 def is_valid_namespace(name: str) -> bool:
     return not name or bool(_ONE_LABEL.fullmatch(name))
 

@@ -14,6 +14,11 @@ spec:
         - name: api
           image: registry.example.com/{{ .Release.Name }}:{{ .Values.tag }}
           ports: [{name: http, containerPort: 8080}]
+          resources:
+            requests:
+              memory: {{ .Values.memory }}
+            limits:
+              memory: 512Mi
 ---
 apiVersion: v1
 kind: Service
