@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 
 from argoplan.argocd.apps import APP_KINDS, Application
@@ -11,7 +12,7 @@ from argoplan.discovery.charts import CHART_FILE
 from argoplan.discovery.kustomizations import kustomization_file
 from argoplan.discovery.roots import RootKind
 from argoplan.git.side import Side
-from argoplan.manifests.identity import ARGO_GROUP, is_argo
+from argoplan.manifests.identity import ARGO_GROUP, Resource, is_argo
 from argoplan.manifests.values import Manifest, dig, dig_map, dig_text
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.paths import ancestors, folder_of, join, upwards
@@ -39,6 +40,19 @@ def pointed_folders(manifests: Sequence[Manifest]) -> set[str]:
     return set(map(literal_folder, folders)) - {""}
 
 
+class _App:
+    def __init__(self, node: AppNode) -> None:
+        self.node = node
+
+    @cached_property
+    def made(self) -> dict[_Object, list[Resource]]:
+        """A parent is asked about each of its files."""
+        made: dict[_Object, list[Resource]] = {}
+        for key, item in self.node.resources.resources.items() if isinstance(self.node.resources, Rendered) else ():
+            made.setdefault((key.kind, key.name), []).append(item)
+        return made
+
+
 @dataclass
 class Claims:
     """What the trees of one side have shown so far. Roots are known by their paths."""
@@ -49,7 +63,7 @@ class Claims:
     failing: set[str] = field(default_factory=set)  # Roots that fail, or that lead to an app which was seen to.
     complete: dict[str, set[_Object]] = field(default_factory=dict)  # Argo CD's objects, of roots that could be read.
     _halted_sets: dict[str, set[str]] = field(default_factory=dict)  # Their roots, by the folders that they point at.
-    _apps: dict[str | None, list[AppNode]] = field(default_factory=dict)  # By each path that they read or name.
+    _apps: dict[str | None, list[_App]] = field(default_factory=dict)  # By each path that they read or name.
 
     def add(self, tree: AppTree) -> None:
         self.failing.update(path for path, root in tree.roots.items() if isinstance(root.resources, Failed))
@@ -66,8 +80,9 @@ class Claims:
                 self._halted_sets.setdefault(folder, set()).add(each.place.root)
         for node in tree.apps.values():
             self.with_apps.add(node.place.root)
+            app = _App(node)
             for read in {*node.inputs.paths, *map(source_folder, _own_sources(node, self.side))}:
-                self._apps.setdefault(read, []).append(node)
+                self._apps.setdefault(read, []).append(app)
             if isinstance(node.resources, Rendered) and any(
                 key.kind in APP_KINDS and key.group == ARGO_GROUP for key in node.resources.resources
             ):
@@ -75,17 +90,18 @@ class Claims:
 
     def producers(self, candidate: Candidate) -> set[str]:
         """The roots with an app that makes what the candidate holds."""
-        return {node.place.root for node in self._near(candidate) if self._produces(node, candidate)}
+        return {app.node.place.root for app in self._near(candidate) if self._produces(app, candidate)}
 
     def possible_producers(self, candidate: Candidate) -> set[str]:
         """The roots with an app or a set that might produce it, had that not failed or been out of reach."""
         if candidate.root.kind is RootKind.FILE and kustomization_file(self.side.snapshot, candidate.folder):
             return set()  # An app of that folder gets only what the kustomization lists.
-        apps = (node for node in self._near(candidate) if _has_problem(node) and self._reads(node, candidate))
+        near = (app.node for app in self._near(candidate))
+        apps = (node for node in near if _has_problem(node) and self._reads(node, candidate))
         sets = (root for folder in upwards(candidate.folder) for root in self._halted_sets.get(folder, ()))
         return {*(node.place.root for node in apps), *sets}
 
-    def _near(self, candidate: Candidate) -> Iterator[AppNode]:
+    def _near(self, candidate: Candidate) -> Iterator[_App]:
         for path in {self._entry_file(candidate), *upwards(candidate.root.location)}:
             yield from self._apps.get(path, ())
 
@@ -95,8 +111,8 @@ class Claims:
             return kustomization_file(self.side.snapshot, root.location) or root.location
         return join(root.location, CHART_FILE) if root.kind is RootKind.CHART else root.location
 
-    def _produces(self, node: AppNode, candidate: Candidate) -> bool:
-        root = candidate.root
+    def _produces(self, app: _App, candidate: Candidate) -> bool:
+        node, root = app.node, candidate.root
         if _has_problem(node):
             # The fault of a file that does not parse is reported once, as its parent's.
             return candidate.broken and isinstance(node.resources, Failed) and self._reads(node, candidate)
@@ -110,7 +126,7 @@ class Claims:
             return True
         held = {(dig_text(each, "kind"), dig_text(each, "metadata", "name")) for each in candidate.manifests}
         held = held or self.complete.get(root.path, set())
-        made = [resource for key, resource in node.resources.resources.items() if (key.kind, key.name) in held]
+        made = (resource for each in held for resource in app.made.get(each, ()))
         # Of two files with one object only the last is named, and a link or a tool hides the file altogether.
         return any(
             root.location in node.inputs.paths

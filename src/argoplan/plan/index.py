@@ -254,7 +254,7 @@ class PlanIndex:
     def peers(self, cluster: ClusterId) -> list[ClusterId]:
         """The in-clusters of other installations that may be this very cluster: all but those with a namesake app."""
         if cluster not in self._peers:
-            names = self._app_names
+            names = self.app_names
             others = names if cluster in names else ()
             self._peers[cluster] = [it for it in others if it != cluster and names[it].isdisjoint(names[cluster])]
         return self._peers[cluster]
@@ -281,11 +281,11 @@ class PlanIndex:
         return grouped(((self.root_cluster(it), at_head), it) for tree, at_head in sides for it in tree.roots.values())
 
     @cached_property
-    def _app_names(self) -> dict[ClusterId, set[str]]:
+    def app_names(self) -> dict[ClusterId, frozenset[str]]:
         """For each cluster that a root is applied to. By the base, or a change could set two roots apart."""
         tops = [self.home(node) for tree in (self.base, self.head) for node in tree.nodes() if node.place.is_root]
         names = grouped((self.home(node), node.app.name) for node in self.base.apps.values())
-        return {cluster: set(names[cluster]) for cluster in dict.fromkeys([*tops, *(it for it, _ in self._roots)])}
+        return {it: frozenset(names[it]) for it in dict.fromkeys([*tops, *(cluster for cluster, _ in self._roots)])}
 
     @cached_property
     def _settings_held(self) -> defaultdict[tuple[str, str], list[Held]]:

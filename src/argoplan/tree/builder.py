@@ -170,14 +170,19 @@ class TreeBuilder:
                     result.resources.values() if isinstance(result, Rendered) else context.last_known.resources_of(node)
                 )
                 found[tree.roots[node.place.root].group] += _settings_among(resources)
-        groups = {root.node.group for root in context.roots}
-        if not self._config.roots:
-            _share_clusters(found, tree)
-        shared = found[_SHARED]
+        secrets = {group: [item for item in own if cluster_secrets(item.value)] for group, own in found.items()}
+        lenders = {} if self._config.roots else _lenders(secrets, tree)
+
+        @cache
+        def build(group: str, others: tuple[str, ...], namespace: str) -> ArgoSettings:
+            servers = {server for item in secrets[group] for server in _servers(item)} if group else set()
+            lent = (item for other in others for item in secrets[other] if servers.isdisjoint(_servers(item)))
+            documents = [*found[_SHARED], *lent, *(found[group] if group else ())]
+            return self._finder.build(context.side.snapshot, documents, namespace)
+
         settings = {}
-        for group in groups:
-            documents = [*(shared if group else ()), *found[group]]
-            built = self._finder.build(context.side.snapshot, documents, namespaces[group])
+        for group in {root.node.group for root in context.roots}:
+            built = build(group if found[group] else _SHARED, lenders.get(group, ()), namespaces[group])
             settings[group] = self._interned(self._finder.after(built, earlier.get(group, ())))
         return settings
 
@@ -197,19 +202,20 @@ def _servers(item: Document) -> set[str]:
     return {secret.cluster.server or secret.name for secret in cluster_secrets(item.value)}
 
 
-def _share_clusters(found: dict[str, list[Document]], tree: AppTree) -> None:
+def _lenders(secrets: dict[str, list[Document]], tree: AppTree) -> dict[str, tuple[str, ...]]:
     """Discovered roots may all be for one Argo CD, so each gets the others' clusters, unless an app's name clashes."""
-    secrets = {group: [item for item in own if cluster_secrets(item.value)] for group, own in found.items()}
-    if not (owners := [group for group in found if group != _SHARED and secrets[group]]):
-        return
-    names: dict[str, set[Name]] = {group: set() for group in found}
+    if not (owners := [group for group, own in secrets.items() if group != _SHARED and own]):
+        return {}
+    names: dict[str, set[Name]] = {group: set() for group in secrets}
     for node in tree.nodes():
         if node.place.parent not in tree.sets:  # What a set generates depends on the answer.
             names[tree.roots[node.place.root].group].add(name_of_node(node))
-    for group in found.keys() - {_SHARED}:
-        servers = {server for item in secrets[group] for server in _servers(item)}
-        others = (item for owner in owners if names[group].isdisjoint(names[owner]) for item in secrets[owner])
-        found[group][:0] = [item for item in others if servers.isdisjoint(_servers(item))]
+
+    @cache
+    def apart_from(own: frozenset[Name]) -> tuple[str, ...]:
+        return tuple(owner for owner in owners if own.isdisjoint(names[owner]))
+
+    return {group: apart_from(frozenset(names[group])) for group in secrets if group != _SHARED}
 
 
 def _settings_among(resources: Iterable[Resource]) -> list[Document]:

@@ -101,6 +101,7 @@ class Traversal:
     _nodes: dict[str, Node] = field(default_factory=dict)
     _contexts: dict[str, _Context] = field(default_factory=dict)
     _by_name: dict[Name, list[str]] = field(default_factory=dict)
+    _by_trait: dict[tuple[object, ...], list[int]] = field(default_factory=dict)  # Places in `_by_name`, from 1.
     _managers: dict[str, str] = field(default_factory=dict)
 
     def run(self) -> AppTree:
@@ -142,13 +143,15 @@ class Traversal:
         item, context = found.item, found.context
         name = name_of(item)
         namesakes = self._by_name.setdefault(name, [])
-        if namesakes and context.parent is not None and not found.generated and self._is_known(found, namesakes):
+        if namesakes and context.parent is not None and not found.generated and self._is_known(found):
             return None
         if len(self._nodes) >= limits.GENERATED_APPS:
             raise RunError(f"the roots make more Applications than the limit of {limits.GENERATED_APPS:,}")
         node_id = "/".join(name) + (f"#{len(namesakes) + 1}" if namesakes else "")
-        namesakes.append(node_id)
         is_root = context.parent is None
+        for trait in _traits(found) if namesakes else ():
+            self._by_trait.setdefault((is_root, *trait), []).append(len(namesakes))
+        namesakes.append(node_id)
         place = Place(
             node_id,
             context.parent,
@@ -174,10 +177,17 @@ class Traversal:
         self._nodes[node_id], self._contexts[node_id] = node, context
         return node
 
-    def _is_known(self, found: _Found, namesakes: list[str]) -> bool:
+    def _namesakes(self, found: _Found) -> list[str]:
+        """The first, and those that may be the same object. Many roots may each have one of this name."""
+        traits = _traits(found)
+        keys = ((False, *traits[0]), *((True, *trait) for trait in traits))
+        places = {0, *(place for key in keys for place in self._by_trait.get(key, ()))}
+        return [self._by_name[name_of(found.item)][place] for place in sorted(places)]
+
+    def _is_known(self, found: _Found) -> bool:
         """Whether this child is an object that the tree already has. If that is a root object, note who manages it."""
         assert found.context.parent is not None
-        for node_id in namesakes:
+        for node_id in self._namesakes(found):
             node, context = self._nodes[node_id], self._contexts[node_id]
             item = object_of(node)
             alike = item is found.item or same(item.spec, found.item.spec)
@@ -255,6 +265,12 @@ class Traversal:
         if self._managers:
             tree = AppTree.of(roots, sorted(self._nodes.values(), key=lambda node: len(tree.lineage(node))))
         return tree
+
+
+def _traits(found: _Found) -> list[tuple[Name, str, str]]:
+    name, context = name_of(found.item), found.context
+    traits = [(name, "root", context.root.path), (name, "installation", context.installation)]
+    return traits if found.file is None else [*traits, (name, "file", found.file)]
 
 
 def deploys_to_own_cluster(node: AppNode) -> bool:

@@ -5,7 +5,7 @@ What git never had is presumed to exist, so the search starts from what the chan
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from argoplan.argocd.sync_options import is_applied
 from argoplan.manifests import kinds
@@ -17,6 +17,7 @@ from argoplan.model.tree import AppNode
 from argoplan.plan.findings.apps import finding
 from argoplan.plan.findings.pods import Provision, Reference, pod_template, provisions, references
 from argoplan.plan.index import ClusterId, Held, PlanIndex, grouped, known
+from argoplan.plan.nearby import Nearby
 from argoplan.plan.sync.merged import Merge
 
 # Every release changes these, so no other app can select by them.
@@ -32,6 +33,34 @@ _ADDED_LABELS = frozenset(
 _WORD = re.compile(rb"""(?:amespace["']?[:=] *["']?|\b(?!default\b))([a-z0-9][-a-z0-9]*)""")
 
 _Namespace = tuple[ClusterId, str]
+_Offer = tuple[str | None, Provision]  # With the namespace of what makes it, if an app holds that.
+
+
+class _Contents:
+    """Of one namespace, on one side."""
+
+    def __init__(self, held: list[Held]) -> None:
+        self.held = held
+
+    def selected(self, selector: Manifest) -> list[Held]:
+        fewest = min((self._by_label.get(_label(*pair), []) for pair in selector.items()), key=len, default=[])
+        return [it for it in fewest if selector.items() <= _labels(it.resource).items()]
+
+    @cached_property
+    def by_key(self) -> Mapping[ResourceKey, list[Resource]]:
+        return grouped((item.key, item) for _, item in self.held)
+
+    @cached_property
+    def provisions(self) -> Mapping[ResourceKey, list[Provision]]:
+        return grouped((each.target, each) for _, item in self.held for each in provisions(item))
+
+    @cached_property
+    def may_make_pods(self) -> list[ResourceKey]:
+        return [key for key, items in self.by_key.items() if _may_make_pods(items[-1])]
+
+    @cached_property
+    def _by_label(self) -> Mapping[tuple[str, str], list[Held]]:
+        return grouped((_label(*pair), it) for it in self.held for pair in _labels(it.resource).items())
 
 
 def find(merge: Merge, index: PlanIndex) -> Iterator[Finding]:
@@ -48,21 +77,25 @@ class _Search:
             (item.cluster, item.key): item for item in merge.removals.departures.values() if item.app and not item.node
         }
         self._words: dict[bytes, frozenset[bytes]] = {}  # By text, which many apps share.
-        self._naming: dict[ClusterId, Mapping[bytes, list[AppNode]]] = {}
-        self._contents: dict[tuple[_Namespace, bool, bool], list[Held]] = {}
+        self._naming = Nearby(index, self._words_on)
+        self._touched = {side: Nearby(index, partial(self._touched_on, at_head=side)) for side in (False, True)}
+        self._offers = Nearby(index, self._offers_on)
+        self._deleted_namespaces = Nearby(index, lambda cluster: self._namespaces_going.get(cluster, ()))
+        self._contents: dict[tuple[_Namespace, bool, bool], _Contents] = {}
+        self._far_offers: dict[tuple[ClusterId, str], Mapping[ResourceKey, list[_Offer]]] = {}
 
     def missing_objects(self) -> Iterator[Finding]:
         lost = grouped(((cluster, item.target.namespace), (item, far)) for cluster, item, far in self._lost())
         for where, items in lost.items():
             had = grouped((item.target, item) for item, _ in items)
-            for held in self._staying(where, neighbours=any(far for _, far in items)):
+            for held in self._staying(where, neighbours=any(far for _, far in items)).held:
                 for reference in dict.fromkeys(references(held.resource)):
                     if any(item.meets(reference) for item in had.get(reference.target, ())):
                         yield from self._unmet(where, held, reference)
 
     def empty_services(self) -> Iterator[Finding]:
         for where, neighbours in self._reselected().items():
-            for app, service in self._staying(where, neighbours=neighbours):
+            for app, service in self._staying(where, neighbours=neighbours).held:
                 if _selector(service) and self._emptied(where, service):
                     labels = ",".join(f"{name}={value}" for name, value in _selector(service).items())
                     what = note(Code.SELECTS_NOTHING, service.key.title, labels)
@@ -81,15 +114,12 @@ class _Search:
                     yield cluster, item, not superseded
 
     def _unmet(self, where: _Namespace, needer: Held, reference: Reference) -> Iterator[Finding]:
-        index, target, (app, workload) = self._index, reference.target, needer
-        makers = [item for _, item in self._staying(where, neighbours=True)]
-        for cluster in self._reach(where[0]):
-            makers += (item for _, item in index.root_objects(cluster, at_head=True))
+        cluster, target, (app, workload) = where[0], reference.target, needer
+        inside, offered = self._staying(where, neighbours=True).provisions, []
+        for key in (target, target._replace(namespace="")):
             # What is copied from another namespace, or made by a resource that has none.
-            touched = (other for other in index.apps_on(cluster, at_head=True) if not index.is_untouched(other.id))
-            for other in (*touched, *self._untouched_near(cluster, target.name)):
-                makers += (it.resource for it in _applied(other, index) if it.resource.key.namespace != where[1])
-        offered = [each for item in makers for each in provisions(item)]
+            far = (*self._offers.named(cluster, key), *self._untouched_offers(cluster, target.name).get(key, ()))
+            offered += [*inside.get(key, ()), *(each for namespace, each in far if namespace != where[1])]
         if not any(each.meets(reference) for each in offered):
             stays = any(each.meets(Reference(target)) for each in offered)
             code, more = (Code.ENTRY_REMOVED, [reference.entry]) if stays else (Code.REFERENCE_REMOVED, [])
@@ -109,25 +139,31 @@ class _Search:
 
     def _emptied(self, where: _Namespace, service: Resource) -> bool:
         selector = _selector(service)
-        if any(_selects(selector, self._staying(where, neighbours=far)) for far in (False, True)):
+        if any(self._staying(where, neighbours=far).selected(selector) for far in (False, True)):
             return False
         before = self._in(where, at_head=False, neighbours=True)
-        old = next((_selector(item) for _, item in before if item.key == service.key), None)
-        selected = [held.resource.key for held in before if old and _selects(old, [held])]
-        if not selected or _selects(selector, filter(self._stays_as_it_is, before)):
+        old = next(map(_selector, before.by_key.get(service.key, ())), {})
+        selected = [held.resource.key for held in before.selected(old)]
+        if not selected or any(map(self._stays_as_it_is, before.selected(selector))):
             return False
         # An operator's pods may take over from a workload that goes, and git does not show their labels.
-        after = {item.key: item for _, item in self._staying(where, neighbours=True)}
-        added = after.keys() - {item.key for _, item in before}
-        return not (after.keys().isdisjoint(selected) and any(_may_make_pods(after[key]) for key in added))
+        after = self._staying(where, neighbours=True)
+        stays = any(key in after.by_key for key in selected)
+        return stays or all(key in before.by_key for key in after.may_make_pods)
 
-    def _staying(self, where: _Namespace, *, neighbours: bool) -> list[Held]:
+    def _staying(self, where: _Namespace, *, neighbours: bool) -> _Contents:
         """What the head has in a namespace, unless the Namespace is deleted with it."""
-        key = ResourceKey("", "Namespace", "", where[1])
-        departures = (self._departures.get((cluster, key)) for cluster in self._reach(where[0]))
-        if any(it and it.disposition.due and it.disposition.certain for it in departures):
-            return []
+        if self._deleted_namespaces.by_cluster(*where):
+            return _Contents([])
         return self._in(where, at_head=True, neighbours=neighbours)
+
+    @cached_property
+    def _namespaces_going(self) -> Mapping[ClusterId, list[tuple[str, ResourceKey]]]:
+        return grouped(
+            (cluster, (key.name, key))
+            for (cluster, key), item in self._departures.items()
+            if key.is_namespace and item.disposition.due and item.disposition.certain
+        )
 
     def _stays_as_it_is(self, held: Held) -> bool:
         identity = (self._index.cluster(held.app), held.resource.key)
@@ -153,26 +189,40 @@ class _Search:
 
     # Which apps to look in. That never depends on which of them happen to be rendered.
 
-    def _in(self, where: _Namespace, *, at_head: bool, neighbours: bool) -> list[Held]:
+    def _in(self, where: _Namespace, *, at_head: bool, neighbours: bool) -> _Contents:
         """What the apps that the change touches hold in a namespace, and with `neighbours` what the others do."""
         if (where, at_head, neighbours) not in self._contents:
-            found: list[Held] = []
-            for cluster in self._reach(where[0]):
-                found += self._touched[at_head].get((cluster, where[1]), ())
-                for app in self._untouched_near(cluster, where[1]) if neighbours else ():
-                    found += [it for it in _applied(app, self._index) if it.resource.key.namespace == where[1]]
-            self._contents[where, at_head, neighbours] = found
+            found = self._touched[at_head].named(*where)
+            for app in self._untouched_near(*where) if neighbours else ():
+                found += [it for it in _applied(app, self._index) if it.resource.key.namespace == where[1]]
+            self._contents[where, at_head, neighbours] = _Contents(found)
         return self._contents[where, at_head, neighbours]
-
-    def _reach(self, cluster: ClusterId) -> list[ClusterId]:
-        return [cluster, *self._index.peers(cluster)]
 
     def _untouched_near(self, cluster: ClusterId, name: str) -> list[AppNode]:
         """Those that deploy to a namespace of this name, or spell it out in their spec or their files."""
-        if cluster not in self._naming:
-            apps = self._untouched.get(cluster, ())
-            self._naming[cluster] = grouped((word, app) for app in apps for word in self._words_of(app))
-        return self._naming[cluster].get(name.partition(".")[0].encode(errors="replace"), [])
+        return self._naming.named(cluster, name.partition(".")[0].encode(errors="replace"))
+
+    def _untouched_offers(self, cluster: ClusterId, name: str) -> Mapping[ResourceKey, list[_Offer]]:
+        if (cluster, name) not in self._far_offers:
+            held = (it for app in self._untouched_near(cluster, name) for it in _applied(app, self._index))
+            self._far_offers[cluster, name] = grouped(_offers(held))
+        return self._far_offers[cluster, name]
+
+    def _offers_on(self, cluster: ClusterId) -> Iterator[tuple[ResourceKey, _Offer]]:
+        """Of its roots, and of the apps that the change touches."""
+        for _, item in self._index.root_objects(cluster, at_head=True):
+            yield from ((each.target, (None, each)) for each in provisions(item))
+        yield from _offers(held for _, held in self._touched_on(cluster, at_head=True))
+
+    def _touched_on(self, cluster: ClusterId, *, at_head: bool) -> Iterator[tuple[str, Held]]:
+        index = self._index
+        apps = (app for app in index.apps_on(cluster, at_head=at_head) if not index.is_untouched(app.id))
+        return ((it.resource.key.namespace, it) for app in apps for it in _applied(app, index))
+
+    def _words_on(self, cluster: ClusterId) -> Iterator[tuple[bytes, AppNode]]:
+        index = self._index
+        apps = (app for app in index.apps_on(cluster, at_head=True) if index.is_untouched(app.id))
+        return ((word, app) for app in apps for word in self._words_of(app))
 
     def _words_of(self, app: AppNode) -> set[bytes]:
         words = {app.app.destination.namespace.encode(errors="replace")}
@@ -181,21 +231,6 @@ class _Search:
                 self._words[text] = frozenset(_WORD.findall(text))
             words |= self._words[text]
         return words
-
-    @cached_property
-    def _untouched(self) -> Mapping[ClusterId, list[AppNode]]:
-        index = self._index
-        return grouped((index.cluster(app), app) for app in index.head.apps.values() if index.is_untouched(app.id))
-
-    @cached_property
-    def _touched(self) -> dict[bool, Mapping[_Namespace, list[Held]]]:
-        index = self._index
-
-        def by_namespace(apps: Iterable[AppNode]) -> Mapping[_Namespace, list[Held]]:
-            placed = ((app, index.cluster(app)) for app in apps if not index.is_untouched(app.id))
-            return grouped(((on, it.resource.key.namespace), it) for app, on in placed for it in _applied(app, index))
-
-        return {False: by_namespace(index.base.apps.values()), True: by_namespace(index.head.apps.values())}
 
 
 def _applied(app: AppNode, index: PlanIndex) -> Iterator[Held]:
@@ -217,8 +252,13 @@ def _selector(resource: Resource) -> Manifest:
     return {name: value for name, value in selector.items() if name not in _ADDED_LABELS}
 
 
-def _selects(selector: Manifest, held: Iterable[Held]) -> bool:
-    return any(selector.items() <= _labels(item).items() for _, item in held)
+def _label(name: str, value: object) -> tuple[str, str]:
+    """A value that is no string may be no key either."""
+    return name, value if isinstance(value, str) else ""
+
+
+def _offers(held: Iterable[Held]) -> Iterator[tuple[ResourceKey, _Offer]]:
+    return ((each.target, (item.key.namespace, each)) for _, item in held for each in provisions(item))
 
 
 def _may_make_pods(resource: Resource) -> bool:

@@ -15,7 +15,8 @@ from argoplan.model.gaps import Gap
 from argoplan.model.notes import Code, note
 from argoplan.model.tree import AppNode, Holder, Node, SetNode, trouble_of
 from argoplan.plan.gaps import unknown_deletions
-from argoplan.plan.index import ClusterId, PlanIndex, child_key, grouped, known, knows_scope
+from argoplan.plan.index import ClusterId, PlanIndex, child_key, known, knows_scope
+from argoplan.plan.nearby import Nearby
 from argoplan.plan.sync import claims, sets
 from argoplan.plan.sync.cascade import Cascades
 from argoplan.plan.sync.disposition import (
@@ -52,7 +53,10 @@ class Removals:
         self._cascades = cascades
         self._receivers: dict[Hashable, Receiver] = {}
         self._gained: defaultdict[Hashable, set[str]] = defaultdict(set)  # Namespaces, by the rest of the identity.
-        self._contents: dict[ClusterId, defaultdict[str, list[Departure]]] = {}
+        self._contents = Nearby(index, lambda cluster: ((it.key.namespace, it) for it in self._everything(cluster)))
+        self._deployers = Nearby(
+            index, lambda cluster: ((it.app.destination.namespace, it) for it in index.apps_on(cluster, at_head=False))
+        )
 
     def note_receiver(self, identity: Hashable, receiver: Receiver) -> None:
         if receiver.on_merge or identity not in self._receivers:
@@ -167,21 +171,18 @@ class Removals:
         """Kubernetes deletes all that is in a Namespace, whoever manages it and however it is annotated."""
         index, name = self._index, namespace.key.name
         goes = deleted(note(Code.NAMESPACE_DELETED, name), note(Code.KEEP_NAMESPACE, name)).after(namespace.disposition)
-        for cluster in (namespace.cluster, *index.peers(namespace.cluster)):
-            if cluster not in self._contents:
-                self._contents[cluster] = grouped((item.key.namespace, item) for item in self._everything(cluster))
-            inside, is_own = self._contents[cluster][name], cluster == namespace.cluster
+        for cluster, inside in self._contents.by_cluster(namespace.cluster, name):
+            is_own = cluster == namespace.cluster
             for item in inside:
                 found = goes if is_own else goes.maybe(Code.MAY_SHARE_CLUSTER, item.root, namespace.root)
                 if item.app and not knows_scope(item.key, item.app.settings):
                     found = found.maybe(Code.MAY_BE_CLUSTER_SCOPED, item.key.kind)
                 self.pending.append(replace(item, disposition=found, adoptable=False))
-            for app in index.apps_on(cluster, at_head=False):
-                if app.app.destination.namespace == name:
-                    self.note_unknown(app, trouble_of(app), cascades=True)
             if is_own:
                 owners = (index.base.apps.get(it.node.place.parent or "") if it.node else it.app for it in inside)
                 self.emptied += ((app, namespace) for app in {app.id: app for app in owners if app}.values())
+        for app in self._deployers.named(namespace.cluster, name):
+            self.note_unknown(app, trouble_of(app), cascades=True)
         index.assumptions.add(note(Code.ASSUME_MORE_INSIDE))
 
     def _everything(self, cluster: ClusterId) -> Iterator[Departure]:
