@@ -1,6 +1,7 @@
 """The entry point. It imports next to nothing, so that even a broken installation ends as a failure."""
 
 import atexit
+import gc
 import os
 import sys
 
@@ -26,6 +27,7 @@ def _run(failure: int) -> int:
 
             print(f"argoplan {__version__}", flush=True)
             return 0
+        gc.disable()  # Importing makes no garbage. `main` sets the collector's pace.
         from argoplan.cli.main import main
 
         code = main(sys.argv[1:], failure_code=failure)

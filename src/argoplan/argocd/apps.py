@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from argoplan.argocd.metadata import COMPARE_OPTIONS
 from argoplan.argocd.schema import effective_app_spec
 from argoplan.argocd.sync_options import SyncOptions, SyncPolicy, comma_separated
 from argoplan.argocd.versions import NEWEST, Version
-from argoplan.manifests.values import Manifest, canonical, dig_list, dig_map, dig_text
+from argoplan.lazy import cached_property
+from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text, sorted_json
 
 APP_KINDS = ("Application", "ApplicationSet")
 RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
@@ -35,7 +35,7 @@ class Destination(NamedTuple):
 
     @classmethod
     def parse(cls, written: Any) -> "Destination":
-        return cls(*(dig_text(written, key) for key in cls._fields))
+        return cls(dig_text(written, "server"), dig_text(written, "name"), dig_text(written, "namespace"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class ArgoObject:
     @cached_property
     def content(self) -> str:
         """Equal for two objects exactly when they are written alike, so it serves as a memo's key."""
-        return f"{self.namespace} {canonical(self.manifest)}"
+        return f"{self.namespace} {sorted_json(self.manifest).decode()}"
 
     def is_written_like(self, other: "ArgoObject") -> bool:
         return self is other or self.content == other.content
@@ -91,16 +91,17 @@ class Application(ArgoObject):
 
     def read_by(self, version: Version) -> "Application":
         """One object for each reading, since memos go by identity."""
-        spec = effective_app_spec(dig_map(self.manifest, "spec"), version)
-        if spec is self.spec or spec == self.spec:
-            return self
-        return self._readings.setdefault(version, Application(self.manifest, self.namespace, version))
+        if version not in self._readings:
+            spec = effective_app_spec(dig_map(self.manifest, "spec"), version)
+            is_same = spec is self.spec or spec == self.spec
+            self._readings.setdefault(version, None if is_same else Application(self.manifest, self.namespace, version))
+        return self._readings[version] or self
 
     @cached_property
-    def _readings(self) -> "dict[Version, Application]":
+    def _readings(self) -> "dict[Version, Application | None]":
         return {}
 
-    @property
+    @cached_property
     def project(self) -> str:
         return dig_text(self.spec, "project") or "default"
 

@@ -52,6 +52,7 @@ def main(words: Sequence[str], *, failure_code: int) -> int:
 def _prepare_process() -> None:
     # A run makes millions of small objects and hardly a cycle, so the default collector would only rescan them.
     gc.set_threshold(2_000_000, 50, 100)
+    gc.enable()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)  # So that tools are stopped and folders removed.
     for stream in (sys.stdout, sys.stderr):

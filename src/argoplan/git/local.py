@@ -78,6 +78,8 @@ class LocalRepository:
         name = re.split(r"[~^]", revision, maxsplit=1)[0]
         branches = (name, f"refs/heads/{name}", f"refs/remotes/{name}")
         if name != "HEAD" and (full := next((each for each in branches if each in self.refs), None)):
+            if revision == name and full.startswith("refs/heads/"):
+                return self.refs[full]  # A branch is always a commit.
             revision = self.refs[full] + revision.removeprefix(name)
         found = self.git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         if found and found.startswith("^"):  # git's way to exclude a commit from a range.

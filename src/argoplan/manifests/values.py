@@ -4,6 +4,8 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
+import msgspec
+
 Manifest = dict[str, Any]
 
 
@@ -25,19 +27,21 @@ def dig(value: Any, *keys: str) -> Any:
 
 
 def dig_text(value: Any, *keys: str) -> str:
-    for key in keys:  # As in `dig`, but without a second call: this is among the most frequent of all.
+    for key in keys:  # As in `dig`, but without a second call: these are the most frequent of all.
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, str) else ""
 
 
 def dig_map(value: Any, *keys: str) -> dict[str, Any]:
-    found = dig(value, *keys)
-    return found if isinstance(found, dict) else {}
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 def dig_list(value: Any, *keys: str) -> list[Any]:
-    found = dig(value, *keys)
-    return found if isinstance(found, list) else []
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, list) else []
 
 
 def same(left: Any, right: Any) -> bool:
@@ -54,14 +58,24 @@ def _same_booleans(left: Any, right: Any) -> bool:
 
 
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+_encode_quickly = msgspec.json.Encoder(order="sorted").encode
 
 
 def canonical(value: Any) -> str:
     return _encode(value)
 
 
+def sorted_json(value: Any) -> bytes:
+    """Equal for equal values, as `canonical` is. It is much faster, but its spelling is not ours to rely on."""
+    try:
+        return _encode_quickly(value)
+    except (UnicodeError, OverflowError, TypeError):  # Such as for half a surrogate pair.
+        return _encode(value).encode()
+
+
 def digest(value: Any) -> str:
-    return hashlib.sha256(_encode(value).encode()).hexdigest()
+    """For memos and the cache."""
+    return hashlib.sha256(sorted_json(value)).hexdigest()
 
 
 def texts(entries: Manifest) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The guard: which deletions and findings stop the merge, and how an approval lets them through."""
 
+import hashlib
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from argoplan.config.options import Config, Guard
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.values import digest
+from argoplan.manifests.values import canonical
 from argoplan.model.notes import Code, note
 from argoplan.model.plan import Plan
 from argoplan.model.risks import Block, Deletion, Risks, Rule, When
@@ -112,4 +113,4 @@ def _excepted(config: Config, app: str, kind: str, namespace: str, name: str) ->
 
 
 def _digest(*identity: str) -> str:
-    return digest(identity)[:_DIGEST_LENGTH]
+    return hashlib.sha256(canonical(identity).encode()).hexdigest()[:_DIGEST_LENGTH]

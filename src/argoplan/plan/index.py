@@ -96,6 +96,7 @@ class PlanIndex:
         self._variants: dict[Hashable, Variant] = {}
         self._children: dict[str, dict[ResourceKey, Node]] = {}
         self._held: dict[tuple[ClusterId, str, bool], list[Held]] = {}
+        self._clusters: dict[Hashable, ClusterId] = {}
         self._peers: dict[ClusterId, list[ClusterId]] = {}
 
     def need(self) -> Need:
@@ -106,7 +107,7 @@ class PlanIndex:
 
     def verdict(self, run: DryRun) -> Verdict:
         found = self._facts.dry_runs.verdicts.get(run.key)
-        if found is None:
+        if found is None and run.key not in self._dry_runs and (found := self._facts.dry_runs.kept(run)) is None:
             self._dry_runs[run.key] = run
         return found or Verdict()
 
@@ -239,8 +240,11 @@ class PlanIndex:
 
     def cluster(self, node: AppNode) -> ClusterId:
         """The one that it deploys to."""
-        where = address(node.app.destination, node.settings)
-        return self.home(node) if where == IN_CLUSTER.server else ClusterId(where)
+        key = node.place.id, node.place.installation, node.app, node.settings.fingerprint
+        if (found := self._clusters.get(key)) is None:
+            where = address(node.app.destination, node.settings)
+            found = self._clusters[key] = self.home(node) if where == IN_CLUSTER.server else ClusterId(where)
+        return found
 
     def home(self, node: Node) -> ClusterId:
         """The cluster that holds the app or set itself."""

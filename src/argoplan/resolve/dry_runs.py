@@ -58,7 +58,10 @@ class DryRuns:
         self._may_look_ahead = wanted
         self._starting: Thread | None = None
         self._running: tuple[str, DryRunner] | None = None
-        self.facts = DryRunFacts(self._verdicts, with_folders(survey(head).marked(Mark.POLICY)), self._texts)
+        self._has_tools = True
+        self.facts = DryRunFacts(
+            self._verdicts, with_folders(survey(head).marked(Mark.POLICY)), self._texts, self._kept
+        )
 
     def start_early(self, renders: Sequence[AppNode], store: Store) -> None:
         """Renders the first of many apps. If that one needs a server, one starts while the others render."""
@@ -84,6 +87,18 @@ class DryRuns:
             self._texts[path] = old, new
         self._run(need.dry_runs)
         return bool(need.texts or need.dry_runs)
+
+    def _kept(self, run: DryRun) -> Verdict | None:
+        try:
+            if self._has_tools and (kept := self._cache.get(self._entry(run))):
+                self._verdicts[run.key] = msgspec.json.decode(kept, type=Verdict)
+        except (RunError, OSError):
+            self._has_tools = False  # The dry run itself says what is wrong.
+        return self._verdicts.get(run.key)
+
+    def _entry(self, run: DryRun) -> str:
+        _, version = self._toolbox.on_path_or(_API_SERVER, _nearest_server(run.kube_version))
+        return f"dry run {__version__} {version} {self._toolbox.version('etcd')} {run.key}"
 
     def _run(self, runs: Sequence[DryRun]) -> None:
         by_version: dict[str, list[DryRun]] = {}
@@ -121,16 +136,11 @@ class DryRuns:
     def _answer(self, wanted: str, runs: list[DryRun]) -> None:
         self._await_start()
         program, version = self._toolbox.on_path_or(_API_SERVER, wanted)
-        prefix = f"dry run {__version__} {version} {self._toolbox.version('etcd')} "
-        for run in runs:
-            if kept := self._cache.get(prefix + run.key):
-                self._verdicts[run.key] = msgspec.json.decode(kept, type=Verdict)
-        if missing := [run for run in runs if run.key not in self._verdicts]:
-            for run, said in self._runner(program, version).verdicts(missing):
-                verdict = self._verdicts[run.key] = _for_cluster(said, run, version)
-                is_passing = verdict.unknown and verdict.unknown.code is Code.UNCHECKED_SERVER_LACKS
-                if not is_passing and not self._is_private():
-                    self._cache.put(prefix + run.key, msgspec.json.encode(verdict))
+        for run, said in self._runner(program, version).verdicts(runs):
+            verdict = self._verdicts[run.key] = _for_cluster(said, run, version)
+            is_passing = verdict.unknown and verdict.unknown.code is Code.UNCHECKED_SERVER_LACKS
+            if not is_passing and not self._is_private():
+                self._cache.put(self._entry(run), msgspec.json.encode(verdict))
 
     def _runner(self, program: Path, version: str) -> "DryRunner":
         from argoplan.cluster import control_plane

@@ -1,6 +1,5 @@
 """Picks the tool of each source, for an app's inputs, its resources, and the commands that would render it by hand."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.manifests.split import unwrap_lists
-from argoplan.manifests.values import Document, Manifest, dig, dig_text
+from argoplan.manifests.values import Document, Manifest, dig, dig_text, digest
 from argoplan.model.evaluation import Inputs, Output
 from argoplan.model.paths import KUSTOMIZATION_NAMES, child
 from argoplan.sources import directory
@@ -73,8 +72,9 @@ class Renderer:
             scope.facts,
             sorted(ours.found.items()),
         )
-        fingerprint = hashlib.sha256(ascii(parts).encode()).hexdigest()
-        return Inputs(fingerprint, frozenset(ours.found), frozenset(ours.listed), ours.opaque, frozenset(ours.included))
+        return Inputs(
+            digest(parts), frozenset(ours.found), frozenset(ours.listed), ours.opaque, frozenset(ours.included)
+        )
 
     def render(
         self, app: Application, side: Side, settings: ArgoSettings, *, fresh: bool = False, repeatable: bool = False

@@ -13,6 +13,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import msgspec
+
 from argoplan import __version__
 from argoplan.errors import Broken
 from argoplan.manifests.split import iter_manifests
@@ -118,7 +120,10 @@ class ToolRunner:
 @lru_cache(maxsize=16_384)
 def _document(line: bytes) -> Document:
     """What base and head have in common is then one object, and is not compared."""
-    return Document(*json.loads(line))
+    try:
+        return Document(*msgspec.json.decode(line))
+    except msgspec.DecodeError:  # Half a surrogate pair, as in the name of a file that is not UTF-8.
+        return Document(*json.loads(line))
 
 
 def _root_or_nothing(match: re.Match[str]) -> str:

@@ -33,10 +33,11 @@ class Cache:
         name = _name(key)
         path = f"{self._entries}/{name}"
         try:
-            with open(path, "rb") as file:
-                checksum, data = file.read(_CHECKSUM_BYTES), file.read()
+            with open(path, "rb", buffering=0) as file:
+                content = file.read()
         except OSError:
             return None
+        checksum, data = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
         if checksum != _checksum(name, data):
             return None
         with suppress(OSError):

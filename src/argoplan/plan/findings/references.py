@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 
+from msgspec import Struct
+
 from argoplan.argocd.sync_options import is_applied
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import Resource, ResourceKey
@@ -34,6 +36,13 @@ _WORD = re.compile(rb"""(?:amespace["']?[:=] *["']?|\b(?!default\b))([a-z0-9][-a
 
 _Namespace = tuple[ClusterId, str]
 _Offer = tuple[str | None, Provision]  # With the namespace of what makes it, if an app holds that.
+
+
+class _Holdings(Struct, frozen=True):
+    """Of one app."""
+
+    by_namespace: Mapping[str, list[Held]]
+    offers: Mapping[ResourceKey, list[_Offer]]
 
 
 class _Contents:
@@ -82,7 +91,8 @@ class _Search:
         self._offers = Nearby(index, self._offers_on)
         self._deleted_namespaces = Nearby(index, lambda cluster: self._namespaces_going.get(cluster, ()))
         self._contents: dict[tuple[_Namespace, bool, bool], _Contents] = {}
-        self._far_offers: dict[tuple[ClusterId, str], Mapping[ResourceKey, list[_Offer]]] = {}
+        self._far_offers: dict[tuple[ClusterId, ResourceKey], list[_Offer]] = {}
+        self._holdings: dict[str, _Holdings] = {}
 
     def missing_objects(self) -> Iterator[Finding]:
         lost = grouped(((cluster, item.target.namespace), (item, far)) for cluster, item, far in self._lost())
@@ -118,7 +128,7 @@ class _Search:
         inside, offered = self._staying(where, neighbours=True).provisions, []
         for key in (target, target._replace(namespace="")):
             # What is copied from another namespace, or made by a resource that has none.
-            far = (*self._offers.named(cluster, key), *self._untouched_offers(cluster, target.name).get(key, ()))
+            far = (*self._offers.named(cluster, key), *self._untouched_offers(cluster, key))
             offered += [*inside.get(key, ()), *(each for namespace, each in far if namespace != where[1])]
         if not any(each.meets(reference) for each in offered):
             stays = any(each.meets(Reference(target)) for each in offered)
@@ -194,7 +204,7 @@ class _Search:
         if (where, at_head, neighbours) not in self._contents:
             found = self._touched[at_head].named(*where)
             for app in self._untouched_near(*where) if neighbours else ():
-                found += [it for it in _applied(app, self._index) if it.resource.key.namespace == where[1]]
+                found += self._holdings_of(app).by_namespace.get(where[1], ())
             self._contents[where, at_head, neighbours] = _Contents(found)
         return self._contents[where, at_head, neighbours]
 
@@ -202,11 +212,19 @@ class _Search:
         """Those that deploy to a namespace of this name, or spell it out in their spec or their files."""
         return self._naming.named(cluster, name.partition(".")[0].encode(errors="replace"))
 
-    def _untouched_offers(self, cluster: ClusterId, name: str) -> Mapping[ResourceKey, list[_Offer]]:
-        if (cluster, name) not in self._far_offers:
-            held = (it for app in self._untouched_near(cluster, name) for it in _applied(app, self._index))
-            self._far_offers[cluster, name] = grouped(_offers(held))
-        return self._far_offers[cluster, name]
+    def _untouched_offers(self, cluster: ClusterId, key: ResourceKey) -> list[_Offer]:
+        if (cluster, key) not in self._far_offers:
+            near = map(self._holdings_of, self._untouched_near(cluster, key.name))
+            self._far_offers[cluster, key] = [offer for each in near for offer in each.offers.get(key, ())]
+        return self._far_offers[cluster, key]
+
+    def _holdings_of(self, app: AppNode) -> _Holdings:
+        """Of an untouched app. A parent's files name every namespace, so it is asked again and again."""
+        if app.id not in self._holdings:
+            held = list(_applied(app, self._index))
+            by_namespace = grouped((it.resource.key.namespace, it) for it in held)
+            self._holdings[app.id] = _Holdings(by_namespace, grouped(_offers(held)))
+        return self._holdings[app.id]
 
     def _offers_on(self, cluster: ClusterId) -> Iterator[tuple[ResourceKey, _Offer]]:
         """Of its roots, and of the apps that the change touches."""

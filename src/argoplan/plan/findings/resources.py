@@ -1,13 +1,16 @@
 """Findings on syncs and on what apps hold: what fails, is recreated, has two owners, or stays behind."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from argoplan.argocd.sync_options import sync_annotations
+from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.model.notes import Code, note
 from argoplan.model.risks import Finding, Rule
+from argoplan.model.tree import AppNode
 from argoplan.plan.findings.apps import finding
 from argoplan.plan.findings.syncs import Places, ignored_fields
-from argoplan.plan.index import PlanIndex, child_key, key_of
+from argoplan.plan.index import ClusterId, PlanIndex, child_key, key_of
 from argoplan.plan.sync.cluster import served_versions
 from argoplan.plan.sync.merged import Merge
 from argoplan.plan.sync.owners import Owners
@@ -15,14 +18,14 @@ from argoplan.plan.sync.simulate import Sync
 
 
 def find(merge: Merge, index: PlanIndex) -> Iterator[Finding]:
-    places = Places(index)
+    places, clashes = Places(index), _Clashes(merge.simulator.owners, index)
     for sync in merge.syncs:
         if sync.delay is None or sync.delay.due:
             yield from _failures(sync, places)
             yield from ignored_fields(sync, places)
             yield from _recreations(sync)
         if sync.node is index.head.apps.get(sync.node.id):
-            yield from _shared(sync, merge.simulator.owners, index)
+            yield from clashes.of(sync)
             yield from _apis(sync)
             yield from _old_copy(sync)
     yield from _deleted_namespaces(merge, index)
@@ -47,20 +50,38 @@ def _recreations(sync: Sync) -> Iterator[Finding]:
             yield finding(Rule.RECREATED, sync.node, note(Code.RESOURCE_RECREATED, key.title), *how.why, at=item)
 
 
-def _shared(sync: Sync, owners: Owners, index: PlanIndex) -> Iterator[Finding]:
-    node, cluster = sync.node, index.cluster(sync.node)
-    # An app or set of its own in the tree is compared with its namesakes there.
-    added = {key_of(child) for child in index.head.children(node.id) if index.base.node(child.id) is None}
-    for item in sync.state.gained:
-        if item.is_hook or child_key(item.key) in added:
-            continue
-        holders = owners.seen(cluster, item.key, at_head=True)
-        others = sorted({other.app.name for other, _ in holders if other.id != node.id})
-        # A renamed app takes over a clash; it does not introduce one.
-        if others and len(holders) > len(owners.seen(cluster, item.key, at_head=False)):
-            code, more = (Code.SHARED_BY_MANY, [str(len(others) - 1)]) if others[1:] else (Code.SHARED, [])
-            rule = Rule.DUPLICATE_APP if child_key(item.key) else Rule.SHARED_RESOURCE
-            yield finding(rule, node, note(code, item.key.title, others[0], *more), at=item)
+class _Clashes:
+    """The resources that an app gains, and that others hold too."""
+
+    def __init__(self, owners: Owners, index: PlanIndex) -> None:
+        self._owners, self._index = owners, index
+        self._holders: dict[tuple[ClusterId, ResourceKey], Counter[str]] = {}  # Names, in order.
+
+    def of(self, sync: Sync) -> Iterator[Finding]:
+        index, node, cluster = self._index, sync.node, self._index.cluster(sync.node)
+        # An app or set of its own in the tree is compared with its namesakes there.
+        added = {key_of(child) for child in index.head.children(node.id) if index.base.node(child.id) is None}
+        for item in sync.state.gained:
+            holders = self._owners.seen(cluster, item.key, at_head=True)
+            if not holders[1:2] or item.is_hook or child_key(item.key) in added:
+                continue
+            # A renamed app takes over a clash; it does not introduce one.
+            if len(holders) > len(self._owners.seen(cluster, item.key, at_head=False)):
+                if (cluster, item.key) not in self._holders:
+                    self._holders[cluster, item.key] = Counter(sorted(other.app.name for other, _ in holders))
+                yield _clash(node, item, self._holders[cluster, item.key])
+
+
+def _clash(node: AppNode, item: Resource, holders: Counter[str]) -> Finding:
+    """The app is one of the `holders`, where it may have a namesake."""
+    own = node.app.name if holders[node.app.name] == 1 else None
+    first, more = next(name for name in holders if name != own), len(holders) - (own is not None) - 1
+    what = (
+        note(Code.SHARED_BY_MANY, item.key.title, first, str(more))
+        if more
+        else note(Code.SHARED, item.key.title, first)
+    )
+    return finding(Rule.DUPLICATE_APP if child_key(item.key) else Rule.SHARED_RESOURCE, node, what, at=item)
 
 
 def _apis(sync: Sync) -> Iterator[Finding]:

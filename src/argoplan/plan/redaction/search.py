@@ -60,8 +60,8 @@ class Haystack:
         return string in self._lines
 
     def __contains__(self, string: str) -> bool:
-        if string in self._lines:
-            return True
+        if string in self._lines or not self._lines:
+            return bool(self._lines)
         self._index()
         if len(string) >= 2 * _GRAM:
             for shift in range(_GRAM):

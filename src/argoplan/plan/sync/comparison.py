@@ -1,12 +1,12 @@
 """One app's live resources against those that it now wants, as the application controller compares them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from msgspec.structs import replace
 
 from argoplan.argocd import ignore_differences
 from argoplan.argocd.sync_options import is_applied, is_live
+from argoplan.lazy import cached_property
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_text
 from argoplan.model.evaluation import Rendered

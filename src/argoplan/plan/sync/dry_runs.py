@@ -1,11 +1,11 @@
 """Puts one object's apply as a question to the API server, unless the answer is plain, and judges what it says."""
 
 import re
-from functools import cached_property
 
 from msgspec.structs import replace
 
 from argoplan.argocd.sync_options import is_applied
+from argoplan.lazy import cached_property
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import ARGO_GROUP, Resource
 from argoplan.manifests.values import Manifest, canonical

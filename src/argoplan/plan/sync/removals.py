@@ -1,7 +1,8 @@
 """Follows each deletion down: through the apps and sets that it takes along, and into deleted Namespaces."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from argoplan.model.gaps import Gap
 from argoplan.model.notes import Code, note
 from argoplan.model.tree import AppNode, Holder, Node, SetNode, trouble_of
 from argoplan.plan.gaps import unknown_deletions
-from argoplan.plan.index import ClusterId, PlanIndex, child_key, known, knows_scope
+from argoplan.plan.index import ClusterId, PlanIndex, child_key, grouped, known, knows_scope
 from argoplan.plan.nearby import Nearby
 from argoplan.plan.sync import claims, sets
 from argoplan.plan.sync.cascade import Cascades
@@ -133,12 +134,19 @@ class Removals:
             tracked = tracked_namespace(app.app, app.settings)
             if tracked and not tracked.certain and key not in known(app):
                 return found.maybe(Code.MAY_BE_UNTRACKED)
-            for other in self._index.apps_on(item.cluster, at_head=False):
-                if other.id != app.id and managed_namespace(other.app) == key.name:
+            for other in self._managers.get((item.cluster, key.name), ()):
+                if other.id != app.id:
                     return found.maybe(Code.MAY_BE_TAKEN_OVER, other.app.name)
-        elif self._gained.get((item.cluster, key._replace(namespace="")), set()) - {key.namespace}:
+        elif any(it != key.namespace for it in self._gained.get((item.cluster, key._replace(namespace="")), ())):
             return found if knows_scope(key, app.settings) else found.maybe(Code.MAY_BE_CLUSTER_SCOPED, key.kind)
         return found
+
+    @cached_property
+    def _managers(self) -> Mapping[Hashable, list[AppNode]]:
+        """The base's apps, by the cluster and the name of the Namespace that they manage."""
+        return grouped(
+            ((self._index.cluster(it), managed_namespace(it.app)), it) for it in self._index.base.apps.values()
+        )
 
     def _cascade(self, node: AppNode, item: Departure) -> None:
         resources, cause = self._index.live(node), item.disposition
