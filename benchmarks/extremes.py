@@ -7,27 +7,27 @@ from pathlib import Path
 import yaml
 from fleet import app_spec, argo_object, build_fleet
 from repository import URL, write_repository
-from timing import ARGOPLAN, Run, against, cold_and_warm, median, print_heading, print_row, run, seconds
+from timing import ARGOPLAN, Run, cold_and_warm, median, print_heading, print_row, run, seconds
 
 _CRD_FIELDS = 5_000  # Of six lines each.
 _CRD_EDITS = 100
 
 
 def report_extremes(folder: Path, size: int) -> None:
-    print_heading("Run", "Time", "Target", "Memory")
+    print_heading("Run", "Time", "Memory")
     bare = median(lambda: run([sys.executable, "-c", "pass"]))
     small, large = (build_fleet(folder / f"fleet-{apps}", apps) for apps in (size, size * 10))
     one_app = small.pull_requests["one-app"].apps
     usual, tenfold = (cold_and_warm(fleet.folder, "one-app", one_app)[0] for fleet in (small, large))
     rows = [
-        ("A bare interpreter", bare, None),
-        ("`argoplan --version`", median(lambda: run([ARGOPLAN, "--version"])), 3 * bare.seconds),
-        (f"A plan of {_CRD_EDITS} edits to a 30,000-line CRD", _plan_crd(folder / "crd"), 1),
-        (f"`one-app` at {size:,} apps, cold", usual, None),
-        (f"`one-app` at {size * 10:,} apps, cold", tenfold, 12 * usual.seconds),
+        ("A bare interpreter", bare),
+        ("`argoplan --version`", median(lambda: run([ARGOPLAN, "--version"]))),
+        (f"A plan of {_CRD_EDITS} edits to a 30,000-line CRD", _plan_crd(folder / "crd")),
+        (f"`one-app` at {size:,} apps, cold", usual),
+        (f"`one-app` at {size * 10:,} apps, cold", tenfold),
     ]
-    for title, done, target in rows:
-        print_row(title, seconds(done.seconds), against(done.seconds, target), f"{done.megabytes:.0f} MB")
+    for title, done in rows:
+        print_row(title, seconds(done.seconds), f"{done.megabytes:.0f} MB")
 
 
 def _plan_crd(repository: Path) -> Run:

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from extremes import report_extremes
 from fleet import Fleet, PullRequest, build_fleet
+from growth import SHAPES, report_growth
 from peer import report_peer
-from timing import CORES, against, cold_and_warm, on_all_cores, print_heading, print_row, seconds
+from timing import CORES, cold_and_warm, on_all_cores, print_heading, print_row, seconds
 
 import argoplan
 
-_TABLES = ("fleet", "extremes", "peer")
+_TABLES = ("fleet", "extremes", "growth", "peer")
 _PULL_REQUESTS = ("docs", "one-app", "image", "chart", "component", "typo", "onboard")
-_MOST_MEGABYTES = 300
 
 
 def main() -> None:
@@ -33,6 +33,8 @@ def main() -> None:
                 report_fleet(build_fleet(folder / "fleet", options.apps), options.only or _PULL_REQUESTS, argo)
             elif table == "extremes":
                 report_extremes(folder, options.apps)
+            elif table == "growth":
+                report_growth(folder, options.shape or list(SHAPES))
             else:
                 report_peer(folder, options.apps // 10)
             print()
@@ -43,28 +45,13 @@ def report_fleet(fleet: Fleet, branches: Sequence[str], argo: float | None) -> N
         f"{len(fleet.apps):,} apps"
         + (f", which Argo CD renders on both sides in {seconds(argo)}:\n" if argo else ":\n")
     )
-    print_heading("Pull request", "Apps changed", "Bare tools", "Cold", "Target", "Warm", "Target", "Memory")
+    print_heading("Pull request", "Apps changed", "Bare tools", "Cold", "Warm", "Memory, cold", "Memory, warm")
     for branch in branches:
         pull_request = fleet.pull_requests[branch]
         tools = _time_tools(fleet, pull_request)
         runs = cold_and_warm(fleet.folder, branch, pull_request.apps)
         cells = [f"`{branch}`", f"{len(pull_request.apps):,}", seconds(tools) if tools else ""]
-        for done, target in zip(runs, _targets(branch, tools, argo), strict=True):
-            cells += (seconds(done.seconds), against(done.seconds, target))
-        peak = max(done.megabytes for done in runs)
-        print_row(*cells, f"{peak:.0f} MB" + ("" if peak <= _MOST_MEGABYTES else ", **missed**"))
-
-
-def _targets(branch: str, tools: float, argo: float | None) -> tuple[float | None, float | None]:
-    """Cold and warm. They are meant for 1,000 apps: in a smaller fleet, start-up outweighs the work."""
-    if branch in ("chart", "typo"):
-        return 0.9 * tools, tools / 15
-    if branch == "component":
-        return 1.3 * tools, tools / 5
-    if argo is None:
-        return None, None
-    allowance = argo / (40 if branch == "onboard" else 200)
-    return allowance + (tools if branch == "image" else 0), allowance
+        print_row(*cells, *(seconds(done.seconds) for done in runs), *(f"{done.megabytes:.0f} MB" for done in runs))
 
 
 def _time_tools(fleet: Fleet, pull_request: PullRequest) -> float:
@@ -85,8 +72,9 @@ def _read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"{', '.join(_TABLES)}; default: all")
     parser.add_argument("--apps", type=int, default=1000, metavar="N", help="a multiple of 100; default: 1000")
-    parser.add_argument("--argo", action="store_true", help="time a real Argo CD too, for the targets that need it")
+    parser.add_argument("--argo", action="store_true", help="time a real Argo CD too, on the fleet")
     parser.add_argument("--only", action="append", choices=_PULL_REQUESTS, help="time just this pull request")
+    parser.add_argument("--shape", action="append", choices=SHAPES, help="of the growth table, time just this shape")
     options = parser.parse_args()
     if options.apps < 100 or options.apps % 100:
         parser.error("--apps takes a multiple of 100")

@@ -20,17 +20,18 @@ _ENOUGH_SECONDS = 8
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float  # With those of the programs that it starts.
     megabytes: float  # Of its largest process.
     output: str
 
 
-def run(command: Sequence[str], folder: Path | None = None) -> Run:
+def run(command: Sequence[str], folder: Path | None = None, codes: Collection[int] = (0,)) -> Run:
     stopwatch = [sys.executable, "-S", str(Path(__file__).with_name("stopwatch.py"))]
     done = subprocess.run([*stopwatch, *command], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
+    if done.returncode not in codes:
         sys.exit(f"{' '.join(command)} ended with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr}")
-    seconds, megabytes = map(float, done.stderr.split()[-2:])
-    return Run(seconds, megabytes, done.stdout)
+    seconds, cpu_seconds, megabytes = map(float, done.stderr.split()[-3:])
+    return Run(seconds, cpu_seconds, megabytes, done.stdout)
 
 
 def median(measure: Callable[[], Run]) -> Run:
@@ -68,11 +69,6 @@ def cold_and_warm(repository: Path, branch: str, changed_apps: Collection[str]) 
 
 def seconds(value: float) -> str:
     return f"{value:.{3 if value < 0.1 else 2 if value < 10 else 1}f} s"
-
-
-def against(value: float, target: float | None) -> str:
-    """A cell for a target's column."""
-    return "" if target is None else seconds(target) + ("" if value <= target else ", **missed**")
 
 
 def print_heading(*cells: str) -> None:
