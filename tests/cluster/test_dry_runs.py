@@ -184,6 +184,7 @@ def test_what_a_throwaway_server_cannot_know_is_a_gap_and_no_finding(tmp_path):
         "operator/hooks.yaml": webhooks("Mutating", "https://hook.example.com", "example.com"),
         "defaulted/queue.yaml": queue(size=1),
         "already/web.yaml": deployment(**TOO_MUCH),
+        "pinned/web.yaml": manifest("v1", "Service", "web", spec={"ports": [{"port": 80}]}),
         "argocd/far.yaml": elsewhere("far"),
         "far/queue.yaml": queue(size=1),
     }
@@ -191,6 +192,7 @@ def test_what_a_throwaway_server_cannot_know_is_a_gap_and_no_finding(tmp_path):
         "defaulted/queue.yaml": queue(),
         "already/web.yaml": deployment(stdin=True, **TOO_MUCH),
         "far/queue.yaml": queue(size="large"),
+        "pinned/web.yaml": manifest("v1", "Service", "web", spec={"ports": [{"port": 80}], "clusterIP": "10.43.7.7"}),
         "vault/login.yaml": secret,
     }
     found = plan(change(tmp_path, base, head))

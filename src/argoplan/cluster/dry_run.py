@@ -263,7 +263,12 @@ def _prepared(run: DryRun) -> tuple[Manifest | None, Manifest]:
             return _without_conversion(manifest)
         return _in_our_range(manifest, addresses) if _is_service(manifest) else manifest
 
-    return run.base and prepared(run.base), prepared(run.target)
+    base, target = run.base and prepared(run.base), prepared(run.target)
+    if base and _is_service(target) and addresses and not dig(base, "spec", "clusterIP"):
+        # Whoever writes down the address of a running Service has most likely looked it up.
+        pinned = {name: value for name, value in dig_map(target, "spec").items() if name.startswith("clusterIP")}
+        base = base | {"spec": dig_map(base, "spec") | pinned}
+    return base, target
 
 
 def _in_our_range(service: Manifest, addresses: dict[str, str]) -> Manifest:
