@@ -243,3 +243,27 @@ def test_a_finding_points_at_the_edited_line_of_a_chart_or_an_overlay(tmp_path):
         ("sync-fails", "chart/values.yaml", 3),
         ("ignored-field", "overlay/kustomization.yaml", 7),
     ]
+
+
+def test_a_policy_sees_the_labels_of_a_namespace_whoever_declares_it(tmp_path):
+    def namespace(name):
+        return json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {"a": "b"}}})
+
+    version = "admissionregistration.k8s.io/v1"
+    rule = {"apiGroups": ["apps"], "apiVersions": ["*"], "operations": ["*"], "resources": ["deployments"]}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{"expression": "object.spec.replicas < 2"}],
+    }
+    matched = {"namespaceSelector": {"matchLabels": {"a": "b"}}}
+    binding = {"policyName": "few", "validationActions": ["Deny"], "matchResources": matched}
+    apps = ("web", "api", "db", "free")
+    base = {f"{name}/web.yaml": deployment() for name in apps} | {
+        "policies/policy.yaml": manifest(version, "ValidatingAdmissionPolicy", "few", spec=policy),
+        "policies/binding.yaml": manifest(version, "ValidatingAdmissionPolicyBinding", "few", spec=binding),
+        "untouched/web.yaml": namespace("web"),
+        "free/api.yaml": namespace("api"),
+        "argocd/namespace.yaml": namespace("db"),
+    }
+    head = {f"{name}/web.yaml": deployment(replicas=2) for name in apps}
+    assert set(findings(plan(change(tmp_path, base, head)))) == {"web", "api", "db"}

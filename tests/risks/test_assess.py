@@ -231,3 +231,14 @@ def test_one_more_app_on_a_shared_source_renders_one_neighbour(tmp_path):
     found = plan(tmp_path, base, app(20))
     assert [item.rule for item in found.findings] == ["shared-resource"]
     assert found.stats.rendered == 2
+
+
+def test_each_app_that_gains_a_shared_resource_names_another(tmp_path):
+    base = {f"argocd/{name}.yaml": application(name, destination=HERE) for name in "abc"}
+    base |= {f"{name}/own.yaml": config_map(name) for name in "abc"}
+    found = plan(tmp_path, base, {f"{name}/claim.yaml": CLAIM for name in "abc"})
+    assert [(item.application, item.what[0].args[1:]) for item in found.findings] == [
+        ("a", ("b", "1")),
+        ("b", ("a", "1")),
+        ("c", ("a", "1")),
+    ]

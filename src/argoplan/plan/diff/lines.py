@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from argoplan.plan.diff.redaction import ManifestRedactor, Readable, TemplateInput
@@ -58,6 +57,8 @@ def _matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int
     if pairs <= 1:
         return []
     if pairs <= _SMALL:
+        from difflib import SequenceMatcher
+
         return [(a, b, size) for a, b, size in SequenceMatcher(None, old, new, False).get_matching_blocks() if size]
     if pairs > _HUGE:
         left, right = len(old) // 2, len(new) // 2

@@ -5,15 +5,18 @@ their specs alone, so the answer is the same whatever else is rendered.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+from msgspec import Struct, field
 
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
 from argoplan.model.dry_runs import Verdict
 from argoplan.model.tree import AppNode
-from argoplan.plan.index import ClusterId, PlanIndex
+from argoplan.plan.index import ClusterId, PlanIndex, grouped
 from argoplan.plan.sync.cluster import defined_kind
 
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
@@ -22,11 +25,20 @@ _FEW_CHARTS = 4
 _COMMON_WORDS = ("com", "dev", "k8s", "x-k8s", "net", "org")
 
 
+class _Declarers(Struct, frozen=True):
+    """Of one cluster's Namespaces. The numbers are places among its apps: of two declarations, the later counts."""
+
+    by_name: defaultdict[str, list[tuple[int, Resource]]]
+    untouched: list[tuple[int, AppNode, tuple[bytes, ...]]]  # Those that may hold one, with their summaries' texts.
+    searched: set[str] = field(default_factory=set)  # The names that were looked for in those.
+
+
 class Admission:
     def __init__(self, index: PlanIndex) -> None:
         self._index = index
         self.alike: dict[tuple[object, ...], Verdict] = {}  # What holds for an object of any name, on any cluster.
         self._found: dict[tuple[ClusterId, str, tuple[str, ...], str], list[Resource]] = {}
+        self._declarers: dict[ClusterId, _Declarers] = {}
         self._policies: dict[ClusterId, list[Resource]] = {}
 
     def crd(self, node: AppNode, key: ResourceKey) -> Manifest | None:
@@ -57,10 +69,35 @@ class Admission:
         labels: dict[str, Any] = {}
         if name == node.app.destination.namespace and node.app.sync_options.create_namespace:
             labels |= dig_map(node.app.spec, "syncPolicy", "managedNamespaceMetadata", "labels")
-        for item in (*self._search(node, "Namespace", (name,)), *self._own(node)) if name else ():
+        for item in (*self._namespaces(self._index.cluster(node), name), *self._own(node)) if name else ():
             if item.key.is_namespace and item.key.name == name:
                 labels |= dig_map(item.manifest, "metadata", "labels")
         return {key: value for key, value in labels.items() if isinstance(value, str)}
+
+    def _namespaces(self, cluster: ClusterId, name: str) -> list[Resource]:
+        """What `_search` would find of this name. Each app may ask for another, so the touched ones are read once."""
+        if cluster not in self._declarers:
+            self._declarers[cluster] = self._declarers_on(cluster)
+        declarers = self._declarers[cluster]
+        if name not in declarers.searched:
+            declarers.searched.add(name)
+            word = name.encode(errors="replace")
+            for place, app, texts in declarers.untouched:
+                if any(word in text for text in texts):
+                    declarers.by_name[name] += ((place, it) for it in self._own(app) if it.key.name == name)
+            declarers.by_name[name].sort(key=lambda pair: pair[0])
+        return [item for _, item in declarers.by_name[name]]
+
+    def _declarers_on(self, cluster: ClusterId) -> _Declarers:
+        index, untouched, held = self._index, [], []
+        apps = index.apps_on(cluster, at_head=True)
+        for place, app in enumerate(apps):
+            if not index.is_untouched(app.id):
+                held += [(place, item) for item in self._own(app)]
+            elif any(b"Namespace" in text for text in index.summary(app).texts):
+                untouched.append((place, app, index.summary(app).texts))
+        held += [(len(apps), item) for _, item in index.root_objects(cluster, at_head=True)]
+        return _Declarers(grouped((pair[1].key.name, pair) for pair in held if pair[1].key.is_namespace), untouched)
 
     def taken_ports(self, node: AppNode, live: Manifest | None, target: Resource) -> tuple[int, ...]:
         """The node ports that it newly asks for, and that another Service keeps, or gets first in the same sync."""
@@ -102,7 +139,7 @@ class Admission:
         """Nothing if git does not have them: the binding would then deny everything."""
         if not (kind := dig_text(policy, "spec", "paramKind", "kind")):
             return [binding]
-        name, namespace = (dig_text(binding, "spec", "paramRef", field) for field in ("name", "namespace"))
+        name, namespace = (dig_text(binding, "spec", "paramRef", part) for part in ("name", "namespace"))
         for item in self._search(node, kind, (name,)) if name else ():
             if item.key[2:] == (namespace, name) and kinds.is_builtin(*item.key[:2]):
                 return [item.manifest | {"metadata": item.manifest["metadata"] | {"namespace": namespace}}, binding]

@@ -12,7 +12,6 @@ from argoplan.argocd.sync_options import is_applied, sync_annotations, wave
 from argoplan.argocd.versions import Feature
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
-from argoplan.manifests.quantities import amount
 from argoplan.manifests.values import dig, dig_text, same
 from argoplan.model.dry_runs import Method, Refusal, Verdict
 from argoplan.model.notes import Code, Note, Notes, note
@@ -165,6 +164,8 @@ class _Applier:
             return None
         if replaces and not dig_text(target.manifest, "spec", "volumeName") and cluster.is_bound(index, node, live):
             return note(Code.REPLACED_CLAIM)
+        from argoplan.manifests.quantities import amount  # Fractions are slow to import.
+
         old, new = (amount(dig(it.manifest, "spec", "resources", "requests", "storage")) for it in (live, target))
         return cluster.fixed_size(index, node, target) if old and new and new > old else None
 
