@@ -96,6 +96,56 @@ def test_forms(text, masked):
 @pytest.mark.parametrize(
     "text",
     [
+        "port 6379\nrequirepass swordfish\n",
+        "masterauth swordfish",
+        "[OUTPUT]\n    HTTP_Passwd swordfish\r\n",
+        "machine example.com login me password swordfish",
+        "CREATE USER app WITH PASSWORD 'swordfish';",
+        "CREATE USER app IDENTIFIED BY 'swordfish';",
+        "define('DB_PASSWORD', 'swordfish');",
+        'password = """swordfish"""',
+        'curl -H "Authorization: token swordfish" example.com',
+        "curl -s \\\n  -u me:swordfish example.com",
+        "mysql -uroot -pswordfish shop",
+        "redis-cli -h cache -a swordfish ping",
+        "docker login -u me -p swordfish",
+        "DBPASS=swordfish",
+        "DB_PASSWORD_PROD=swordfish",
+        "WEBHOOK_SECRET=swordfish",
+        "EXTERNAL_DB_PASSWORD=swordfish",
+        "externalApiKey: swordfish",
+        "PULL_TOKEN=swordfish",
+        "TOKEN_SECRET_KEY=swordfish",
+        "config.secretKey=swordfish",
+        "path: /spec/values/clientSecret\nvalue: swordfish",
+    ],
+)
+def test_a_password_in_a_file_or_a_script(text):
+    assert "swordfish" not in Redactor().mask(text) + Redactor().mask_input(text)
+
+
+@pytest.mark.parametrize(
+    "spec", [lambda x: {"password": {"value": x}}, lambda x: {"token": [x]}, lambda x: {"args": ["-password", x]}]
+)
+def test_a_password_a_step_away_from_its_key(spec):
+    old, new = ([thing(spec=spec(word))] for word in ("swordfish", "swordfishes"))
+    assert all("hidden" in diff and "swordfish" not in diff for diff in (diff_of([], new), diff_of(old, new)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "passwordSecretKey: db-pass",
+        "tlsSecret: web-tls",
+        "externalSecret: web-login",
+        "credentials:\n  existingSecret: velero-login",
+        "data:\n- secretKey: some-name\n  remoteRef: {key: web}",
+        "nginx.ingress.kubernetes.io/auth-secret: web-users",
+        "token-service:\n  image:\n    tag: 3f9a2b1c",
+        "proxy_pass: http://backend:80",
+        "mysql -h db -p$DB_PASSWORD --port 3306",
+        'curl -u "$USER:$PASSWORD" example.com',
+        "the password must be set",
         "passwordKey: admin-password",
         "existingSecret: db-login",
         "secretName: web-tls",

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+from pathlib import Path
 
 import pytest
 from support.github.project import DOCS, NUMBER
@@ -125,3 +127,26 @@ def test_cache_holds_nothing_that_they_hand_to_a_public_chart(project, plan, sit
     job = plan(project.push_main({"chart/templates/a.yaml": config_map("a", word="{{ .Values.word }}")}), flags=flags)
     assert PRINTED in job.summary
     assert PRINTED.encode() not in cached(project)
+
+
+@pytest.mark.parametrize("token", ["write", "read-only"])
+def test_no_annotation_or_other_output_of_a_job_has_a_credential(project, github, plan, token):
+    """A token that may not write a check leaves the annotations to the log."""
+    require("helm")
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"a": "swordfish"}}
+    project.push_main(
+        {
+            "db/login.yaml": json.dumps(secret),
+            "apps/shop.yaml": project.application("shop"),
+            "shop/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}",
+            "shop/values.yaml": "db: {password: marlinspike}",
+            "shop/templates/a.yaml": config_map("a"),
+        }
+    )
+    failing = '{{ fail (print "refused " .Values.db.password " swordfish pg://me:halyard@db") }}'
+    job = plan(project.open({"shop/templates/a.yaml": failing}), token=token)
+    annotations = json.dumps(github.check_runs) + "".join(re.findall(r"(?m)^::error file=.*", job.log))
+    assert "refused (hidden) (hidden) pg://me:(hidden)@db" in annotations
+    files = [Path(job.outputs[f"{name}-file"]).read_text() for name in ("json", "html", "markdown")]
+    printed = "".join([job.log, job.summary, *files, annotations, json.dumps(github.comments)])
+    assert [word for word in ("swordfish", "marlinspike", "halyard") if word in printed] == []

@@ -8,7 +8,7 @@ from argoplan.manifests.identity import ResourceKey, is_argo
 from argoplan.manifests.values import Manifest, canonical
 from argoplan.plan.redaction.redactor import Redactor
 from argoplan.plan.redaction.teaching import is_readable
-from argoplan.plan.redaction.words import HIDDEN, Suspicion, held_by, is_credential, suspicion
+from argoplan.plan.redaction.words import HIDDEN, Suspicion, held_by, is_credential, meaning_among, suspicion
 from argoplan.plan.secrets import DATA_FIELDS, address_keys, has_secret_data, stray_paths
 
 # The fields of Applications and sets that feed templates, and so may feed a Secret that we never get to see.
@@ -84,12 +84,10 @@ class ManifestRedactor:
             return value
         self._harmless_keys.update(key for key in value if key != "value" and not suspicion(key))
         found = {
-            key: _hide(item)
+            key: marked
             for key, item in value.items()
             if (level := suspicion(_meaning(key, value) if key == "value" else key))
-            and type(item) in (str, int)
-            and (level is Suspicion.SURE or "\n" not in str(item))  # A file is masked line by line.
-            and is_credential(str(item), level)
+            and (marked := _credential_marked(item, level)) is not item
         }
         return value | found if found else value
 
@@ -144,6 +142,18 @@ class ManifestRedactor:
         return secret
 
 
+def _credential_marked(item: Any, level: Suspicion) -> Any:
+    """A key also speaks for a list of values, and for the `value` of a map that could have a `valueFrom` instead."""
+    if type(item) in (str, int):
+        is_file = level is not Suspicion.SURE and "\n" in str(item)  # It is masked line by line.
+        return _hide(item) if not is_file and is_credential(str(item), level) else item
+    if level is Suspicion.SURE and isinstance(item, list):
+        return [_credential_marked(each, level) for each in item]
+    if isinstance(item, dict) and "value" in item:
+        return item | {"value": _credential_marked(item["value"], level)}
+    return item
+
+
 def _is_text(value: str) -> bool:
     return "".join(value.split()).isprintable()
 
@@ -152,7 +162,7 @@ def _after_flags_marked(items: list[Any]) -> list[Any]:
     """As in `args: [--password, swordfish]`."""
     marked = list(items)
     for at, flag in enumerate(items[:-1], 1):
-        is_flag = isinstance(flag, str) and flag.startswith("--") and "=" not in flag
+        is_flag = isinstance(flag, str) and flag.startswith("-") and "=" not in flag and " " not in flag
         if is_flag and isinstance(value := items[at], str) and value[:1] != "-":
             marked[at] = Hidden(value) if is_credential(value, suspicion(flag)) else value
     return marked
@@ -162,4 +172,4 @@ def _meaning(field: str, parent: Manifest) -> str:
     """The name that says what a field holds: for a parameter, that is the `name` beside its value."""
     if field in ("value", "string", "array"):
         return str(parent.get("name") or parent.get("key") or parent.get("path") or "")
-    return field
+    return meaning_among(field, parent)

@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from argoplan.plan.redaction.words import Suspicion, held_by, is_credential, is_plain, is_random, is_token, suspicion
+from argoplan.plan.redaction.words import (
+    Suspicion,
+    held_by,
+    is_credential,
+    is_plain,
+    is_random,
+    is_token,
+    meaning_among,
+    suspicion,
+)
 
 Span = tuple[int, int]
 
@@ -27,6 +36,24 @@ _ISSUED = {
     **dict.fromkeys(("Bearer ", "Basic "), r"\b@@(?=[\w.~+/-]*[0-9=]|\w+[A-Z])([\w.~+/-]{8,}=*)"),
     "@tcp(": r":([^\s:@]{1,200})@@",
 }
+_ARGUMENT = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'\\;-][^\s"'\\;]*))"""
+_FLAGS = r"\b(?:[^\n|;&]|(?<=\\)\n){0,300}?\s"
+# Where no `:` or `=` ties a credential to its key: directives, SQL, code and commands. By a text in lower case.
+_STATED = (
+    ("pass", rf"(?im)^[ \t]*(?:requirepass|\w{{0,40}}passw(?:or)?d)[ \t]+{_ARGUMENT}(?<![.,:]);?[ \t\r]*$"),
+    ("masterauth", rf"\bmasterauth[ \t]+{_ARGUMENT}"),
+    ("login ", rf"\bmachine \S+ login \S+ password {_ARGUMENT}"),
+    ("password '", r"(?i)\b(?:user|role|login)\b[^\n;]{0,200}? password '([^'\n]+)'"),
+    ("identified ", r"""(?i)\bidentified (?:with \w+ )?by (?:'([^'\n]+)'|"([^"\n]+)")"""),
+    ("define(", rf"""define\( ?["']\w*(?:PASSWORD|SECRET|TOKEN|KEY|SALT)["'], *{_ARGUMENT}"""),
+    ('"""', r'(?i)(?:password|secret|token) *= *"""\s*([^"]+)"""'),
+    ("authorization", rf"""(?i)authorization["']?[:=]? +["']?(?:bearer|basic|token|apikey) +{_ARGUMENT}"""),
+    ("curl ", rf"""\bcurl{_FLAGS}(?:-u ?|--user[ =])["']?[^\s:]{{0,99}}:([^\s"']+)"""),
+    ("mysql", rf"\bmysql(?:dump|admin)?(?= ){_FLAGS}-p{_ARGUMENT}"),
+    ("mariadb", rf"\bmariadb(?:-dump|-admin)?(?= ){_FLAGS}-p{_ARGUMENT}"),
+    ("redis-cli ", rf"\bredis-cli{_FLAGS}-a +{_ARGUMENT}"),
+    (" login ", rf"\b(?:docker|podman|registry) login{_FLAGS}-p +{_ARGUMENT}"),
+)
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(.*?)(-----END|\n@@|\Z)", re.DOTALL)
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/](?:[A-Za-z0-9+/]{7,}=*|[A-Za-z0-9+/]{0,6}=+)")
 # A password may hold a slash, but `host:443/image@sha256` has none.
@@ -69,6 +96,8 @@ def shapes(text: str) -> Iterator[Span]:
         for match in re.finditer(_ISSUED[sign].replace("@@", re.escape(sign)), text):
             if not is_plain(match[match.lastindex or 0]):
                 yield match.span(match.lastindex or 0)
+    if " " in text:
+        yield from _stated(text)
     if "PRIVATE KEY" in text:
         for key in _PRIVATE_KEY.finditer(text):
             lines = _KEY_LINE.finditer(text, *key.span(1))
@@ -76,6 +105,14 @@ def shapes(text: str) -> Iterator[Span]:
     if "://" in text:
         yield from _logins(text) if "@" in text else ()
         yield from (pair.span(2) for pair in _QUERY.finditer(text) if is_credential(pair[2], suspicion(pair[1])))
+
+
+def _stated(text: str) -> Iterator[Span]:
+    lower = text.lower()
+    for sign, form in _STATED:
+        for match in re.finditer(form, text) if sign in lower else ():
+            if not is_plain(match[match.lastindex or 0]):
+                yield match.span(match.lastindex or 0)
 
 
 def _logins(text: str) -> Iterator[Span]:
@@ -151,6 +188,7 @@ def entries(text: str) -> Iterator[Entry]:
         named = bare if key in ("name", "path") else "" if key and "-" in lead else named
         kind = bare if key == "kind" else kind
         meaning = (named or _name_in(lines[number + 1 : number + 2]) or key) if key == "value" else key
+        meaning = meaning_among(meaning, (split_line(near)[1] for near in lines[max(number - 1, 0) : number + 2]))
         level = suspicion(meaning, outer.held) if key else max(outer.own, outer.held) * (value[:1] != "#")
         held = _held_in_data(kind) if key == "data" and not outer.held else held_by(meaning, outer.held)
         if key:
@@ -158,7 +196,8 @@ def entries(text: str) -> Iterator[Entry]:
         is_flow = value[:1] in ("{", "[") and not value.startswith("{{")
         if bare and not (is_flow and ":" in value):
             yield Entry(at + span[0], at + span[1], meaning, Suspicion(level))
-        yield from _inline(text, start, end, held if is_flow else Suspicion.NONE)
+        is_renamed = key == "secretKey" != meaning
+        yield from _inline(text, at if is_renamed else start, end, held if is_flow else Suspicion.NONE)
 
 
 def _held_in_data(kind: str) -> Suspicion:

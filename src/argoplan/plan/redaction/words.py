@@ -1,8 +1,10 @@
 """Whether a value is a credential, judged by its key and by its own looks."""
 
 import re
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
+from itertools import pairwise
 
 HIDDEN = "(hidden)"
 CHANGED = "(hidden, changed)"
@@ -23,7 +25,8 @@ def _set(words: str) -> frozenset[str]:
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SURE = re.compile(
-    r".*(?:passw(?:or)?d|passphrase|passcode|token|(?:api|access|private|secret)key|clientsecret)|pass|pwd?|psk|pin"
+    r".*(?:passw(?:or)?d|passphrase|passcode|token|(?:api|access|private|secret)key|clientsecret)|psk|pin"
+    r"|(?:db|root|admin|user|require|master|bind|smtp|mysql|pg|redis)?(?:pass|pwd?)"
 )
 _LIKELY = re.compile(
     r".*(?:secrets?|credentials?|passwords)|creds|tokens|auth|authorization|dsn|salt|cookie|licen[sc]e|pat|sig"
@@ -31,22 +34,31 @@ _LIKELY = re.compile(
 )
 _SURE_KEYS = _set("api access private secret license licence encryption signing master account routing service")
 _SURE_SECRETS = _set("client shared jwt app api cookie session signing hmac consumer")
-_NAMING_KEYS = _set("password token user username topology public label annotation id name url host cert ca")
-_SUFFIXES = _set("value b base data hash string plain plaintext")
+_NAMING_KEYS = _set(
+    "password token user username topology public label annotation id name url host cert ca sort partition cache"
+)
+# These say what a Secret holds or how it is used, so the value is its name or one of its keys.
+_NAMES_A_SECRET = re.compile(
+    r"(?:(?i:tls|cert|certificate)[-_]?(?i:secret)|(?:From|[Pp]assword|[Cc]redentials)Secret|^io/auth-secret"
+    r"|(?:[Pp]assword|[Tt]oken|Key|[Uu]ser|[Uu]sername)SecretKey)$"
+)
+_SUFFIXES = _set("value b base data hash string plain plaintext prod production staging dev old new")
 _REFERENCES = _set(
     """name names ref refs path paths file files filename dir url uri endpoint host port ttl enabled enable create type
     kind class store id length policy mode method provider namespace namespaces header prefix env var expiry expiration
     lifetime timeout seconds duration interval audience issuer version format selector arn role user username
-    annotations labels"""
+    annotations labels image tag repository signin sha"""
 )
-_POINTING = _set("existing pull checksum digest fingerprint sha external sealed")
-_HOLDERS = _set("secret secrets credential credentials creds password passwords token tokens")
+_POINTING = _set("existing checksum digest fingerprint")
+_KINDS_OF_SECRET = _set("pull external sealed")  # An `externalSecret` is a name, but an `externalPassword` is not.
+_HOLDERS = _set("secret secrets credential credentials creds password passwords token tokens sensitive")
 _NO_HOLDERS = _POINTING | _set(
     """ref refs store stores mount mounts volume volumes csi provider manager operator annotations labels metadata
-    names namespaces"""
+    names namespaces sha"""
 )
 _ABOUT_A_SECRET = _set(
-    "key name filename type kind path namespace version op property audience description application region mode class"
+    """key name filename type kind path namespace version op property audience description application region mode class
+    image tag repository"""
 )
 _DESCRIPTIVE = _set(
     """env environment stage region zone host hostname server port namespace cluster database db dbname schema bucket
@@ -83,8 +95,10 @@ _HEX = re.compile(r"[0-9a-f]{16,}")
 def suspicion(key: str, inherited: Suspicion = Suspicion.NONE) -> Suspicion:
     """Of the value under `key`, which may be a dotted path. `inherited` is `held_by` of the map that it is in."""
     own = _own_suspicion(key)
-    if inherited is Suspicion.LIKELY and not key.isupper() and not _ABOUT_A_SECRET.isdisjoint(_words(key)[-1:]):
-        return own
+    if inherited is Suspicion.LIKELY and not key.isupper():
+        words = _words(key)
+        if "existing" in words or not _ABOUT_A_SECRET.isdisjoint(words[-1:]):
+            return own
     return max(own, inherited)
 
 
@@ -94,13 +108,17 @@ def held_by(key: str, inherited: Suspicion = Suspicion.NONE) -> Suspicion:
     words = _words(key)
     if key == "stringData" or inherited is Suspicion.SURE:
         return Suspicion.SURE
-    if not _NO_HOLDERS.isdisjoint(words):
+    if not _NO_HOLDERS.isdisjoint(words) or _is_kind_of_secret(words):
         return Suspicion.NONE
     return inherited if _HOLDERS.isdisjoint(words) else Suspicion.LIKELY
 
 
 def _words(key: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(key)]
+
+
+def _is_kind_of_secret(words: list[str]) -> bool:
+    return any(first in _KINDS_OF_SECRET and second in ("secret", "secrets") for first, second in pairwise(words))
 
 
 def _own_suspicion(key: str) -> Suspicion:
@@ -114,7 +132,16 @@ def _own_suspicion(key: str) -> Suspicion:
     if not words or not _POINTING.isdisjoint(_words(key.rpartition(".")[2])) or words[0] == "checksum":
         return Suspicion.NONE
     before, last = ["", *words][-2:]
-    if _SURE.fullmatch(last) or (last == "secret" and before in _SURE_SECRETS):
+    if before == "max" or key in ("proxy_pass", "fastcgi_pass", "grpc_pass", "uwsgi_pass"):
+        return Suspicion.NONE
+    if _SURE.fullmatch(last):
+        return Suspicion.SURE
+    leaf = key.rpartition(".")[2]
+    if _is_kind_of_secret(_words(leaf)):
+        return Suspicion.NONE
+    if _NAMES_A_SECRET.search(leaf):
+        return Suspicion.WEAK
+    if last == "secret" and (before in _SURE_SECRETS or leaf.isupper()):
         return Suspicion.SURE
     if last in ("key", "keys"):
         return _of_a_key(key, before)
@@ -148,6 +175,12 @@ def is_plain(value: str, key: str = "") -> bool:
     words = _words(key)
     describes = words and words[-1] in _DESCRIPTIVE and not suspicion(key)
     return bool(describes and re.fullmatch(r"(?:\w+://)?[\w.:-]+/?", value)) and not is_random(value)
+
+
+def meaning_among(key: str, siblings: Iterable[str]) -> str:
+    """Beside the name of a Secret, or of what fills one, `secretKey` is just one of its keys."""
+    is_reference = key == "secretKey" and not {"remoteRef", "secretName"}.isdisjoint(siblings)
+    return "key" if is_reference else key
 
 
 def names_a_credential(value: str) -> bool:
