@@ -39,14 +39,40 @@ def stamped(version, image="r.example/web:1"):
     return web(image, labels={"helm.sh/chart": version}, annotations={"checksum/config": version[-1] * 64})
 
 
+def repeating(tag, version, repository="r.example/solver"):
+    more = {"args": [f"--solver-image={repository}:{version}"], "env": [{"name": "VERSION", "value": version}]}
+    return app("a", web(f"r.example/web:{tag}", labels={"version": version}, **more))
+
+
+def selected(version, selector):
+    pods = web(f"r.example/web:{version}", labels={"app.kubernetes.io/version": version})
+    return app("a", pods, thing("p", "Policy", spec={"podSelector": selector}))
+
+
 NEW = web("r.example/web:2")
+EXPRESSION = {"matchExpressions": [{"key": "app.kubernetes.io/version", "operator": "In", "values": ["1.0"]}]}
 ROUTINE = {
     "tag": (app("a", web()), app("a", NEW)),
     "digest": (app("a", web()), app("a", web("r.example/web:1" + DIGEST))),
     "chart": (app("a", stamped("web-1.0.0"), source=chart()), app("a", stamped("web-1.0.1"), source=chart("1.0.1"))),
     "tag in values": (app("a", web(), source=chart(values="tag: 1")), app("a", NEW, source=chart(values="tag: 2"))),
+    "first digest in values": (
+        app("a", web(), source=chart(values="tag: 1")),
+        app("a", web("r.example/web:1" + DIGEST), source=chart(values="tag: 1" + DIGEST)),
+    ),
+    "chart by digest": tuple(app("a", web(), source=chart("sha256:" + digit * 64)) for digit in "12"),
+    "version repeated": (repeating("v1.0", "v1.0"), repeating("v1.1", "v1.1")),
+    "selector of another label": tuple(selected(n, {"matchLabels": {"app": "web"}}) for n in ("1.0", "1.1")),
+    "workflow": tuple(app("a", thing(spec={"templates": [{"container": {"image": f"a:{n}"}}]})) for n in "12"),
 }
 REVIEW = {
+    "latest": (app("a", web()), app("a", web("r.example/web:latest"))),
+    "no tag": (app("a", web()), app("a", web("r.example/web"))),
+    "digest dropped": (app("a", web("r.example/web:1" + DIGEST)), app("a", NEW)),
+    "another version beside it": (repeating("v1.0", "v1.0"), repeating("v1.1", "v2.0")),
+    "repository in an argument": (repeating("v1.0", "v1.0"), repeating("v1.1", "v1.1", "other.example/solver")),
+    "selector left behind": tuple(selected(n, {"app.kubernetes.io/version": "1.0"}) for n in ("1.0", "1.1")),
+    "expression left behind": tuple(selected(n, EXPRESSION) for n in ("1.0", "1.1")),
     "repository": (app("a", web()), app("a", web("evil.example/web:2"))),
     "registry's port": (app("a", web("r:1/web")), app("a", web("r:2/web"))),
     "a field beside the tag": (app("a", web()), app("a", web("r.example/web:2", command=["sh"]))),

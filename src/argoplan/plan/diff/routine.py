@@ -17,13 +17,17 @@ CHART_LABEL = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*)")
 CHECKSUM_KEY = re.compile(r"checksum|hash|sha\d", re.IGNORECASE)
 CHECKSUM = re.compile(r"[0-9a-f]{32,128}")
 # A commit, or a whole version such as 1.2.3, v1.2.3-rc.1 or web-1.2.3. Ranges and `release-1.2` float.
-_PIN = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}|(?:[\w./-]*[-/])?v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
+_PIN = re.compile(r"[0-9a-f]{40}|(?:sha256:)?[0-9a-f]{64}|(?:[\w./-]*[-/])?v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 _SEPARATORS = re.compile(r"""([\s"',=:@{}\[\]]+)""")
+_DIGEST = re.compile(r"@\w+:([0-9a-f]+)")
+_DOTTED = re.compile(r"v?\d+\.\d[\w.+-]*")
+_IMAGE_IN_TEXT = re.compile(r"(?:--?[\w.-]+=)?[\w.:-]+(?:/[\w.-]+)+:[\w.-]+(?:@\w+:[0-9a-f]+)?")
 
 # Paths, with "[]" for an item of a list.
 _Path = tuple[str, ...]
 _Moves = set[tuple[str, str]]
-_CONTAINERS = ("containers", "initContainers")
+_CONTAINERS = {("containers", "[]"), ("initContainers", "[]"), ("sidecars", "[]"), ("steps", "[]")}
+_CONTAINERS |= {("[]", "container"), ("[]", "script")}  # Of Argo Workflows.
 _IMAGES_OF_OPERATORS = {("spec", "image"), ("spec", "imageName")}
 _METADATA = {
     ("metadata",),
@@ -46,6 +50,8 @@ def only_versions(
             return False
         if delta.base.cluster != delta.head.cluster or delta.old.keys() != delta.new.keys():
             return False
+        if _leaves_a_selector(delta, (resource.manifest for resource in after.resources.values())):
+            return False
         edited += ((delta.old[key], delta.new[key]) for key in delta.new)
         if not delta.base.app.is_written_like(delta.head.app):
             edited.append((normalised(delta.base.app.manifest), normalised(delta.head.app.manifest)))
@@ -62,7 +68,7 @@ def only_versions(
                 return False
             if (found := _moves(path, left, right, is_maker)) is not None:
                 moves |= found
-            elif is_maker and _is_parameter(path):
+            elif _is_parameter(path) if is_maker else _may_repeat(path, str(left), str(right)):
                 parameters.append((str(left), str(right)))
             else:
                 return False
@@ -92,12 +98,57 @@ def _moves(path: _Path, old: object, new: object, is_maker: bool) -> _Moves | No
     if is_maker:
         is_pin = _in_source(path) == ("targetRevision",) and _PIN.fullmatch(old) and _PIN.fullmatch(new)
         return {_bare(old, new)} if is_pin else None
-    in_container = path[0] == "spec" and path[-2:] == ("[]", "image") and path[-3] in _CONTAINERS
+    in_container = path[0] == "spec" and path[-1] == "image" and path[-3:-1] in _CONTAINERS
     before, after = IMAGE.fullmatch(old), IMAGE.fullmatch(new)
     if (in_container or path in _IMAGES_OF_OPERATORS) and before and after and before[1] == after[1]:
+        if _loosens(before, after):
+            return None
         digests = ((image[3] or "").partition(":")[2] for image in (before, after))
         return {_bare(before[2] or "", after[2] or ""), _bare(*digests)}
     return None
+
+
+def _loosens(before: re.Match[str], after: re.Match[str]) -> bool:
+    """Whether an image loses its digest, or gets a tag such as `latest`: the next version would then come unseen."""
+    if after[3]:
+        return False
+    return bool(before[3]) or not re.search(r"\d|^[a-f]{7,}$", after[2] or "")
+
+
+def _may_repeat(path: _Path, old: str, new: str) -> bool:
+    """Where charts give an image's version once more: a label, an operator's `version`, an argument or a variable."""
+    is_version = all(map(_DOTTED.fullmatch, (old, new)))
+    if path[:-2] in _METADATA:
+        return is_version and re.search(r"(?:^|/)version$", path[-1]) is not None
+    is_variable = path[-3:] == ("env", "[]", "value") and path[-5:-3] in _CONTAINERS
+    if path[0] == "spec" and (is_variable or (path[-2:] == ("args", "[]") and path[-4:-2] in _CONTAINERS)):
+        return (is_variable and is_version) or all(map(_IMAGE_IN_TEXT.fullmatch, (old, new)))
+    return is_version and path == ("spec", "version")
+
+
+def _leaves_a_selector(delta: Delta, manifests: Iterable[Manifest]) -> bool:
+    """Whether something in the app still selects by a label's old value, as a Service may by its pods' version."""
+    lost = {
+        (path[-1], old)
+        for key in delta.new
+        for path, old, _ in _differences((), delta.old[key], delta.new[key])
+        if path[-2:-1] == ("labels",) and isinstance(old, str)
+    }
+    return bool(lost) and any(not lost.isdisjoint(_selected(manifest.get("spec"))) for manifest in manifests)
+
+
+def _selected(value: Any, *, inside: bool = False) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _selected(item, inside=inside)
+    elif isinstance(value, dict):
+        if inside and isinstance(values := value.get("values"), list):
+            yield from ((str(value.get("key")), str(each)) for each in values)
+        for key, item in value.items():
+            if inside and isinstance(item, str):
+                yield key, item
+            elif isinstance(item, dict | list):  # Istio selects by the labels of its `subsets`.
+                yield from _selected(item, inside=inside or key.lower().endswith(("selector", "subsets")))
 
 
 def _of_metadata(field: str, key: str, old: str, new: str) -> _Moves | None:
@@ -123,6 +174,7 @@ def _is_parameter(path: _Path) -> bool:
 
 def _repeats(old: str, new: str, moves: _Moves) -> bool:
     """Whether two texts differ only in versions that are seen to move."""
+    new = _DIGEST.sub(lambda digest: "" if ("", digest[1]) in moves else digest[0], new)  # It is newly pinned.
     before, after = _SEPARATORS.split(old), _SEPARATORS.split(new)
     return len(before) == len(after) and all(
         left == right or _bare(left, right) in moves for left, right in zip(before, after, strict=True)
