@@ -10,6 +10,7 @@ from support.sides import app, thing
 from argoplan.config.options import Config
 from argoplan.model.facts import Facts
 from argoplan.model.gaps import Cause, Gap, Unknown
+from argoplan.model.inventory import InventoryPreview
 from argoplan.model.plan import Problem, Risk, Status
 from argoplan.model.risks import Finding
 from argoplan.model.tree import AppTree, Change
@@ -118,6 +119,7 @@ def test_a_filter_hides_no_risk(shown):
     [
         {"gaps": (Gap(Unknown.RESOURCES, Cause.NOT_EVALUATED, "Application", "b"),)},
         {"findings": (Finding("recreated", "a", said("it is")),)},
+        {"inventory": InventoryPreview("clusters.yaml", lost=("a",))},
         {"errors": (Problem("Run", "helm", "crashed"),)},
         {"warnings": (Problem("Run", "unread files", "no app reads it", status=Status.NOTICE),)},
     ],

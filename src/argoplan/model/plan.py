@@ -145,6 +145,8 @@ class Plan(Struct, frozen=True):
             return Risk.REVIEW
         if any(not item.standing for item in self.warnings):
             return Risk.REVIEW
+        if self.inventory and (self.inventory.gained or self.inventory.lost):
+            return Risk.REVIEW
         if self.rated is Risk.NONE:
             in_doubt = any(gap.touched or gap.unknown is not Unknown.RESOURCES for gap in self.gaps)
             return Risk.REVIEW if in_doubt or self.applications or self.roots else Risk.NONE
