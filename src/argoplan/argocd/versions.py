@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 
-class Feature(Enum):
+class Feature(IntEnum):
     """Each comment says what the versions without it do instead."""
 
     ANNOTATION_TRACKING = auto()  # They track by label, unless argocd-cm says otherwise.

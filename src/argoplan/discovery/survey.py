@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cached_property, lru_cache
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ _TEST_STAGES = ("test", "testing")
 _OTHER_STAGES = ("dev", "development", "qa", "uat", "acc", "stage", "staging", "preprod", "prod", "production", "live")
 
 
-class Mark(Enum):
+class Mark(IntEnum):
     """What a file seems to hold. A mark may be wrong, so parse the file to be sure."""
 
     MANIFEST = auto()
@@ -101,7 +101,8 @@ class Survey:
         self.snapshot = snapshot
         self._below: dict[str, list[bytes]] = {}
         entries = ((path, snapshot.entry(path)) for path in snapshot.files())
-        ids = {path: entry.id for path, entry in entries if entry and entry.mode in (Mode.FILE, Mode.EXECUTABLE)}
+        regular = (Mode.FILE, Mode.EXECUTABLE)
+        ids = {path: entry.id for path, entry in entries if entry and entry.mode in regular}
         unread = [path for path, key in ids.items() if key not in _contents and (path, key) not in _not_text]
         for path, text in self._read(unread):
             if ids[path] not in _contents:

@@ -59,18 +59,17 @@ class Objects:
         return revision
 
     def _entries(self, tree: str) -> dict[str, Entry]:
-        entries = {"": Entry(Mode.FOLDER, tree)}
+        entries, folders, default = {"": Entry(Mode.FOLDER, tree)}, {""}, Mode.FILE
         for line in os.fsdecode(self._git.run("ls-tree", "-r", "-t", "-z", "--full-tree", tree)).split("\0")[:-1]:
             head, _, path = line.partition("\t")
-            mode, _, content_id = head.split(" ")
+            mode, kind, content_id = head.split(" ")
+            folder, _, name = path.rpartition("/")
             # git stores such trees, though it refuses to check them out; exporting one would write outside its folder.
-            if (
-                path in entries
-                or path.rpartition("/")[2] in ("", ".", "..")
-                or _parent_mode(entries, path) is not Mode.FOLDER
-            ):
+            if path in entries or name in ("", ".", "..") or folder not in folders or path[0] == "/":
                 raise Broken(f"the commit holds a path that git itself would not check out: {path!r}")
-            entries[path] = Entry(_MODES.get(mode, Mode.FILE), content_id)
+            entries[path] = Entry(_MODES.get(mode, default), content_id)
+            if kind == "tree":
+                folders.add(path)
         return entries
 
     def _exchange(self, ids: list[str]) -> dict[str, bytes | None]:
@@ -101,8 +100,3 @@ class Objects:
             self._kept[content_id] = content
             self._kept_bytes += len(content)
         return content
-
-
-def _parent_mode(entries: dict[str, Entry], path: str) -> Mode | None:
-    parent = entries.get(path.rpartition("/")[0])
-    return parent.mode if parent and not path.startswith("/") else None

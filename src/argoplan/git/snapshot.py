@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from argoplan import limits
 from argoplan.errors import Broken, NotEvaluated
 
@@ -22,6 +24,8 @@ class Mode(Enum):
     SUBMODULE = "160000"
 
 
+# Looking a member up on its Enum is slow, and these are tested for each file.
+_FOLDER, _SYMLINK, _SUBMODULE = Mode.FOLDER, Mode.SYMLINK, Mode.SUBMODULE
 _REGULAR = (Mode.FILE, Mode.EXECUTABLE)
 _BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".gz", ".tgz", ".zip", ".jar", ".mp4", ".woff2", ".ico", ".webp")
 _BATCH = 256
@@ -31,7 +35,7 @@ _PARSED = re.compile(r"\.(?:ya?ml|json|jsonnet|libsonnet|tgz|tpl|gotmpl|lock)$|(
 _OPENED = re.compile(rb"""\.Files\b(?:\.\w+\s+"([^"*?\[{\\]*)[^"]*")?""")
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True, gc=False):
     mode: Mode
     id: str  # Of the content; a folder's covers all below it, but not what its links point at.
 
@@ -68,7 +72,7 @@ class Snapshot:
 
     def is_folder(self, path: str) -> bool:
         entry = self._entries.get(path)
-        return entry is not None and entry.mode is Mode.FOLDER
+        return entry is not None and entry.mode is _FOLDER
 
     def children(self, folder: str) -> Sequence[str]:
         """The names in a folder, sorted."""
@@ -87,12 +91,12 @@ class Snapshot:
     @cached_property
     def folders(self) -> Sequence[str]:
         """Every folder but the root, sorted."""
-        return sorted(path for path, entry in self._entries.items() if entry.mode is Mode.FOLDER and path)
+        return sorted(path for path, entry in self._entries.items() if entry.mode is _FOLDER and path)
 
     def resolve(self, path: str) -> Resolved:
         """Follow `..` and links as a file system would. Raises Broken for a path that leaves the tree."""
         entry = self._entries.get(path)
-        if entry is not None and entry.mode is not Mode.SYMLINK:
+        if entry is not None and entry.mode is not _SYMLINK:
             return Resolved(path, ())
         done: list[str] = []
         links: list[str] = []
@@ -202,8 +206,12 @@ class Snapshot:
                 (into / path).symlink_to(self._link_targets[path])
 
     def changed_files(self, other: "Snapshot") -> frozenset[str]:
-        differing = self._entries.items() ^ other._entries.items()
-        return frozenset(path for path, entry in differing if entry.mode is not Mode.FOLDER)
+        return frozenset(
+            path
+            for ours, theirs in ((self._entries, other._entries), (other._entries, self._entries))
+            for path, entry in ours.items()
+            if entry != theirs.get(path) and entry.mode is not _FOLDER
+        )
 
     def _link_target(self, link: str, *, hops: int) -> str:
         if hops > limits.SYMLINK_HOPS:
@@ -219,15 +227,15 @@ class Snapshot:
 
     @cached_property
     def _files(self) -> list[str]:
-        return sorted(path for path, entry in self._entries.items() if entry.mode is not Mode.FOLDER)
+        return sorted(path for path, entry in self._entries.items() if entry.mode is not _FOLDER)
 
     @cached_property
     def _symlinks(self) -> list[str]:
-        return sorted(path for path, entry in self._entries.items() if entry.mode is Mode.SYMLINK)
+        return sorted(path for path, entry in self._entries.items() if entry.mode is _SYMLINK)
 
     @cached_property
     def _submodules(self) -> list[str]:
-        return sorted(path for path, entry in self._entries.items() if entry.mode is Mode.SUBMODULE)
+        return sorted(path for path, entry in self._entries.items() if entry.mode is _SUBMODULE)
 
     @cached_property
     def _children(self) -> dict[str, list[str]]:
