@@ -46,7 +46,7 @@ _STATED = (
     ("password '", r"(?i)\b(?:user|role|login)\b[^\n;]{0,200}? password '([^'\n]+)'"),
     ("identified ", r"""(?i)\bidentified (?:with \w+ )?by (?:'([^'\n]+)'|"([^"\n]+)")"""),
     ("define(", rf"""define\( ?["']\w*(?:PASSWORD|SECRET|TOKEN|KEY|SALT)["'], *{_ARGUMENT}"""),
-    ('"""', r'(?i)(?:password|secret|token) *= *"""\s*([^"]+)"""'),
+    ('"""', r'(?i)(?:password|secret|token) *= *"""\s*+([^"]++)"""'),
     ("authorization", rf"""(?i)authorization["']?[:=]? +["']?(?:bearer|basic|token|apikey) +{_ARGUMENT}"""),
     ("curl ", rf"""\bcurl{_FLAGS}(?:-u ?|--user[ =])["']?[^\s:]{{0,99}}:([^\s"']+)"""),
     ("mysql", rf"\bmysql(?:dump|admin)?(?= ){_FLAGS}-p{_ARGUMENT}"),
