@@ -8,6 +8,7 @@ import time
 
 import pytest
 from support.repos import COMMAND, Repo, application, build, config_map, parsed
+from support.signals import as_in_foreground
 
 CHANGE = f"""
 -- argocd/web.yaml --
@@ -97,7 +98,9 @@ spec: {{generate: {{command: [sh, -c, 'sleep 100 & echo $! >> {pids}; wait']}}}}
     (temp := tmp_path / "temp").mkdir()
     command = [*COMMAND, "diff", "--base", "main", "--head", "pr", "--plugins"]
     env = os.environ | repo.env | {"TMPDIR": str(temp)}
-    with subprocess.Popen(command, cwd=repo.path, env=env, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=repo.path, env=env, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_foreground
+    ) as process:
         while not (pids.exists() and pids.read_text()):
             assert process.poll() is None
             time.sleep(0.02)
@@ -105,7 +108,8 @@ spec: {{generate: {{command: [sh, -c, 'sleep 100 & echo $! >> {pids}; wait']}}}}
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert list(temp.iterdir()) == []
-    states = subprocess.run(
-        ["ps", "-o", "stat=", "-p", ",".join(pids.read_text().split())], capture_output=True, text=True
-    )
-    assert all(state.startswith("Z") for state in states.stdout.split())
+    # A process that was killed ends only when it next gets the processor.
+    ps, deadline = ["ps", "-o", "stat=", "-p", ",".join(pids.read_text().split())], time.monotonic() + 30
+    while any(not state.startswith(b"Z") for state in subprocess.run(ps, capture_output=True).stdout.split()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -5,7 +5,6 @@ import importlib
 import io
 import json
 import os
-import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from argoplan.cli.parser import UsageError, add_action_inputs, build_parser
 from argoplan.config.words import read_flags
 from argoplan.errors import ArgoplanError
 from argoplan.model.plan import problem_of
+from argoplan.tools.process import stop_on_signals
 
 # A command's module is imported only when it runs: most of a small plan's time is start-up.
 _MODULES = {
@@ -53,8 +53,7 @@ def _prepare_process() -> None:
     # A run makes millions of small objects and hardly a cycle, so the default collector would only rescan them.
     gc.set_threshold(2_000_000, 50, 100)
     gc.enable()
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)  # So that tools are stopped and folders removed.
+    stop_on_signals()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

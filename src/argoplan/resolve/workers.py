@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from argoplan.tools.process import stop_all
+from argoplan.tools.process import stop_all, uninterrupted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -55,7 +55,9 @@ class Workers:
 
         with ThreadPoolExecutor(self._jobs) as pool:
             try:
-                return results + [count(result) for result in pool.map(work, items[len(results) :])]
+                with uninterrupted():
+                    outcomes = pool.map(work, items[len(results) :])
+                return results + [count(result) for result in outcomes]
             except (KeyboardInterrupt, SystemExit):
                 stop_all()
                 raise

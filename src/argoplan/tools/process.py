@@ -9,7 +9,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +20,9 @@ _CHUNK = 1 << 16
 _GO_CRASH = re.compile(rb"^goroutine \d+ [^\n]*\]:$", re.MULTILINE)  # After a panic or a fatal error.
 _CHILD_SIGNAL = re.compile(rb": signal: [a-z]")  # How kustomize and helmfile tell of a helm that a signal ended.
 
-# Reentrant, so that a signal handler may call `stop_all` while its own thread is starting a child.
-_starting = threading.RLock()
+_starting = threading.Lock()
 _stopped = threading.Event()
+_deferred: list[list[int]] = []  # For each `uninterrupted` that the main thread is in, the signals that came.
 _running: set[int] = set()
 on_stop: list[Callable[[], None]] = []  # Each ends waits that are not for a process.
 
@@ -66,6 +66,8 @@ def run(
             raise RunError(f"{name} did not finish within the limit of {limits.TOOL_SECONDS:g} s") from None
     if _GO_CRASH.search(stderr) or (code and _CHILD_SIGNAL.search(stderr)):
         raise RunError(f"{name} ran out of memory" if b"out of memory" in stderr else f"{name} crashed")
+    if code == -signal.SIGABRT and b"std::bad_alloc" in stderr:  # A program in C++.
+        raise RunError(f"{name} ran out of memory")
     refuse_signal(name, code)
     return Finished(code, stdout, stderr.decode(errors="replace"))
 
@@ -82,17 +84,55 @@ def refuse_signal(name: str, code: int) -> None:
 @contextmanager
 def supervised(start: "Callable[[], subprocess.Popen[bytes]]") -> "Iterator[subprocess.Popen[bytes]]":
     """The child, which must lead its own session, ends with all that it started: on leaving, or on `stop_all`."""
-    with _starting:
-        refuse_if_stopped()
-        child = start()
-        _running.add(child.pid)
-    with child:
-        try:
-            yield child
-        finally:
-            _kill(child.pid)
-            _running.discard(child.pid)
+    with ExitStack() as cleanup:
+        with uninterrupted(), _starting:
+            refuse_if_stopped()
+            child = cleanup.enter_context(start())
+            _running.add(child.pid)
+            cleanup.callback(_running.discard, child.pid)
+            cleanup.callback(_kill, child.pid)
+        yield child
     refuse_if_stopped()
+
+
+def stop_on_signals() -> None:
+    """From now on, a signal to end stops all tools, and raises KeyboardInterrupt so that folders are removed.
+
+    Python runs a handler in the main thread alone, and not before that wakes: a signal that comes just as it starts to
+    wait for a worker is not seen until the tool ends. So a thread of its own hears of each signal, and ends the tools.
+    """
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+
+    def watch() -> None:
+        os.read(signals, 1)
+        stop_all()
+
+    threading.Thread(target=watch, daemon=True).start()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup, or in a shell's background job.
+            signal.signal(number, _interrupt)
+
+
+def _interrupt(number: int, _frame: object) -> None:
+    if not _deferred:
+        raise KeyboardInterrupt
+    _deferred[0].append(number)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Puts off KeyboardInterrupt while a process or a thread is started, which it would leave unknown to anyone."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    _deferred.append([])
+    try:
+        yield
+    finally:
+        if _deferred.pop():
+            raise KeyboardInterrupt
 
 
 def stop_all() -> None:
@@ -109,6 +149,12 @@ def refuse_if_stopped() -> None:
     """For long work in a thread, which an interrupt does not reach by itself."""
     if _stopped.is_set():
         raise RunError("the run was interrupted")
+
+
+def pause(seconds: float) -> None:
+    """A sleep that an interrupt ends, in any thread."""
+    _stopped.wait(max(seconds, 0))
+    refuse_if_stopped()
 
 
 def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, has_input: bool) -> "subprocess.Popen[bytes]":
