@@ -6,9 +6,10 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
-from argoplan.errors import Broken
+from argoplan.errors import Broken, NotEvaluated
 from argoplan.git.snapshot import known_content
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, dig_list
@@ -25,6 +26,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _IMPORTS = ("import", "importstr", "importbin")
+# Argo CD's own implementation, and else the reference one in C++, which has wheels for more versions of Python.
+_LIBRARIES = ("_gojsonnet", "_jsonnet")
 
 
 class Program:
@@ -58,6 +61,7 @@ class Program:
         files = self.list_inputs()
         contents = self._reader.snapshot.read_many(list(files.values()))
         request = {
+            "library": self._library(),
             "path": self._path,
             "search": self.search_path(),
             "files": {
@@ -86,6 +90,15 @@ class Program:
         last = {item.get("name") or "": item for item in dig_list(self._options, field) if item}
         chosen = {name: item for name, item in last.items() if bool(item.get("code")) == code}
         return {name: self._source.expand(item.get("value") or "") for name, item in chosen.items()}
+
+    def _library(self) -> str:
+        for name in _LIBRARIES:
+            if find_spec(name):
+                return name
+        raise NotEvaluated(
+            f"{self._path} needs the Python package gojsonnet, which is not installed: it has wheels only up to "
+            "Python 3.14. Install argoplan on such a Python, or build gojsonnet with Go"
+        )
 
     def _find(self, folder: str, name: str) -> Iterator[tuple[str, str]]:
         for start in (folder, *self.search_path()):

@@ -1,6 +1,7 @@
 """The process that evaluates one Jsonnet program. It can import only the files that come in its request."""
 
 import base64
+import importlib
 import json
 import posixpath
 import resource
@@ -14,9 +15,8 @@ def main() -> None:
     sys.path[:] = [path for path in sys.argv[1:] if posixpath.isabs(path)]
     with suppress(ValueError, OSError):  # macOS does not take this limit.
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
-    import _gojsonnet
-
     request = json.load(sys.stdin.buffer)
+    library = importlib.import_module(request.pop("library"))
     path, search, files = request.pop("path"), request.pop("search"), request.pop("files")
 
     def find(folder: str, name: str) -> tuple[str, bytes]:
@@ -28,7 +28,7 @@ def main() -> None:
 
     try:
         program = base64.b64decode(files[path]).decode(errors="replace")
-        sys.stdout.buffer.write(_gojsonnet.evaluate_snippet(path, program, import_callback=find, **request).encode())
+        sys.stdout.buffer.write(library.evaluate_snippet(path, program, import_callback=find, **request).encode())
     except (RuntimeError, ValueError, TypeError) as error:
         sys.exit(str(error))
 
