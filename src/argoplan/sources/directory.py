@@ -1,6 +1,7 @@
 """A folder of plain manifests and Jsonnet programs."""
 
 import json
+import math
 from typing import TYPE_CHECKING
 
 from argoplan.argocd import globs
@@ -8,20 +9,27 @@ from argoplan.argocd.versions import Feature
 from argoplan.errors import Broken
 from argoplan.git.snapshot import known_content
 from argoplan.manifests.load import decode
+from argoplan.manifests.quantities import amount
 from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document
 from argoplan.model.paths import MANIFEST_SUFFIXES, child
 from argoplan.sources.reader import Reader
 from argoplan.sources.runner import Made, ToolRunner
-from argoplan.sources.scope import Source
+from argoplan.sources.scope import Scope, Source
 
 if TYPE_CHECKING:
     from argoplan.sources.jsonnet import Program
 
 _SKIP = "+argocd:skip-file-rendering"
+_SIZE_SETTING = "reposerver.max.combined.directory.manifests.size"
+
+
+def size_limit(scope: Scope) -> str:
+    return scope.settings.params.get(_SIZE_SETTING) or "10M"
 
 
 def list_inputs(source: Source) -> None:
+    source.scope.facts.append(size_limit(source.scope))
     for path, _ in manifest_files(source):
         if path.endswith(".jsonnet"):
             _program(source, path).list_inputs()
@@ -29,12 +37,8 @@ def list_inputs(source: Source) -> None:
 
 def render(source: Source, runner: ToolRunner) -> Made:
     reader = source.files
-    files = manifest_files(source)
     documents: list[Document] = []
-    for (path, real), content in zip(files, reader.snapshot.read_many([real for _, real in files]), strict=True):
-        text = decode(known_content(real, content))
-        if _SKIP in text and source.scope.settings.version.has(Feature.SKIP_FILE_MARKER):
-            continue
+    for path, real, text in _texts(source):
         if path.endswith(".jsonnet"):
             documents += _program(source, path).evaluate(runner)
             continue
@@ -43,6 +47,26 @@ def render(source: Source, runner: ToolRunner) -> Made:
         except Broken as error:
             raise reader.fault(real, error.message, error.line) from None
     return Made(documents if reader.ours else [Document(document.value) for document in documents])
+
+
+def _texts(source: Source) -> list[tuple[str, str, str]]:
+    """Each of `manifest_files` that is not skipped, with its text. As in Argo CD, Jsonnet does not count for size."""
+    limit = size_limit(source.scope)
+    if (most := amount(limit)) is None:
+        raise Broken(f"{_SIZE_SETTING} in argocd-cmd-params-cm is {limit!r}, which is not a quantity such as 10M")
+    files, texts, room = manifest_files(source), [], math.ceil(most)
+    for (path, real), content in zip(files, source.files.snapshot.read_many([real for _, real in files]), strict=True):
+        text = decode(known_content(real, content))
+        if _SKIP in text and source.scope.settings.version.has(Feature.SKIP_FILE_MARKER):
+            continue
+        room -= 0 if path.endswith(".jsonnet") else len(content or b"")
+        if most and room < 0:
+            raise Broken(
+                f"the manifests in {source.folder or '.'} are together larger than Argo CD's limit of {limit}. "
+                f"Split the app, or raise {_SIZE_SETTING} in argocd-cmd-params-cm"
+            )
+        texts.append((path, real, text))
+    return texts
 
 
 def manifest_files(source: Source) -> list[tuple[str, str]]:

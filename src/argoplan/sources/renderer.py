@@ -228,6 +228,8 @@ def _list_remote(source: Source) -> None:
     """Its files are elsewhere, so each tool that they might call for counts."""
     scope, tool = source.scope, _stated_tool(source)
     scope.facts.append([scope.is_enabled(each) for each in ("helm", "kustomize", "jsonnet")])
+    if tool in (None, "directory") and not source.spec.get("chart"):
+        scope.facts.append(directory.size_limit(scope))
     if tool in (None, "helm"):
         helm.list_inputs(source)
     if tool == "kustomize" or (tool is None and not source.spec.get("chart")):
