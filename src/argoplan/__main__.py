@@ -21,6 +21,9 @@ def run() -> None:
 
 
 def _run(failure: int) -> int:
+    if sys.stdout is None:
+        print("argoplan: stdout is closed; to discard the output, send it to /dev/null", file=sys.stderr)
+        return failure
     try:
         if sys.argv[1:] == ["--version"]:
             from argoplan import __version__
@@ -35,7 +38,7 @@ def _run(failure: int) -> int:
     except SystemExit as stop:  # After --help.
         sys.stdout.flush()
         code = failure if stop.code else 0
-    except BrokenPipeError:
+    except BrokenPipeError:  # As after `| head`. The reader has not seen all, so no outcome is claimed.
         code = failure
     except KeyboardInterrupt:
         code = 130

@@ -1,7 +1,7 @@
 import pytest
 from support import servers
 
-from argoplan.remote import http
+from argoplan.remote import http, rationing
 from argoplan.remote.remotes import Remotes
 from argoplan.tools.cache import Cache
 
@@ -9,6 +9,7 @@ from argoplan.tools.cache import Cache
 @pytest.fixture(autouse=True)
 def _retry_at_once(monkeypatch):
     monkeypatch.setattr(http, "RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(rationing, "PAUSES", (0,) * len(rationing.PAUSES))
 
 
 @pytest.fixture

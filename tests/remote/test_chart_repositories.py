@@ -216,3 +216,14 @@ def test_file_with_a_token_in_its_query_is_private(site, new_run):
     with pytest.raises(Broken) as caught:
         new_run().file(f"{site.url}/other.yaml?token=t0ps3cret")
     assert caught.value.message == f"{site.url}/other.yaml does not exist"
+
+
+@pytest.mark.parametrize("link", ["web-1.0.0.tgz", "/web-1.0.0.tgz", "web-1.0.0.tgz?own=1", "URL/web-1.0.0.tgz?own=1"])
+@pytest.mark.parametrize("query", ["", "?sig=a%2Fb/"])
+def test_an_archive_is_asked_for_as_helm_asks(site, new_run, tmp_path, link, query):
+    archive = site.add_chart("web", "1.0.0", link=link.replace("URL", site.url))
+    argv = [require("helm"), "pull", "web", "--repo", site.url + query]
+    subprocess.run(argv, cwd=tmp_path, env=clean_environment(tmp_path), check=True, capture_output=True)
+    assert new_run().chart(site.url + query, "web", "1.0.0").archive == archive
+    assert site.paths[2:] == site.paths[:2]
+    assert site.requests[3].headers["Accept"] == site.requests[1].headers["Accept"]

@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import servers
+from support.inprocess import messages, plan_of
 from support.programs import require
+from support.repos import application, build
 from support.servers import CHART_LAYER, FILES_LAYER, LOGIN, Reply, basic, chart_archive, tar_of, tgz_of
 
 from argoplan.errors import Broken, NotEvaluated
@@ -239,3 +241,59 @@ def test_layer_must_match_its_digest(site, new_run):
     site.pages[BLOB] = chart_archive("web", "6.6.6")
     with pytest.raises(Broken, match="does not match its digest"):
         new_run().chart(site.host, "web", "1.0.0")
+
+
+def push_index(registry, repository, tag, *digests):
+    types = ("application/vnd.oci.image.manifest.v1+json", "application/vnd.oci.image.index.v1+json")
+    url, entries = f"http://{registry.host}/v2/{repository}/manifests/", []
+    for digest in digests:
+        found = registry.session.get(url + digest, headers={"Accept": ", ".join(types)})
+        entries.append({"mediaType": found.headers["Content-Type"], "digest": digest, "size": len(found.content)})
+    index = {"schemaVersion": 2, "mediaType": types[1], "manifests": entries}
+    response = registry.session.put(url + tag, data=json.dumps(index), headers={"Content-Type": types[1]})
+    response.raise_for_status()
+    return response.headers["Docker-Content-Digest"]
+
+
+@pytest.fixture(scope="module")
+def indexed(public):
+    def chart(version):
+        config = (servers.CHART_CONFIG, json.dumps({"name": "web", "version": version}).encode())
+        return public.push("indexed/web", f"own-{version}", [(CHART_LAYER, chart_archive("web", version))], config)
+
+    first, second = chart("1.0.0"), chart("2.0.0")
+    image = public.push("indexed/web", "image", [(FILES_LAYER, tgz_of({"a.yaml": ""}))])
+    push_index(public, "indexed/web", "1.1.0", push_index(public, "indexed/web", "1.0.0", image, first))
+    push_index(public, "indexed/web", "2.0.0", first, second)
+    push_index(public, "indexed/web", "3.0.0", image)
+    return f"oci://{public.host}/indexed"
+
+
+@pytest.mark.parametrize("tag", ["1.0.0", "1.1.0"], ids=["an index", "an index of an index"])
+def test_an_index_leads_to_the_chart_that_helm_pulls(indexed, new_run, tmp_path, tag):
+    argv = [require("helm4"), "pull", f"{indexed}/web", "--version", tag, "--plain-http"]
+    done = subprocess.run(argv, cwd=tmp_path, env=clean_environment(tmp_path), capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert new_run().chart(indexed, "web", tag).archive == next(tmp_path.glob("*.tgz")).read_bytes()
+
+
+@pytest.mark.parametrize(("argocd", "helm"), [("3.4", "helm"), ("3.5", "helm4")])
+def test_an_index_fails_the_app_if_argo_cds_helm_fails_on_it(indexed, tmp_path, argocd, helm):
+    argv = [require(helm), "pull", f"{indexed}/web", "--version", "1.0.0", "--plain-http"]
+    fails = subprocess.run(argv, cwd=tmp_path, env=clean_environment(tmp_path), capture_output=True).returncode != 0
+    source = {"repoURL": indexed.removeprefix("oci://"), "chart": "web", "path": "", "targetRevision": "1.0.0"}
+    repo = build(tmp_path / "repo", f"== head ==\n-- web.yaml --\n{application('web', source=source)}")
+    plan = plan_of(repo, argocd_version=argocd)
+    assert (plan["outcome"] == "failure", "an OCI index" in messages(plan["errors"])) == (fails, fails)
+
+
+def test_an_index_without_one_chart(indexed, new_run, monkeypatch):
+    with pytest.raises(NotEvaluated, match="an index of several charts"):
+        new_run().chart(indexed, "web", "2.0.0")
+    with pytest.raises(Broken, match="is not a Helm chart"):
+        new_run().chart(indexed, "web", "3.0.0")
+    with pytest.raises(Broken, match="is an index, which Argo CD does not follow"):
+        new_run().artifact(f"{indexed}/web", "3.0.0")
+    monkeypatch.setattr("argoplan.remote.registry._MOST_MANIFESTS", 3)
+    with pytest.raises(Broken, match="more than the limit of 3 manifests"):
+        new_run().chart(indexed, "web", "1.1.0")

@@ -61,6 +61,11 @@ class Release(NamedTuple):
     def tools(self) -> dict[str, str]:
         return {"helm": self.helm, "kustomize": self.kustomize}
 
+    @property
+    def follows_oci_index(self) -> bool:
+        """Helm lost that in 3.18, and has it again in 4.2."""
+        return not self.helm.startswith(("3.18.", "3.19."))
+
 
 RELEASES = {
     Version(2, 14): Release("3.16.3", "5.4.3", (7, 8, 0)),

@@ -3,20 +3,22 @@
 import json
 import logging
 import os
+import ssl
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, unquote, urlencode
 
 import urllib3
 from kubernetes import config as kubeconfig
 from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject
 
 from argoplan import __version__
 from argoplan.errors import RunError
-from argoplan.manifests.values import Manifest, dig_text
+from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
+from argoplan.remote.http import proxy_address
+from argoplan.remote.urls import basic, parse_url
 
 PARALLEL_REQUESTS = 8
 
@@ -40,11 +42,19 @@ class Connection:
     """Thread-safe. Raises RunError, from the start: a server that does not answer is never an empty cluster."""
 
     def __init__(self, context: str) -> None:
-        self._settings = _settings_of(context)
-        self._settings.connection_pool_maxsize = PARALLEL_REQUESTS
+        self._settings, cluster, user = _settings_of(context)
         self.server: str = self._settings.host.rstrip("/")
         self.title = f"{self.server} (context {context})" if context else self.server
-        self._pool = RESTClientObject(self._settings).pool_manager
+        self._impersonation = _impersonation(user)
+        url = parse_url(self.server)
+        proxy = dig_text(cluster, "proxy-url") or (proxy_address(url, os.environ) if url else "")
+        self._route = f"{self.title} through its proxy" if proxy else self.title
+        try:
+            self._pool = _pool(self._settings, proxy)
+        except OSError as error:
+            raise RunError(f"cannot use the certificates for {self.title}: {_cause(error)}") from None
+        except ValueError:  # Its text would quote the URL, which may hold a password.
+            raise RunError(f"the proxy for {self.title} is not an http, https or socks5 URL") from None
         if not self._settings.verify_ssl:  # The kubeconfig asks for that.
             warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
         self.version = dig_text(self.get("/version", timeout=_GREETING), "gitVersion")
@@ -59,13 +69,14 @@ class Connection:
         accept: str = "application/json",
         timeout: urllib3.Timeout = _READING,
     ) -> Manifest:
-        headers = {"Accept": accept, "Accept-Encoding": "gzip", "User-Agent": f"argoplan/{__version__}"}
+        headers = self._impersonation.copy()
+        headers |= {"Accept": accept, "Accept-Encoding": "gzip", "User-Agent": f"argoplan/{__version__}"}
         headers |= {auth["key"]: auth["value"] for auth in self._settings.auth_settings().values() if auth["value"]}
         url = f"{self.server}{path}?{urlencode(query)}" if query else self.server + path
         try:
             reply = self._pool.request("GET", url, headers=headers, timeout=timeout, retries=_RETRIES, redirect=False)
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise RunError(f"cannot reach {self.title}: {_cause(error)}") from None
+            raise RunError(f"cannot reach {self._route}: {_cause(error)}") from None
         except ValueError:  # Its text would quote the header.
             raise RunError(f"the token for {self.title} holds a character that no token can") from None
         try:
@@ -89,6 +100,8 @@ class Connection:
 def _cause(error: BaseException) -> str:
     while deeper := getattr(error, "__cause__", None) or (error.args and _wrapped(error.args[-1])):
         error = deeper
+    if isinstance(error, urllib3.exceptions.NewConnectionError):  # Of a SOCKS proxy. urllib3 counts it as a timeout.
+        return str(error).rpartition(": ")[2]
     if isinstance(error, TimeoutError | urllib3.exceptions.TimeoutError):
         return "it did not answer in time"
     return getattr(error, "strerror", None) or str(error)
@@ -98,9 +111,58 @@ def _wrapped(argument: object) -> BaseException | None:
     return argument if isinstance(argument, BaseException) else None
 
 
-def _settings_of(context: str) -> Any:
+def _pool(settings: Any, proxy: str) -> urllib3.PoolManager:
+    tls = _tls(settings)
+    options: dict[str, Any] = {"maxsize": PARALLEL_REQUESTS, "ssl_context": tls, "cert_reqs": tls.verify_mode}
+    if settings.tls_server_name:
+        options["server_hostname"] = settings.tls_server_name
+    if not proxy:
+        return urllib3.PoolManager(**options)
+    url = urllib3.util.parse_url(proxy)
+    user, _, password = map(unquote, (url.auth or "").partition(":"))
+    if url.scheme in ("socks5", "socks5h"):
+        from urllib3.contrib.socks import SOCKSProxyManager
+
+        # For kubectl, the proxy looks up the server's name under either scheme.
+        return SOCKSProxyManager(f"socks5h://{url.netloc}", user or None, password or None, **options)
+    headers = {"Proxy-Authorization": basic((user, password))} if url.auth else None
+    return urllib3.ProxyManager(proxy, proxy_headers=headers, proxy_ssl_context=tls, **options)
+
+
+def _tls(settings: Any) -> ssl.SSLContext:
+    """Verifies as Go does, which asks for no key identifiers or key usage, and trusts an authority that is no root."""
+    tls = ssl.create_default_context(cafile=settings.ssl_ca_cert)
+    tls.verify_flags = tls.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    if not settings.verify_ssl:
+        tls.check_hostname = False
+        tls.verify_mode = ssl.CERT_NONE
+    if settings.cert_file:
+        tls.load_cert_chain(settings.cert_file, settings.key_file, password="")  # Or OpenSSL would ask for one.
+    return tls
+
+
+def _impersonation(user: Manifest) -> urllib3.HTTPHeaderDict:
+    """The headers for a kubeconfig's `as`, which the client passes over."""
+    values = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": dig_list(user, "as-groups")}
+    extra = dig_map(user, "as-user-extra")
+    values |= {f"Extra-{quote(str(key), safe='')}": dig_list(extra, key) for key in extra}
+    headers = urllib3.HTTPHeaderDict()
+    for name, listed in values.items():
+        for value in (str(each) for each in listed if each not in (None, "")):
+            if not value.isprintable():
+                raise RunError("the kubeconfig impersonates a name with a control character in it")
+            headers.add(f"Impersonate-{name}", value.encode().decode("latin-1"))  # So that UTF-8 is what is sent.
+    if headers and "Impersonate-User" not in headers:
+        raise RunError("the kubeconfig has as-uid, as-groups or as-user-extra, but names no user with `as`")
+    return headers
+
+
+def _settings_of(context: str) -> tuple[Any, Manifest, Manifest]:
+    """The client's settings, and the context's cluster and user as they are written."""
     settings = Configuration()
     loaders: Any = kubeconfig  # Only some releases of the client declare their types.
+    cluster: Manifest = {}
+    user: Manifest = {}
     files = os.environ.get("KUBECONFIG") or "~/.kube/config"
     has_file = any(os.path.exists(os.path.expanduser(file)) for file in files.split(os.pathsep))
     in_pod = not has_file and not context and "KUBERNETES_SERVICE_HOST" in os.environ
@@ -113,13 +175,21 @@ def _settings_of(context: str) -> Any:
                 loaders.load_incluster_config(settings)
             else:
                 loaders.load_kube_config(files, context or None, settings, persist_config=False)
+                merged = loaders.kube_config.KubeConfigMerger(files).config
+                names = merged["contexts"].get_with_name(context or merged["current-context"])["context"].value
+                cluster, user = (_entry(merged, kind, names.get(kind)) for kind in ("cluster", "user"))
     except (kubeconfig.ConfigException, OSError) as error:
         raise RunError(f"cannot use {source}: {error}") from None
     except Exception as error:  # The client trusts the file's shape, and its parser quotes lines that may hold a token.
         raise RunError(f"cannot use {source}: it is malformed ({type(error).__name__})") from None
     if complaints:
         raise RunError(f"cannot get credentials by {source}: {complaints[0]}")
-    return settings
+    return settings, cluster, user
+
+
+def _entry(merged: Any, kind: str, name: str | None) -> Manifest:
+    found = name and merged.safe_get(f"{kind}s") and merged[f"{kind}s"].get_with_name(name, safe=True)
+    return dig_map(found.value, kind) if found else {}
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import re
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache, cached_property
@@ -31,6 +30,7 @@ from argoplan.resolve.store import Store
 from argoplan.resolve.workers import Workers
 from argoplan.sources.renderer import Renderer
 from argoplan.tools.cache import Cache, default_cache_dir
+from argoplan.tools.scratch import scratch_folder
 from argoplan.tools.toolbox import Toolbox
 from argoplan.tree.builder import TreeBuilder
 from argoplan.tree.controller import Controller
@@ -38,12 +38,13 @@ from argoplan.tree.controller import Controller
 
 @contextmanager
 def start(request: Request, *, compare: bool) -> Iterator["Services"]:
-    with tempfile.TemporaryDirectory(prefix="argoplan-", ignore_cleanup_errors=True) as folder:
-        scratch = Path(folder).resolve()
-        with closing(Repositories(request.directory, scratch, request.repo_urls, request.git_config)) as repositories:
-            services = Services(request, repositories, scratch, compare=compare)
-            yield services
-            services.cache.trim()
+    with (
+        scratch_folder() as scratch,
+        closing(Repositories(request.directory, scratch, request.repo_urls, request.git_config)) as repositories,
+    ):
+        services = Services(request, repositories, scratch, compare=compare)
+        yield services
+        services.cache.trim()
 
 
 class Services:
@@ -105,7 +106,7 @@ class Services:
         )
         self.workers = Workers(config.jobs, request.progress)
         self._may_authenticate = self._credential_rule()
-        login = Credentials(os.environ, self._may_authenticate).for_url
+        login = Credentials(os.environ, self._may_authenticate).for_git
         repositories.access = Access(self._may_authenticate, login, config.checkouts)
 
     def answer_for(self, argocd: Installed) -> None:
@@ -145,7 +146,9 @@ class Services:
         @cache
         def named_by_base(url: str) -> bool:
             name = urls.identity(url).rstrip("/")
-            spellings = (name, name.replace("/", ":", 1))
+            spellings: tuple[str, ...] = (name, name.replace("/", ":", 1))
+            if port := re.match(r"ssh://[^/]*(:[0-9]+/)", url):  # Which is no part of the identity.
+                spellings += (name.replace("/", port[1], 1),)
             either = "|".join(map(re.escape, spellings))
             whole = re.compile(rf"(?<![\w.-])({either})(\.git)?(?!/?[\w.~%+-])".encode(), re.IGNORECASE)
             return any(whole.search(base.read(path) or b"") for path in survey(base).files_naming(spellings))

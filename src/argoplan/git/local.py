@@ -33,6 +33,11 @@ class LocalRepository:
         self.borrow(self.objects)
         self.git = Git(self.top or directory, {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")}, git.config)
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether it was cloned with a filter, as most sparse checkouts are, and so lacks some contents."""
+        return any(self.objects.glob("pack/*.promisor"))
+
     @cached_property
     def remotes(self) -> dict[str, str]:
         """URLs by name, `origin` first, as they are written: `insteadOf` is not applied."""
@@ -97,7 +102,10 @@ class LocalRepository:
             file.write(f"{objects}\n")
 
     def work_tree(self) -> str:
-        """The id of a tree of the files as they are now, untracked ones too, but none that git ignores."""
+        """The id of a tree of the files as they are now, untracked ones too, but none that git ignores.
+
+        What a sparse checkout leaves out is as the index has it.
+        """
         if self.top is None:
             raise RunError("this repository has no work tree; name a revision with --head")
         index = self._scratch / "index"
@@ -106,8 +114,14 @@ class LocalRepository:
         git = self.git.with_env(GIT_INDEX_FILE=str(index)).with_config(
             {"core.splitIndex": "false", "core.safecrlf": "false"}
         )
-        git.run("add", "--all")
-        return git.text("write-tree")
+        git.run("add", "--all", "--sparse")
+        tree = git.text("write-tree", "--missing-ok")
+        if not self._index.exists() and git.maybe("diff-tree", "-r", "--name-only", "--diff-filter=D", "HEAD", tree):
+            raise RunError(
+                "this clone has not been checked out, so its files would seem deleted; "
+                "run git checkout, or name a revision with --head"
+            )
+        return tree
 
     def commit_of(self, tree: str, parent: str) -> str:
         return self.git.with_env(**_AUTHOR).text("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "work tree", tree)

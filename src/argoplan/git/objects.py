@@ -14,11 +14,16 @@ _MODES = {mode.value: mode for mode in Mode}
 _IDS_PER_WRITE = 200  # Fewer bytes than a pipe holds, so that writing never waits for us to read.
 _KEPT_FILE_BYTES = 64 * 1024
 _KEPT_BYTES = 64 * limits.MIB
+_PARTIAL = (
+    ": it is a partial clone, as a sparse checkout often is, and git could not fetch the rest from its remote. "
+    "Let git reach the remote, or clone without a filter and without sparse-checkout"
+)
 
 
 class Objects:
-    def __init__(self, git: Git, submodule: Callable[[Snapshot, str], Snapshot]) -> None:
+    def __init__(self, git: Git, submodule: Callable[[Snapshot, str], Snapshot], *, is_partial: bool = False) -> None:
         self._git = git
+        self._is_partial = is_partial
         self._submodule = submodule
         self._lock = threading.Lock()
         self._reader: subprocess.Popen[bytes] | None = None
@@ -31,6 +36,8 @@ class Objects:
         if revision not in self._snapshots:
             tree = self._tree_of(revision)
             if tree not in self._snapshots:
+                if self._is_partial:
+                    self._fetch_missing(tree)
                 self._snapshots[tree] = Snapshot(self._entries(tree), self)
             self._snapshots[revision] = self._snapshots[tree]
         return self._snapshots[revision]
@@ -51,6 +58,17 @@ class Objects:
             self._reader.kill()
             self._reader.communicate()
             self._reader = None
+
+    def _fetch_missing(self, tree: str) -> None:
+        """Left to itself, git would ask the server once for each file. A failure shows when one is read."""
+        listing = self._git.maybe("rev-list", "--objects", "--no-object-names", "--missing=print", tree) or ""
+        missing = "".join(f"{line[1:]}\n" for line in listing.split() if line.startswith("?"))
+        if missing and (found := self._git.maybe("config", "--get-regexp", r"^remote\..*\.promisor$", "true")):
+            remote = found.split()[0].removeprefix("remote.").removesuffix(".promisor")
+            self._git.with_config({"fetch.negotiationAlgorithm": "noop"}).attempt(
+                "fetch", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no",
+                "--filter=blob:none", "--stdin", "--", remote, stdin=missing.encode(),
+            )  # fmt: skip
 
     def _tree_of(self, revision: str) -> str:
         content = self.read([revision])[0] or b""
@@ -84,7 +102,8 @@ class Objects:
             header = answers.readline().split()
             if len(header) != 3:
                 self.close()
-                raise GitError(f"the repository lacks the object {content_id}")
+                cause = _PARTIAL if self._is_partial else ""
+                raise GitError(f"the repository lacks the object {content_id}{cause}")
             size = int(header[2])
             if size > limits.FILE_BYTES:
                 for start in range(0, size, limits.MIB):

@@ -24,7 +24,7 @@ class Access(Struct, frozen=True):
     """How other repositories may be reached."""
 
     may_authenticate: Callable[[str], bool] = lambda url: False
-    login: Callable[[str], tuple[str, str] | None] = lambda url: None
+    login: Callable[[str], tuple[str, tuple[str, str]] | None] = lambda url: None  # With the http(s) URL to use it at.
     checkouts: Mapping[str, str] = field(default_factory=dict)  # Folders by URL.
 
 
@@ -36,7 +36,8 @@ class Repositories:
         self._own_config = own_config
         self._lock = threading.RLock()
         self._stores: dict[Path, Objects] = {}
-        self._mirrors: dict[str, Mirror] = {}
+        self._origin: Mirror | None = None
+        self._mirrors: dict[str, list[Mirror]] = {}
         self._clones: dict[Path, LocalRepository] = {}
         self.local = self._clone(directory)
         self.access = Access()
@@ -64,10 +65,10 @@ class Repositories:
         if self._origin_url is None:
             return None
         with self._lock:
-            if "" not in self._mirrors:
+            if self._origin is None:
                 config = dict(self._own_config) or self.local.network_config()
-                self._mirrors[""] = Mirror(self._origin_url, self._scratch / "origin", config)
-            return self._mirrors[""]
+                self._origin = Mirror(self._origin_url, self._scratch / "origin", config)
+            return self._origin
 
     def checkout(self, url: str, revision: str) -> Checkout:
         if self.is_ours(url):
@@ -80,9 +81,15 @@ class Repositories:
                 raise NotEvaluated(
                     f"the clone {folder} has no revision {revision or 'HEAD'!r}; fetch it there", setting="checkout"
                 )
-        mirror = self._mirror(url)
-        commit = mirror.commit(revision)
-        return Checkout(self._store(mirror.git, url).snapshot(commit), commit, private=True)
+        refusals = []
+        for mirror in self._mirrors_of(url):
+            try:
+                commit = mirror.commit(revision)
+            except NotEvaluated as error:
+                refusals.append(error)
+            else:
+                return Checkout(self._store(mirror.git, url).snapshot(commit), commit, private=True)
+        raise refusals[0]
 
     def earlier_commits(self, commit: str, most: int) -> Iterator[tuple[str, list[str], Objects]]:
         """Its first parents, the nearest first, each with the files that the next one changes, and its store."""
@@ -120,7 +127,8 @@ class Repositories:
             raise Broken(f"this repository has no revision {revision or 'HEAD'!r}")
         return Checkout(self.snapshot(commit), commit)
 
-    def _mirror(self, url: str) -> Mirror:
+    def _mirrors_of(self, url: str) -> list[Mirror]:
+        """The ways to reach it, in order. After a login over HTTPS comes SSH, for which the user may have a key."""
         if not is_network_url(url):
             raise NotEvaluated(
                 f"{url!r} is not a git URL that argoplan fetches. If it stands for this repository, say so with "
@@ -130,12 +138,18 @@ class Repositories:
         with self._lock:
             if url not in self._mirrors:
                 allowed = self.access.may_authenticate(url)
-                config = {}
-                if allowed and url.startswith("http") and (login := self.access.login(url)):
+                ways: dict[str, dict[str, str]] = {}
+                if allowed and (found := self.access.login(url)):
+                    address, login = found
                     secret = base64.b64encode(":".join(login).encode()).decode()
-                    config = {"http.extraHeader": f"Authorization: Basic {secret}", "http.followRedirects": "false"}
+                    header = f"Authorization: Basic {secret}"
+                    ways[address] = {"http.extraHeader": header, "http.followRedirects": "false"}
+                ways.setdefault(url, {})
                 folder = self._scratch / f"mirror{len(self._mirrors)}"
-                self._mirrors[url] = Mirror(url, folder, config, anonymous=not allowed)
+                self._mirrors[url] = [
+                    Mirror(address, folder / str(number), config, anonymous=not allowed)
+                    for number, (address, config) in enumerate(ways.items())
+                ]
             return self._mirrors[url]
 
     def _clone(self, directory: Path) -> LocalRepository:
@@ -147,7 +161,8 @@ class Repositories:
     def _store(self, git: Git, url: str) -> Objects:
         with self._lock:
             if git.directory not in self._stores:
-                self._stores[git.directory] = Objects(git, partial(self._submodule, git, url))
+                is_partial = any(clone.git is git and clone.is_partial for clone in self._clones.values())
+                self._stores[git.directory] = Objects(git, partial(self._submodule, git, url), is_partial=is_partial)
             return self._stores[git.directory]
 
     def _submodule(self, git: Git, holder_url: str, snapshot: Snapshot, path: str) -> Snapshot:

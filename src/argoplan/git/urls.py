@@ -24,6 +24,15 @@ def identity(url: str) -> str:
     return f"{host}/{path.rstrip('/').removesuffix('.git').rstrip('/')}"
 
 
+def web_form(url: str) -> str:
+    """The https URL that most hosts have for this SSH URL. Empty for any other URL."""
+    found = _URL.fullmatch(url)
+    if found is None or not (url.startswith("ssh://") or _SCP.match(url) or re.match(r"[^/:]+@", url)):
+        return ""
+    owner = f"{found['port']}/" if found["port"] and _SCP.match(url) else ""
+    return f"https://{found['host']}/{owner}{found['path']}"
+
+
 def without_credentials(url: str) -> str:
     return re.sub(r"(https?://)[^/\s]*@", r"\1", url)
 

@@ -25,6 +25,7 @@ class Chart:
     version: str  # As in ARGOCD_APP_REVISION: a range is resolved, and a version stays as it was written, even `1.2`.
     archive: bytes = field(repr=False)
     private: bool
+    is_indexed: bool = False  # Its tag names an OCI index, and not its own manifest.
 
     @cached_property
     def digest(self) -> str:

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from argoplan.errors import ArgoplanError, Broken, NotEvaluated
+from argoplan.git.urls import web_form
 from argoplan.manifests.load import load_first
 from argoplan.manifests.values import dig_list, dig_map, dig_text
-from argoplan.remote.urls import DOCKER_HUB, Login, Url, is_registry, parse_location
+from argoplan.remote.urls import DOCKER_HUB, Login, Url, is_registry, parse_location, parse_url
 from argoplan.tools import process
 from argoplan.tools.once import Once
 
@@ -48,6 +49,22 @@ class Credentials:
             return self._registries.get(place.host, lambda: self._registry_login(place.host))
         return login
 
+    def for_git(self, url: str) -> tuple[str, Login] | None:
+        """An http(s) URL of this repository, with its login. A password is of no use to SSH."""
+        if url.lower().startswith(("http://", "https://")):
+            login = self.for_url(url)
+            return login and (url, login)
+        place = parse_url(web_form(url))
+        if place is None or place.query or not self.may_authenticate(url):
+            return None
+        # An SSH URL does not tell the web port, so the line does. One with no port is likelier to be git's.
+        matches = [
+            (len(prefix.segments), prefix.host == place.host, web.target, login)
+            for prefix, login in self._prefixes
+            if prefix.hostname == place.hostname and _covers(prefix, web := prefix._replace(path=place.path, query=""))
+        ]
+        return max(matches, key=lambda match: match[:2])[2:] if matches else None
+
     def listed_for(self, url: Url) -> Login | None:
         """The login of the longest listed prefix, whether or not it may be used."""
         matches = [(prefix, login) for prefix, login in self._prefixes if _covers(prefix, url)]
@@ -59,6 +76,9 @@ class Credentials:
             return Broken(f"{what} does not exist")
         if status in (401, 403):
             return self.denial(f"access to {what} was refused", url, had_login=had_login)
+        if status == 429:
+            advice = "Try again later" + ("" if had_login else f", or give it a login in {VARIABLE}")
+            return NotEvaluated(f"cannot fetch {what}: the server allows no more requests (status 429). {advice}")
         return NotEvaluated(f"cannot fetch {what}: the server answers with status {status}")
 
     def denial(self, fact: str, url: str, *, had_login: bool) -> NotEvaluated:
@@ -79,7 +99,9 @@ class Credentials:
         for line in self._environ.get(VARIABLE, "").splitlines():
             # A short line is no mistake: on a fork's pull request, GitHub leaves secrets empty.
             if len(fields := line.strip().split(None, 2)) == 3:
-                yield fields[0], (fields[1], fields[2])
+                url, user, password = fields
+                # Without a user, the scp form cannot be told from a registry's host and port.
+                yield ("@" in url and web_form(url)) or url, (user, password)
 
     def _from_helm_repositories(self) -> Iterator[tuple[str, Login]]:
         file = self._helm_file("HELM_REPOSITORY_CONFIG", "repositories.yaml")
@@ -102,7 +124,7 @@ class Credentials:
 
     def _ask_helper(self, helper: str, server: str) -> Login | None:
         # The helper is the user's own program, and may need their cloud's variables.
-        with suppress(Broken, NotEvaluated, ValueError):
+        with suppress(Broken, NotEvaluated, ValueError, process.CannotStart):
             done = process.run(
                 [f"docker-credential-{helper}", "get"], cwd=Path("/"), env=self._environ, stdin=server.encode()
             )

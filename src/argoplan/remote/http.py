@@ -28,9 +28,10 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from argoplan import __version__, limits
 from argoplan.errors import Broken, NotEvaluated
+from argoplan.remote.rationing import Ration, asks_to_wait
 from argoplan.remote.urls import Url, basic, parse_url
 from argoplan.tools.once import Once
-from argoplan.tools.process import on_stop, refuse_if_stopped
+from argoplan.tools.process import on_stop, pause, refuse_if_stopped
 
 CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 30.0
@@ -39,7 +40,7 @@ RETRY_PAUSES = (0.5, 2.0)
 MOST_REDIRECTS = 10
 
 _UNAVAILABLE = (502, 503, 504)
-_TRANSIENT = (408, 429, 500, *_UNAVAILABLE)
+_TRANSIENT = (408, 500, *_UNAVAILABLE)
 _CHUNK = 1 << 18
 
 # The library's own texts hold addresses and object ids, which would make one fault look like two.
@@ -65,6 +66,7 @@ class _Host:
     def __init__(self) -> None:
         self.is_known = threading.Event()
         self.why_down = ""
+        self.ration = Ration()
 
 
 class _TooLarge(Exception):
@@ -116,8 +118,9 @@ class Http:
         while not host.why_down:
             refuse_if_stopped()
             try:
-                response = self._get_once(host, url, headers)
-                if response.status not in _TRANSIENT or (not pauses and host.is_known.is_set()):
+                response = host.ration.send(partial(self._get_once, host, url, headers))
+                is_final = response.status not in _TRANSIENT or asks_to_wait(response)
+                if is_final or (not pauses and host.is_known.is_set()):
                     return response
                 fault = f"it answers with status {response.status}"
             except (exceptions.HTTPError, OSError) as error:
@@ -126,7 +129,7 @@ class Http:
                     host.why_down = lasting
                     break
             if pauses:
-                time.sleep(pauses.pop(0))
+                pause(pauses.pop(0))
             elif host.is_known.is_set():
                 raise NotEvaluated(f"cannot reach {url.host}: {fault}")
             else:
@@ -198,15 +201,20 @@ def _body(answer: BaseHTTPResponse, *, decompress: bool) -> bytes:
     return bytes(body)
 
 
-def proxy_for(url: Url, environ: Mapping[str, str]) -> Url | None:
-    """As Go's ProxyFromEnvironment, and so helm, would choose."""
+def proxy_address(url: Url, environ: Mapping[str, str]) -> str:
+    """As Go's ProxyFromEnvironment, and so helm and kubectl, would choose. Empty for none."""
     variable = f"{url.scheme}_proxy".upper()
     proxy, exempt = (environ.get(name) or environ.get(name.lower(), "") for name in (variable, "NO_PROXY"))
     if not proxy or url.is_loopback or any(_is_exempt(url, rule.strip().lower()) for rule in exempt.split(",")):
-        return None
-    parsed = parse_url(proxy if "://" in proxy else f"http://{proxy}")
-    if parsed is None:
-        raise NotEvaluated(f"cannot reach {url.host}: {variable} is not an http or https URL")
+        return ""
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def proxy_for(url: Url, environ: Mapping[str, str]) -> Url | None:
+    address = proxy_address(url, environ)
+    parsed = parse_url(address)
+    if address and parsed is None:
+        raise NotEvaluated(f"cannot reach {url.host}: {url.scheme.upper()}_PROXY is not an http or https URL")
     return parsed
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import threading
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -18,6 +19,7 @@ from argoplan.tools.once import Once
 _OLD_CHART_LAYER = "application/tar+gzip"
 _CHART_CONFIG = "application/vnd.cncf.helm.config.v1+json"
 _MOST_LAYERS = 10  # Argo CD's bound.
+_MOST_MANIFESTS = 32  # Reached from one tag, through indexes.
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*")
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
@@ -77,19 +79,44 @@ class Registry:
     def chart_digest(self, version: str) -> str:
         return dig_text(self._chart_layer(version), "digest")
 
+    def is_indexed(self, version: str) -> bool:
+        return bool(dig_list(_read_json(self._manifest(version.replace("+", "_"))), "manifests"))
+
     def manifest_digest(self, reference: str) -> str:
         return digest_of(self._manifest(reference))
 
     def _chart_layer(self, version: str) -> Any:
         tag = version.replace("+", "_")
-        layers = _layers(_read_json(self._manifest(tag)), (CHART_LAYER, _OLD_CHART_LAYER))
-        if not layers:
+        charts = {
+            dig_text(layers[-1], "digest"): layers[-1]
+            for manifest in self._manifests_under(tag)
+            if (layers := _layers(manifest, (CHART_LAYER, _OLD_CHART_LAYER)))
+        }
+        if not charts:
             raise Broken(f"{self}:{tag} is not a Helm chart")
-        return layers[-1]
+        if len(charts) > 1:
+            raise NotEvaluated(f"{self}:{tag} is an index of several charts, of which helm takes any one")
+        return next(iter(charts.values()))
+
+    def _manifests_under(self, tag: str) -> Iterator[Any]:
+        """A tag may name an index, which lists a chart beside such things as its signature or its images."""
+        references = [tag]
+        for reference in references:
+            manifest = _read_json(self._manifest(reference))
+            yield manifest
+            for entry in dig_list(manifest, "manifests"):
+                if not _DIGEST.fullmatch(digest := dig_text(entry, "digest")):
+                    raise Broken(f"an entry of the index {self}:{tag} has no valid digest")
+                if digest not in references:
+                    references.append(digest)
+                if len(references) > _MOST_MANIFESTS:
+                    raise Broken(f"the index {self}:{tag} leads to more than the limit of {_MOST_MANIFESTS} manifests")
 
     def artifact(self, reference: str) -> Layer:
         text = self._manifest(reference)
         manifest = _read_json(text)
+        if dig_list(manifest, "manifests"):
+            raise Broken(f"{self} at {reference} is an index, which Argo CD does not follow; name one of its manifests")
         is_chart = dig_text(manifest, "config", "mediaType") == _CHART_CONFIG
         layers = _layers(manifest, (CHART_LAYER,) if is_chart else ("tar", "tar+gzip", "tar.gzip"))
         if len(layers) != 1 or len(dig_list(manifest, "layers")) > _MOST_LAYERS:

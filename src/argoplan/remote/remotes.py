@@ -46,7 +46,7 @@ class Remotes:
 
     def chart(self, repo_url: str, name: str, version: str) -> Chart:
         """An empty version means the newest release, as it does to helm."""
-        key = (repo_url.rstrip("/"), name, version or "*")
+        key = (repo_url if "?" in repo_url else repo_url.rstrip("/"), name, version or "*")
         return self._charts.get(key, partial(self._chart, *key))
 
     def artifact(self, url: str, revision: str) -> Checkout:
@@ -67,7 +67,8 @@ class Remotes:
         version, is_listed_privately = self._chart_version(repo_url, name, wanted)
         archive = self._archives.get((repo_url, name, version), partial(self._archive, repo_url, name, version))
         private = archive.private or is_listed_privately
-        return Chart(name, version if _is_range(wanted) else wanted, archive.content, private)
+        is_indexed = is_registry(repo_url) and self._registry(repo_url, name).is_indexed(version)
+        return Chart(name, version if _is_range(wanted) else wanted, archive.content, private, is_indexed)
 
     def _chart_version(self, repo_url: str, name: str, wanted: str) -> tuple[str, bool]:
         """The published version that `wanted` means, and whether it took credentials to learn that."""

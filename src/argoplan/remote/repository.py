@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.manifests.load import load_first
@@ -16,6 +17,7 @@ from argoplan.remote.urls import Login, Url, basic, parse_url, redacted
 from argoplan.tools.once import Once
 
 _FIRST_ENTRY = re.compile(rb"^entries: *\r?\n(?: *(?:#.*)?\r?\n)*+( +)[^ ]", re.MULTILINE)
+_ARCHIVE_TYPES = "application/gzip,application/octet-stream"  # As helm asks; some servers send JSON otherwise.
 
 
 def get_file(http: Http, credentials: Credentials, address: str) -> Download:
@@ -95,12 +97,15 @@ class ChartRepository:
         url = self._url.follow(link) if link else None
         if url is None:
             raise Broken(f"{self._url} gives no http or https URL for this chart's archive")
+        if not urlsplit(link).scheme:
+            url = url._replace(query=self._url.query)  # Helm gives a relative link this query in place of its own.
         if url.origin == self._url.origin:
             login, address = self._login, self._address
         else:
             login, address = self._credentials.for_url(url.target), url.target
         login = url.login or login
-        return _download(self._http.get(url, authorization=basic(login)), url, login, self._credentials, address)
+        response = self._http.get(url, authorization=basic(login), accept=_ARCHIVE_TYPES)
+        return _download(response, url, login, self._credentials, address)
 
     @property
     def is_private(self) -> bool:

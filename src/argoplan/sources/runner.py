@@ -21,6 +21,7 @@ from argoplan.manifests.split import iter_manifests
 from argoplan.manifests.values import Document, digest
 from argoplan.tools.once import Once
 from argoplan.tools.process import Finished, clean_environment, run
+from argoplan.tools.scratch import unusable
 
 if TYPE_CHECKING:
     from argoplan.tools.cache import Cache
@@ -70,6 +71,8 @@ class ToolRunner:
             for name, text in scripts.items():
                 (folder / name).write_text(f"#!/bin/sh\n{text}\n")
                 (folder / name).chmod(0o755)
+                if not os.access(folder / name, os.X_OK):
+                    raise unusable("does not let programs run (it is mounted noexec)")
 
         return self.shared_folder(("scripts", scripts), fill)
 

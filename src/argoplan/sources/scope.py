@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from argoplan.argocd.apps import Application, instance_name
 from argoplan.argocd.settings import ArgoSettings
-from argoplan.argocd.versions import Feature, lacking
+from argoplan.argocd.versions import RELEASES, Feature, lacking
 from argoplan.errors import ArgoplanError, Broken
 from argoplan.git.refs import among_tags
 from argoplan.git.side import Checkout, Side
@@ -18,7 +18,7 @@ from argoplan.sources.overrides import with_override_files, without_empty_sectio
 from argoplan.sources.reader import Memo, Reader
 
 if TYPE_CHECKING:
-    from argoplan.remote.remotes import Remotes
+    from argoplan.remote.remotes import Chart, Remotes
 
 _REF_NAME = re.compile(r"[A-Za-z0-9_-]+")
 _REFERENCE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?\-0-9]|[A-Za-z0-9_]+)|\{)")
@@ -87,6 +87,14 @@ class Scope:
         checkout = self.side.checkout(url, revision)
         return self._reader(checkout, ours=follows), checkout.revision
 
+    def pullable(self, chart: "Chart") -> "Chart":
+        """Raises Broken if this Argo CD could not have fetched it."""
+        argocd = self.settings.version
+        if chart.is_indexed and not RELEASES[argocd].follows_oci_index:
+            cause = lacking(argocd, "helm that can pull one")
+            raise Broken(f"the tag of the chart {chart.name} {chart.version} names an OCI index, and {cause}")
+        return chart
+
     def source(self, spec: Manifest) -> "Source":
         reader, revision = self._files_of(spec)
         path = dig_text(spec, "path")
@@ -122,7 +130,7 @@ class Scope:
         if is_artifact:
             checkout = self.remotes.artifact(url, revision)
         else:
-            chart = self.remotes.chart(self._chart_repository(url), spec["chart"], revision)
+            chart = self.pullable(self.remotes.chart(self._chart_repository(url), spec["chart"], revision))
             checkout = Checkout(chart.snapshot, chart.version, chart.private)
         return self._reader(checkout, ours=False), checkout.revision
 

@@ -183,5 +183,5 @@ def pull_dependencies(chart: Chart, scope: Scope) -> "list[RemoteChart]":
     for item, url in zip(chart.pulled, chart.repositories(scope), strict=True):
         if url.startswith(_ALIAS):
             raise NotEvaluated(f"the dependency {item['name']} is in {url}, and no repository Secret has that name")
-        pulled.append(scope.remotes.chart(url.removeprefix("oci://"), item["name"], item["version"]))
+        pulled.append(scope.pullable(scope.remotes.chart(url.removeprefix("oci://"), item["name"], item["version"])))
     return pulled

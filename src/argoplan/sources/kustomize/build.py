@@ -105,6 +105,9 @@ def build(
     if code and not runner.plugins:
         raise NotEvaluated(f"{code}, which can run code or read any file; allow that with --plugins", setting="plugins")
     arguments = [*options.safe, *(options.code if code else ())]
+    for _, layer in layers:
+        for chart in layer.pulled_charts.values():
+            scope.pullable(chart)
     inflates = options.enables_helm and bool(code or any(layer.inflates for _, layer in layers))
     absent: set[str] = set()
     if inflates and options.tells_helm:
