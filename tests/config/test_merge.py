@@ -150,3 +150,13 @@ def test_an_inventory_may_come_through_a_pipe():
     result = loaded(None, None, clusters_file=f"/dev/fd/{reading}")
     os.close(reading)
     assert ([cluster.name for cluster in result.config.clusters], result.problems) == (["eu"], ())
+
+
+@pytest.mark.parametrize("base", [None, f"clusters: [{EU}]"])
+def test_under_a_guard_the_versions_of_an_added_cluster_count_from_the_merge_on(base):
+    head = f"clusters: [{EU}, {{name: us, server: u, kube-version: 1.30.0, api-versions: [a.io/v1]}}]"
+    result = loaded(base, head, on_github=True)
+    assert (result.config.clusters[1].kube_version, result.config.clusters[1].api_versions) == (None, ())
+    assert "from the merge on" in result.problems[0].message
+    assert loaded(base, head).config.clusters[1].kube_version == "1.30.0"
+    assert loaded(head, head, on_github=True).config.clusters[1].api_versions == ("a.io/v1",)

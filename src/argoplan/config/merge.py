@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from argoplan import limits
 from argoplan.argocd.settings import Cluster
@@ -87,7 +88,10 @@ def load(
         if trusted is None:
             values = _with_first_file(values, new, guarded=guarded)
     honoured = values | {"roots": added_roots} if added_roots and not guarded else values
-    if _but_inventory(new) != _but_inventory(honoured):
+    listed = values.get("clusters", ())
+    if guarded and not is_own and head is not base and listed:
+        values["clusters"] = _without_new_versions(listed, old.get("clusters", ()))
+    if _but_inventory(new) != _but_inventory(honoured) or values.get("clusters", ()) != listed:
         message = "The edits to the settings count from the merge on; this plan uses those of the base."
         problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
     values = _stricter(values, flags) if trust.in_workflow else {**values, **flags}
@@ -200,6 +204,12 @@ def _with_additions(trusted: dict[str, Any], proposed: dict[str, Any]) -> tuple[
         return values, proposed.get("roots", ())
     values["roots"] = tuple(dict.fromkeys((*trusted["roots"], *proposed.get("roots", ()))))
     return values, ()
+
+
+def _without_new_versions(clusters: tuple[Cluster, ...], trusted: tuple[Cluster, ...]) -> tuple[Cluster, ...]:
+    """A chart may render a resource only for some versions, so the head could hide it from both sides."""
+    names = {cluster.name for cluster in trusted}
+    return tuple(it if it.name in names else replace(it, kube_version=None, api_versions=()) for it in clusters)
 
 
 def _joined(first: tuple[Cluster, ...], more: tuple[Cluster, ...]) -> tuple[Cluster, ...]:

@@ -41,15 +41,22 @@ class Cascades:
 
     def stall(self, node: AppNode, resources: list[Resource]) -> Disposition | None:
         """Why the app stays terminating, and deletes none of its resources."""
-        app, protection, itself = node.app, self._protection(node), key_of(node)
-        for item in resources if app.cascades else ():
-            if item.key == itself:  # A cascade waits for those of its resources that are terminating.
-                return later(_WHY, note(Code.WAIT_SELF_MANAGED, app.name))
+        if not node.app.cascades:
+            return None
+        itself = key_of(node)
+        if any(item.key == itself for item in resources):  # A cascade waits for its resources that are terminating.
+            return later(_WHY, note(Code.WAIT_SELF_MANAGED, node.app.name))
+        awaited = None if prune.may_be_approved(node.app) else self._confirmation(node, resources)
+        return later(_WHY, awaited) if awaited else None
+
+    def _confirmation(self, node: AppNode, resources: list[Resource]) -> Note | None:
+        app, protection = node.app, self._protection(node)
+        for item in resources:
             on_delete = (sync_annotations(item).options.delete or app.sync_options.delete) is Consent.CONFIRM
             on_prune = prune.needs_confirmation(item, app)
             on_prune = on_prune and self._index.argocd_has(node, Feature.PRUNE_CONFIRM_HOLDS_CASCADE)
             if (on_delete or on_prune) and not spared(item, protection):
-                return later(_WHY, note(Code.WAIT_CONFIRMATION_OF, "Delete" if on_delete else "Prune", item.key.title))
+                return note(Code.WAIT_CONFIRMATION_OF, "Delete" if on_delete else "Prune", item.key.title)
         return None
 
     def run(self, node: AppNode, resources: list[Resource]) -> dict[ResourceKey, Disposition]:
@@ -118,6 +125,8 @@ class Cascades:
         has_hooks = has_hooks and index.argocd_has(node, Feature.PRE_DELETE_HOOKS)
         if has_hooks and isinstance(index.render(index.app_on_head(node)), Failed):
             return note(Code.MAY_LOSE_HOOK)
+        if prune.may_be_approved(node.app) and self._confirmation(node, index.live(node) or []):
+            return note(Code.MAY_BE_APPROVED)
         return None
 
     def _remedy(self, node: AppNode) -> Note:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from argoplan.argocd import ignore_differences
+from argoplan.argocd.apps import Application
 from argoplan.argocd.sync_options import is_applied, is_live
 from argoplan.lazy import cached_property
 from argoplan.manifests.identity import Resource, ResourceKey
-from argoplan.manifests.values import dig_text
+from argoplan.manifests.values import dig, dig_text
 from argoplan.model.evaluation import Rendered
 from argoplan.model.notes import Note
 from argoplan.model.tree import AppNode
@@ -59,6 +60,12 @@ class Comparison:
         """What is out of sync, besides what is to be pruned. A hook never is."""
         differing = [item for item in self.edited if self._differs(item)]
         return {item.key for item in (*differing, *(item for item, _ in self.forbidden)) if not item.is_hook}
+
+    @property
+    def changes_namespace_metadata(self) -> bool:
+        """That makes the app out of sync, although no resource is."""
+        new = _namespace_metadata(self.node.app)
+        return new is not None and self.base_permits is not None and new != _namespace_metadata(self.base_permits.app)
 
     @cached_property
     def turned_into_hooks(self) -> list[Resource]:
@@ -111,6 +118,10 @@ class Comparison:
             return True
         wanted = ignore_differences.compared(self.node.app, self.node.settings, live, target)
         return _effective(live.manifest) != _effective(wanted)
+
+
+def _namespace_metadata(app: Application) -> object:
+    return dig(app.spec, "syncPolicy", "managedNamespaceMetadata")
 
 
 def _effective(manifest: dict[str, object]) -> dict[str, object]:

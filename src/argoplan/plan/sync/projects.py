@@ -44,7 +44,7 @@ class Permits(Struct, frozen=True):
         elif self.missing:
             yield note(Code.PROJECT_MISSING, app.project)
         elif self.rules:
-            if not all(self.rules.permits_source(dig_text(source, "repoURL")) for source in app.sources):
+            if not all(map(self.rules.permits_source, _urls(app))):
                 yield note(Code.SOURCE_FORBIDDEN, app.project)
             if not self._permits_namespace(self.rules, destination.namespace):
                 yield note(Code.DESTINATION_FORBIDDEN, app.project)
@@ -90,6 +90,26 @@ class Protection(Struct, frozen=True):
         if after:
             return found.maybe(Code.MAY_BE_PERMITTED if before else Code.MAY_BE_FORBIDDEN, self.after.app.project)
         return found
+
+
+def with_unseen_repositories(index: PlanIndex, node: AppNode, permits: Permits) -> Permits:
+    """The base is taken to be synced, so a repository that it uses and the project does not list is scoped to that."""
+    rules, project = permits.rules, node.app.project
+    if rules is None or node.settings.closed_world or all(map(rules.permits_source, _urls(node.app))):
+        return permits
+    home = index.home(node)
+    unseen = {
+        url
+        for other in index.base.apps.values()
+        if other.app.project == project and index.home(other) == home and (old := other.settings.project(project))
+        for url in _urls(other.app)
+        if not old.rules.permits_source(url)
+    }
+    return replace(permits, rules=replace(rules, sources=(*rules.sources, *sorted(unseen))))
+
+
+def _urls(app: Application) -> list[str]:
+    return [dig_text(source, "repoURL") for source in app.sources]
 
 
 def is_edited(base: AppNode, node: AppNode) -> bool:

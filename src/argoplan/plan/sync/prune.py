@@ -7,7 +7,7 @@ from typing import NamedTuple
 from argoplan.argocd.apps import Application
 from argoplan.argocd.sync_options import Consent, sync_annotations, wave
 from argoplan.manifests.identity import Resource, ResourceKey
-from argoplan.manifests.values import dig_list
+from argoplan.manifests.values import dig_list, dig_text
 from argoplan.model.notes import Code, Note, note
 from argoplan.plan.index import grouped
 from argoplan.plan.sync.comparison import Comparison
@@ -66,13 +66,19 @@ def idle(state: Comparison, removed: list[Resource], *, emptied: bool) -> Dispos
     if any(window.always_denies for window in state.permits.windows):
         return _waits(note(Code.ENDLESS_WINDOW, app.project), Code.WAIT_MANUAL_SYNC, app.name)
     extra = removed + state.turned_into_hooks if policy.prune else []
-    if not state.changed and all(sync_annotations(item).ignore_extraneous for item in extra):
+    is_out_of_sync = state.changed or state.changes_namespace_metadata
+    if not is_out_of_sync and all(sync_annotations(item).ignore_extraneous for item in extra):
         return _waits(note(Code.IGNORE_EXTRANEOUS), Code.WAIT_NEXT_SYNC, app.name)
     return None
 
 
 def needs_confirmation(resource: Resource, app: Application) -> bool:
     return (sync_annotations(resource).options.prune or app.sync_options.prune) is Consent.CONFIRM
+
+
+def may_be_approved(app: Application) -> bool:
+    """The annotation confirms every deletion that starts before its time, and we do not know when the merge is."""
+    return bool(dig_text(app.manifest, "metadata", "annotations", "argocd.argoproj.io/deletion-approved"))
 
 
 class Stop(NamedTuple):
@@ -90,14 +96,17 @@ def run(
     `failure` is where it stops anyway. `lingers` tells what stays terminating once it is deleted.
     """
     found: dict[ResourceKey, Disposition] = {}
-    stop, held, previous = failure, None, -math.inf
+    stop, held, previous, pruned = failure, None, -math.inf, _PRUNED
     for place, batch in _batches(removed, app):
         if held is None and stop and stop.wave <= place:
             held = stop.disposition
         if held is None and (asking := [item.key for item in batch if needs_confirmation(item, app)]):
-            held = _waits(note(Code.PRUNE_CONFIRM, asking[0].title), Code.WAIT_CONFIRMATION)
-            stop = Stop(place + 1 if place == previous else place, held)
-        found |= {item.key: spared(item, app) or held or _PRUNED for item in batch}
+            if may_be_approved(app):
+                pruned = _PRUNED.maybe(Code.MAY_BE_APPROVED)
+            else:
+                held = _waits(note(Code.PRUNE_CONFIRM, asking[0].title), Code.WAIT_CONFIRMATION)
+                stop = Stop(place + 1 if place == previous else place, held)
+        found |= {item.key: spared(item, app) or held or pruned for item in batch}
         if held is None and (stuck := [item.key for item in batch if found[item.key].due and lingers(item.key)]):
             held = _waits(note(Code.LATER_WAVE), Code.WAIT_GONE, stuck[0].title)
             stop = Stop(place + 1, held)

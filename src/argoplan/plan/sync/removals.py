@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from argoplan.argocd.apps import RESOURCES_FINALIZER
 from argoplan.argocd.namespaces import managed_namespace, tracked_namespace
 from argoplan.argocd.sync_options import Propagation
-from argoplan.manifests.identity import ResourceKey
+from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.gaps import Gap
 from argoplan.model.notes import Code, note
@@ -18,7 +18,7 @@ from argoplan.model.tree import AppNode, Holder, Node, SetNode, trouble_of
 from argoplan.plan.gaps import unknown_deletions
 from argoplan.plan.index import ClusterId, PlanIndex, child_key, grouped, known, knows_scope
 from argoplan.plan.nearby import Nearby
-from argoplan.plan.sync import claims, sets
+from argoplan.plan.sync import claims, dependents, sets
 from argoplan.plan.sync.cascade import Cascades
 from argoplan.plan.sync.disposition import (
     Departure,
@@ -54,6 +54,7 @@ class Removals:
         self._cascades = cascades
         self._receivers: dict[Hashable, Receiver] = {}
         self._gained: defaultdict[Hashable, set[str]] = defaultdict(set)  # Namespaces, by the rest of the identity.
+        self._owned: dict[str, Mapping[tuple[str, str], list[Resource]]] = {}  # By app, then by owner.
         self._contents = Nearby(index, lambda cluster: ((it.key.namespace, it) for it in self._everything(cluster)))
         self._deployers = Nearby(
             index, lambda cluster: ((it.app.destination.namespace, it) for it in index.apps_on(cluster, at_head=False))
@@ -110,7 +111,18 @@ class Removals:
                     self.pending += (of_claim(item, *claim) for claim in owned)
                 if item.node:
                     nodes.append((item.node, item.disposition))
+                elif item.app and item.disposition.due and item.propagation is not Propagation.ORPHAN:
+                    self._collect_dependents(item.app, item)
         return nodes
+
+    def _collect_dependents(self, app: AppNode, owner: Departure) -> None:
+        if app.id not in self._owned:
+            self._owned[app.id] = grouped(dependents.by_owner(self._index.live(app) or ()))
+        owned = self._owned[app.id].get((owner.key.kind, owner.key.name), ())
+        for item, goes in dependents.on_deletion(owner.key, owned):
+            self.pending.append(
+                replace(of_resource(self._index, app, item, goes.after(owner.disposition)), adoptable=False)
+            )
 
     def _admit(self, item: Departure) -> Departure | None:
         found: Disposition | None = item.disposition

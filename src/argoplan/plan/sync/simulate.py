@@ -15,7 +15,7 @@ from argoplan.model.risks import When
 from argoplan.model.tree import AppNode
 from argoplan.plan.generated import successors
 from argoplan.plan.index import PlanIndex, Resources, address, child_key
-from argoplan.plan.sync import apply, claims, projects, prune
+from argoplan.plan.sync import apply, claims, dependents, projects, prune
 from argoplan.plan.sync.admission import Admission
 from argoplan.plan.sync.cascade import Cascades
 from argoplan.plan.sync.comparison import Comparison
@@ -88,6 +88,7 @@ class Simulator:
             return None
         lags = base and not delay and projects.awaited(index, base, app.project, node.settings)
         permits = Permits.of(app, base.settings if base and lags else node.settings, base.settings if base else None)
+        permits = projects.with_unseen_repositories(index, node, permits)
         base_permits = Permits.of(base.app, base.settings) if base else None
         state = Comparison(node, {} if moved else before, target, permits, base_permits)
         old = list(base_permits.refusals(base.settings)) if base and base_permits else []
@@ -114,6 +115,7 @@ class Simulator:
             item = replace(item, propagation=app.sync_options.propagation, old_propagation=old_propagation)
             yield replace(item, released=not delay, superseded=key in superseded)
         yield from self._scaled_away(base, sync)
+        yield from self._newly_owned(base, sync)
         # What holds no data loses nothing by being recreated, so that is only a finding.
         for key, how in sync.trouble.recreated.items():
             if key in before and (is_stateful(key.group, key.kind, index.config.stateful_kinds) or child_key(key)):
@@ -138,6 +140,15 @@ class Simulator:
                 cause = Disposition(When.MERGE, ()).after(sync.hold(target)).after(sync.delay)
                 owner = of_resource(self._index, base, live, cause)
                 yield from (of_claim(owner, *claim) for claim in claims.on_scaling(live.key, live.manifest, applied))
+
+    def _newly_owned(self, base: AppNode, sync: Sync) -> Iterator[Departure]:
+        node = sync.node
+        for target in sync.state.edited:
+            if (live := sync.state.live(target.key)) and dependents.gains_owner(live.manifest, target.manifest):
+                applied = ignore_differences.applied(node.app, node.settings, live, target)
+                if dependents.gains_owner(live.manifest, applied):
+                    goes = dependents.ON_NEW_OWNER.after(sync.hold(target)).after(sync.delay)
+                    yield replace(of_resource(self._index, base, live, goes), adoptable=False)
 
     def _may_go_unnoticed(self, base: AppNode, node: AppNode) -> bool:
         """Argo CD reuses its last render, until that leaves its cache, if no changed file is among the app's paths."""
