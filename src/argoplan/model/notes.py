@@ -67,6 +67,10 @@ class Code(StrEnum):
     CLAIM_OWNER_DELETED = auto()
     CLAIM_SCALED_AWAY = auto()
 
+    # Owner references.
+    OWNER_DELETED = auto()
+    OWNER_GAINED = auto()
+
     # Why the head's spec is not in force.
     KEEPS_SPEC = auto()
     PARENT_IGNORES = auto()
@@ -96,6 +100,8 @@ class Code(StrEnum):
     MAY_BE_TAKEN_OVER = auto()
     MAY_GO_UNNOTICED = auto()
     MAY_BE_RETAINED = auto()
+    MAY_HAVE_OWNER = auto()
+    MAY_BE_APPROVED = auto()
 
     # What a deletion waits for.
     WAIT_PRUNE = auto()
@@ -129,6 +135,7 @@ class Code(StrEnum):
     KEEP_FIELDS = auto()
     KEEP_UNCHANGED = auto()
     KEEP_BY_RETAINING = auto()
+    KEEP_WITHOUT_OWNER = auto()
 
     # Why a sync fails, or recreates a resource.
     PROJECT_MISSING = auto()

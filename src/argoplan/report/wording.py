@@ -62,6 +62,9 @@ _WORDS = _LEADS | {
     # The claims of a StatefulSet.
     Code.CLAIM_OWNER_DELETED: "StatefulSet {0} is deleted, and has whenDeleted: Delete",
     Code.CLAIM_SCALED_AWAY: "StatefulSet {0} is scaled down, and has whenScaled: Delete",
+    # Owner references.
+    Code.OWNER_DELETED: "{0} is deleted, and ownerReferences name it",
+    Code.OWNER_GAINED: "the change adds ownerReferences, and Kubernetes deletes what has no live owner",
     # Why the head's spec is not in force.
     Code.KEEPS_SPEC: "the app keeps its spec",
     Code.PARENT_IGNORES: "its parent has ignoreDifferences and RespectIgnoreDifferences=true, so it keeps those fields",
@@ -89,6 +92,8 @@ _WORDS = _LEADS | {
     Code.MAY_BE_UNTRACKED: "it stays unless Argo CD tracks by label",
     Code.MAY_BE_TAKEN_OVER: "it stays if the managedNamespaceMetadata of {0} has taken it over",
     Code.MAY_GO_UNNOTICED: "the change is outside manifest-generate-paths, so Argo CD may see it only later",
+    Code.MAY_HAVE_OWNER: "it stays if an owner with such a uid exists",
+    Code.MAY_BE_APPROVED: "it waits for a confirmation if the time in the app's deletion-approved is past",
     Code.MAY_BE_RETAINED: "it stays if the new retention policy applies first",
     # What a deletion waits for.
     Code.WAIT_PRUNE: "a manual sync with prune",
@@ -121,6 +126,7 @@ _WORDS = _LEADS | {
     Code.KEEP_UNFORCED: "remove Force=true in an earlier merge",
     Code.KEEP_FIELDS: "leave {all} as it was",
     Code.KEEP_UNCHANGED: "leave it as it was",
+    Code.KEEP_WITHOUT_OWNER: "leave out the ownerReferences, and remove any live ones in an earlier merge",
     Code.KEEP_BY_RETAINING: "set {0}: Retain on the StatefulSet in an earlier merge",
     # Why a sync fails, or recreates a resource.
     Code.PROJECT_MISSING: "project {0} does not exist",
