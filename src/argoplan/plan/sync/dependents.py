@@ -1,4 +1,4 @@
-"""Owner references written in git. Kubernetes deletes an object once none of its owners exists, whatever Argo CD does."""
+"""Owner references written in git. Kubernetes deletes an object once none of its owners exists."""
 
 from collections.abc import Iterable, Iterator
 
