@@ -66,7 +66,7 @@ def run(
             raise RunError(f"{name} did not finish within the limit of {limits.TOOL_SECONDS:g} s") from None
     if _GO_CRASH.search(stderr) or (code and _CHILD_SIGNAL.search(stderr)):
         raise RunError(f"{name} ran out of memory" if b"out of memory" in stderr else f"{name} crashed")
-    if code == -signal.SIGABRT and b"std::bad_alloc" in stderr:  # A program in C++.
+    if code == -signal.SIGABRT and b"memory allocation error" in stderr:  # Jsonnet in C++.
         raise RunError(f"{name} ran out of memory")
     refuse_signal(name, code)
     return Finished(code, stdout, stderr.decode(errors="replace"))
