@@ -51,7 +51,10 @@ def same(left: Any, right: Any) -> bool:
 
 def _same_booleans(left: Any, right: Any) -> bool:
     if isinstance(left, dict):
-        return all(type(item) is str or _same_booleans(item, right[key]) for key, item in left.items())
+        for key, item in left.items():  # A generator would double the time.
+            if type(item) is not str and item is not right[key] and not _same_booleans(item, right[key]):
+                return False
+        return True
     if isinstance(left, list):
         return all(map(_same_booleans, left, right))
     return isinstance(left, bool) == isinstance(right, bool)

@@ -81,7 +81,10 @@ def plan_to_json(plan: Plan) -> str:
     document = derived | words | msgspec.to_builtins(plan) | derived
     for key in _WORDED:
         document[key] = [fields | texts for fields, texts in zip(document[key], words[key], strict=True)]
-    return json.dumps(document, ensure_ascii=False, check_circular=False) + "\n"
+    try:
+        return msgspec.json.format(msgspec.json.encode(document), indent=0).decode() + "\n"
+    except UnicodeError:  # Half a surrogate pair. Otherwise the two write the same, but this one slowly.
+        return json.dumps(document, ensure_ascii=False) + "\n"
 
 
 def _words(plan: Plan) -> Words:

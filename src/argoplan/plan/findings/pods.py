@@ -69,6 +69,8 @@ def pod_template(resource: Resource) -> Manifest | None:
     """Of any kind that has one in a usual place, so also of a Rollout or a ScaledJob."""
     if resource.key[:2] == ("", "Pod"):
         return resource.manifest
+    if "spec" not in resource.manifest:
+        return None
     templates = (dig_map(resource.manifest, *path) for path in _TEMPLATES)
     return next((template for template in templates if dig_list(template, "spec", "containers")), None)
 
