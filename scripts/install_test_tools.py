@@ -12,13 +12,11 @@ from argoplan.tools.pins import PINS
 PACKAGES = [
     *(f"{pin.package} =={pin.version}" for pin in PINS.values()),
     "argocd-cli ==3.4.3",
-    "kubernetes-server 1.34.*",
-    "etcd",
     "redis-server",
     "act",
     "actionlint",
 ]
-PROGRAMS = [*PINS, "argocd", "kube-apiserver", "etcd", "redis-server", "act", "actionlint"]
+PROGRAMS = [*PINS, "argocd", "redis-server", "act", "actionlint"]
 HELM_4 = "4.2.0"
 DEBIAN_PACKAGES = {"docker-registry": "docker-registry", "chromium": "chromium", "ip": "iproute2"}  # By program.
 

@@ -1,3 +1,3 @@
 """terraform plan for Argo CD. The command line and its file formats are the public interface; the modules are not."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
