@@ -193,7 +193,11 @@ class TreeBuilder:
 
 def _cluster_secrets(base: AppTree, groups: Iterable[str]) -> dict[str, list[ClusterSecret]]:
     """Those that each group had at the base. A new group may be any of the old ones, renamed."""
-    had = {base.roots[node.place.root].group: node.settings.cluster_secrets for node in base.nodes()}
+    had = {
+        base.roots[node.place.root].group: node.settings.cluster_secrets
+        for node in base.nodes()
+        if node.place.root in base.roots
+    }
     gone = [secret for group, secrets in had.items() if group not in groups for secret in secrets]
     return {group: list(had.get(group, gone)) for group in groups}
 
