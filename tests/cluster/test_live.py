@@ -261,7 +261,11 @@ def test_one_file_tells_which_apps_its_set_adds_and_removes(live, tmp_path):
     done = live.run("--file", file, "--head", "main", "--names-only", "-o", "json")
     plan = repos.parsed(done)
     assert {app["name"]: app["action"] for app in plan["applications"]} == {"agent": "added", "data": "removed"}
-    assert (done.returncode, plan["stats"]["applications"], plan["stats"]["rendered"]) == (1, 6, 2)
+    assert (done.returncode, plan["stats"]["applications"], plan["stats"]["rendered"]) == (
+        1,
+        6,
+        4,
+    )  # Two may need what goes.
     assert deletions(plan)["PersistentVolumeClaim/backups"] == "merge"
     assert "were not compared" in messages(plan["warnings"])
     assert changes(live.plan([file]))["web"] == "changed ~ConfigMap/settings"

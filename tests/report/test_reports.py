@@ -1,5 +1,6 @@
 import re
 from html.parser import HTMLParser
+from itertools import product
 
 import cmarkgfm
 import pytest
@@ -44,9 +45,7 @@ def made_of(a, b, copies):
         deletions=(Deletion(a, b, a, b, a, True, False, said(b), When.MERGE, keep_by=said(a)[0]),) * copies,
         gaps=tuple(
             Gap(unknown, cause, a, b, a, touched, file=a, caused_by=(b,))
-            for unknown, cause, touched in zip(
-                [*Unknown, Unknown.RESOURCES], [*Cause, Cause.NOT_EVALUATED], [1, 1, 1, 0], strict=True
-            )
+            for unknown, cause, touched in product(Unknown, Cause, [True, False])
         ),
         findings=(Finding(a, b, said(a), b),),
         blocks=(Block(a, b, said(a), b),),

@@ -248,7 +248,7 @@ def test_sets_that_lack_an_inventory_share_one_piece_of_advice(tmp_path):
     )
     complaints = build(tmp_path, text).run("list").stderr
     assert complaints.count("https://SERVER") == 1
-    assert 'labels: {env: "dev or prod", gpu: "yes", mesh: "on"}' in complaints
+    assert 'labels:\n      env: "dev"  # or "prod"\n      gpu: "yes"\n      mesh: "on"\n' in complaints
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """A question for a throwaway API server, with all that bears on the answer, and what the server says."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 
 from msgspec import Struct, field
@@ -59,5 +59,3 @@ class DryRunFacts(Struct, frozen=True):
     verdicts: Mapping[str, Verdict] = {}  # By `DryRun.key`.
     policy_paths: frozenset[str] = frozenset()  # The head's files that may hold an admission policy, and their folders.
     texts: Mapping[str, tuple[str, str]] = {}  # Of changed files, at the base and at the head.
-    # What a Need would bring from the cache. A rule that has it at once saves a pass over the whole merge.
-    kept: Callable[[DryRun], Verdict | None] = lambda run: None

@@ -107,7 +107,7 @@ class PlanIndex:
 
     def verdict(self, run: DryRun) -> Verdict:
         found = self._facts.dry_runs.verdicts.get(run.key)
-        if found is None and run.key not in self._dry_runs and (found := self._facts.dry_runs.kept(run)) is None:
+        if found is None:
             self._dry_runs[run.key] = run
         return found or Verdict()
 

@@ -1,7 +1,7 @@
 """Answers the rules' dry runs: from the cache, or else from a throwaway control plane that is started for them."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from argoplan.discovery.survey import Mark, survey
 from argoplan.errors import RunError
 from argoplan.git.snapshot import Snapshot
 from argoplan.manifests import kinds
+from argoplan.manifests.values import digest
 from argoplan.model.dry_runs import DryRun, DryRunFacts, Verdict
 from argoplan.model.facts import Need
 from argoplan.model.notes import Code, note
@@ -58,10 +59,16 @@ class DryRuns:
         self._may_look_ahead = wanted
         self._starting: Thread | None = None
         self._running: tuple[str, DryRunner] | None = None
-        self._has_tools = True
-        self.facts = DryRunFacts(
-            self._verdicts, with_folders(survey(head).marked(Mark.POLICY)), self._texts, self._kept
-        )
+        self._asked: dict[str, str] = {}  # The cluster's version, by `DryRun.key`.
+        self._asked_entry = ""
+        self.facts = DryRunFacts(self._verdicts, with_folders(survey(head).marked(Mark.POLICY)), self._texts)
+
+    def recall(self, renders: Sequence[AppNode]) -> None:
+        """Loads the verdicts that an earlier run needed after the same first renders, which saves the rules a pass."""
+        if renders and not self._asked_entry:
+            self._asked_entry = f"dry runs {__version__} after {digest([node.inputs.fingerprint for node in renders])}"
+            self._asked = msgspec.json.decode(self._cache.get(self._asked_entry) or b"{}")
+            self._load(self._asked)
 
     def start_early(self, renders: Sequence[AppNode], store: Store) -> None:
         """Renders the first of many apps. If that one needs a server, one starts while the others render."""
@@ -88,21 +95,24 @@ class DryRuns:
         self._run(need.dry_runs)
         return bool(need.texts or need.dry_runs)
 
-    def _kept(self, run: DryRun) -> Verdict | None:
-        try:
-            if self._has_tools and (kept := self._cache.get(self._entry(run))):
-                self._verdicts[run.key] = msgspec.json.decode(kept, type=Verdict)
-        except (RunError, OSError):
-            self._has_tools = False  # The dry run itself says what is wrong.
-        return self._verdicts.get(run.key)
+    def _load(self, versions: dict[str, str]) -> None:
+        with suppress(RunError, OSError):  # The dry run itself says what is wrong with the tools.
+            for key, version in versions.items():
+                if kept := self._cache.get(self._entry(key, version)):
+                    self._verdicts[key] = msgspec.json.decode(kept, type=Verdict)
 
-    def _entry(self, run: DryRun) -> str:
-        _, version = self._toolbox.on_path_or(_API_SERVER, _nearest_server(run.kube_version))
-        return f"dry run {__version__} {version} {self._toolbox.version('etcd')} {run.key}"
+    def _entry(self, key: str, cluster_version: str) -> str:
+        _, version = self._toolbox.on_path_or(_API_SERVER, _nearest_server(cluster_version))
+        return f"dry run {__version__} {version} {self._toolbox.version('etcd')} {key}"
 
     def _run(self, runs: Sequence[DryRun]) -> None:
+        asked = {run.key: run.kube_version for run in runs}
+        self._load(asked)
+        self._asked |= asked
+        if asked and self._asked_entry and not self._is_private():
+            self._cache.put(self._asked_entry, msgspec.json.encode(self._asked))
         by_version: dict[str, list[DryRun]] = {}
-        for run in runs:
+        for run in (run for run in runs if run.key not in self._verdicts):
             by_version.setdefault(_nearest_server(run.kube_version), []).append(run)
         for wanted, alike in by_version.items():
             try:
@@ -140,7 +150,7 @@ class DryRuns:
             verdict = self._verdicts[run.key] = _for_cluster(said, run, version)
             is_passing = verdict.unknown and verdict.unknown.code is Code.UNCHECKED_SERVER_LACKS
             if not is_passing and not self._is_private():
-                self._cache.put(self._entry(run), msgspec.json.encode(verdict))
+                self._cache.put(self._entry(run.key, run.kube_version), msgspec.json.encode(verdict))
 
     def _runner(self, program: Path, version: str) -> "DryRunner":
         from argoplan.cluster import control_plane

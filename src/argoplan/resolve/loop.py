@@ -47,6 +47,7 @@ def resolve(
             need = answer
         known = store.size + len(variants) + len(values.answers)
         if dry_runs:
+            dry_runs.recall(need.renders)
             dry_runs.start_early(need.renders, store)
         store.render(need.renders)
         store.repeat(need.repeats)

@@ -101,16 +101,18 @@ def stop_on_signals() -> None:
     Python runs a handler in the main thread alone, and not before that wakes: a signal that comes just as it starts to
     wait for a worker is not seen until the tool ends. So a thread of its own hears of each signal, and ends the tools.
     """
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
 
     def watch() -> None:
-        os.read(signals, 1)
+        while os.read(signals, 1)[0] not in endings:  # A profiler's signals come here too.
+            pass
         stop_all()
 
     threading.Thread(target=watch, daemon=True).start()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in endings:
         if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup, or in a shell's background job.
             signal.signal(number, _interrupt)
 

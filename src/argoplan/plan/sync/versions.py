@@ -87,7 +87,9 @@ def _worst(identity: Hashable, answers: dict[Version, dict[Hashable, Departure]]
     found = {version: each[identity] for version, each in answers.items() if identity in each}
     worst = max(found.values(), key=lambda item: item.disposition.rank)
     agreeing = sorted(version for version, item in found.items() if item.disposition.when is worst.disposition.when)
-    if len(agreeing) == len(answers) or worst.disposition.when is When.NEVER:
+    if worst.disposition.when is When.NEVER:
         return worst
+    if len(agreeing) == len(answers):  # It is certain only if it is under each.
+        return min(found.values(), key=lambda item: item.disposition.rank)
     span = "-".join(map(str, dict.fromkeys((agreeing[0], agreeing[-1]))))
     return replace(worst, disposition=worst.disposition.maybe(Code.MAY_DIFFER_BY_VERSION, span))
