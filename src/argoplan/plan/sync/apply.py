@@ -173,7 +173,7 @@ class _Applier:
         self, base: Resource | None, target: Resource, method: Method, *, anew: bool = False, edits_only: bool = False
     ) -> Verdict:
         node, base_method = self._node, _method(self._base, base) if base else method
-        if base and not anew:
+        if base and not (anew or edits_only):  # A server-side diff does not heed RespectIgnoreDifferences.
             target = replace(target, manifest=ignore_differences.applied(node.app, node.settings, base, target))
         is_unchanged = base and (edits_only or method is base_method) and same(base.manifest, target.manifest)
         if is_unchanged or target.key in self._unserved:
