@@ -34,7 +34,10 @@ _ISSUED = {
     "hooks.slack.com/": r"@@[a-z]+/([\w/-]{8,})",
     **dict.fromkeys((".com/api/webhooks/", "office.com/webhookb2/", "api.telegram.org/bot"), r"@@([\w/@:-]{8,})"),
     **dict.fromkeys(("Bearer ", "Basic "), r"\b@@(?=[\w.~+/-]*[0-9=]|\w+[A-Z])([\w.~+/-]{8,}=*)"),
+    "{SHA}": r"@@[\w+/]{27}=",
     "@tcp(": r":([^\s:@]{1,200})@@",
+    # A login with no scheme. The port or path tells it from a subject such as `user:me@example.com`.
+    "@": r"""(?<![\w.:/-])[\w.-]{1,64}+:([^\s:/"'@]{1,200}+)@@(?!sha\d+:|v?\d+(?:\.\d+){0,2}/)[\w.-]{1,99}+(?::\d|/)""",
 }
 _ARGUMENT = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'\\;-][^\s"'\\;]*))"""
 _FLAGS = r"\b(?:[^\n|;&]|(?<=\\)\n){0,300}?\s"
@@ -57,7 +60,10 @@ _STATED = (
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(.*?)(-----END|\n@@|\Z)", re.DOTALL)
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/](?:[A-Za-z0-9+/]{7,}=*|[A-Za-z0-9+/]{0,6}=+)")
 # A password may hold a slash, but `host:443/image@sha256` has none.
-_LOGIN = re.compile(r"""://([^\s/:@"']*)(?::(?!\d+/)([^\s/"]{0,999}|[^\s@"]{1,200}+))?@(?!sha256:)([^\s"']{0,200})""")
+_LOGIN = re.compile(
+    r"""://([^\s/:@"']*)(?::(?!\d+/)([^\s/"]{0,999}|[^\s@"]{1,200}+(?:@[^\s@/",]{0,200}+(?=@))*))?"""
+    r"""@(?!sha256:)([^\s"']{0,200})"""
+)
 _QUERY = re.compile(r"""[?&]([\w.-]+)=([^\s&"'#\\]+)""")
 _TOKEN = re.compile(r"(?<!\\)[A-Za-z0-9]{10,}")
 # Where kustomize, helm, Jsonnet and the API server quote their input. What fails to render teaches us no Secret.
