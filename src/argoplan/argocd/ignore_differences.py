@@ -15,7 +15,7 @@ from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.load import load_first
-from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
+from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text, dig_texts
 
 Path = tuple[str | int, ...]
 
@@ -46,15 +46,13 @@ class Rule(Struct, frozen=True):
 
     @classmethod
     def parse(cls, written: Any) -> "Rule":
-        def texts(field: str) -> tuple[str, ...]:
-            return tuple(map(str, dig_list(written, field)))
-
         group, kind, name, namespace = (dig_text(written, field) for field in ("group", "kind", "name", "namespace"))
         pointers = tuple(
             tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
-            for pointer in texts("jsonPointers")
+            for pointer in dig_texts(written, "jsonPointers")
         )
-        return cls(group, kind, name, namespace, pointers, texts("jqPathExpressions"), texts("managedFieldsManagers"))
+        expressions, managers = dig_texts(written, "jqPathExpressions"), dig_texts(written, "managedFieldsManagers")
+        return cls(group, kind, name, namespace, pointers, expressions, managers)
 
     def names(self, key: ResourceKey) -> bool:
         is_named = self.name in ("", key.name) and self.namespace in ("", key.namespace)

@@ -14,7 +14,7 @@ from argoplan.errors import Broken
 from argoplan.manifests import selectors
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.load import load_first
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text, texts
+from argoplan.manifests.values import Manifest, dig, dig_list, dig_map, dig_text, dig_texts, texts
 
 
 class KindPattern(NamedTuple):
@@ -104,9 +104,9 @@ class SyncWindow(Struct, frozen=True):
     def parse(cls, written: Any) -> "SyncWindow":
         always = dig_text(written, "schedule").split() == ["*"] * 5
         return cls(
-            _texts(written, "applications"),
-            _texts(written, "clusters"),
-            _texts(written, "namespaces"),
+            dig_texts(written, "applications"),
+            dig_texts(written, "clusters"),
+            dig_texts(written, "namespaces"),
             needs_all=dig(written, "andOperator") is True,
             always_denies=always and dig_text(written, "kind") == "deny",
         )
@@ -154,7 +154,7 @@ class Project(Struct, frozen=True):
 
         unlimited = spec.get("namespaceResourceWhitelist") is None
         rules = ProjectRules(
-            sources=_texts(spec, "sourceRepos"),
+            sources=dig_texts(spec, "sourceRepos"),
             destinations=tuple(map(Destination.parse, dig_list(spec, "destinations"))),
             own_clusters_only=spec.get("permitOnlyProjectScopedClusters") is True,
             cluster_allowed=kinds("clusterResourceWhitelist"),
@@ -173,10 +173,6 @@ class Project(Struct, frozen=True):
             for entry in entries if isinstance(entries, list) else ():
                 if selectors.matches(dig_map(entry, "labelSelector"), self.labels):
                     yield dig_text(entry, "projectName")
-
-
-def _texts(written: Any, field: str) -> tuple[str, ...]:
-    return tuple(map(str, dig_list(written, field)))
 
 
 def _admits_cluster(pattern: str, value: str) -> bool:

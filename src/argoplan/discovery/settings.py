@@ -25,7 +25,7 @@ from argoplan.git.snapshot import Snapshot
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.load import decode, load_documents
 from argoplan.manifests.split import iter_manifests, unwrap_lists
-from argoplan.manifests.values import Document, Manifest, dig, dig_list, dig_map, dig_text, texts
+from argoplan.manifests.values import Document, Manifest, dig, dig_list, dig_map, dig_text, dig_texts, texts
 from argoplan.model.paths import MANIFEST_SUFFIXES, folder_of, join_rooted
 
 _READ_APART = ("ConfigMap", "Secret", "AppProject")
@@ -228,11 +228,11 @@ def _parsed(text: str) -> list[Any]:
 def _generated(generator: Manifest, read_file: ReadFile) -> dict[str, str]:
     lines = [line for name in dig_list(generator, "envs") for line in (read_file(str(name)) or "").splitlines()]
     entries = {}
-    for literal in (*(line.lstrip() for line in lines), *map(str, dig_list(generator, "literals"))):
+    for literal in (*(line.lstrip() for line in lines), *dig_texts(generator, "literals")):
         key, equals, value = literal.partition("=")
         if equals and not key.startswith("#"):
             entries[key] = value[1:-1] if len(value) > 1 and value[0] == value[-1] in "\"'" else value
-    for source in map(str, dig_list(generator, "files")):
+    for source in dig_texts(generator, "files"):
         key, _, path = source.rpartition("=")
         if (text := read_file(path)) is not None:
             entries[key or path.rpartition("/")[2]] = text

@@ -44,6 +44,11 @@ def dig_list(value: Any, *keys: str) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def dig_texts(value: Any, *keys: str) -> tuple[str, ...]:
+    """Each item of a list, as text."""
+    return tuple(map(str, dig_list(value, *keys)))
+
+
 def same(left: Any, right: Any) -> bool:
     """Equality as JSON has it: Python's own takes `true` for 1."""
     return left is right or (left == right and _same_booleans(left, right))
