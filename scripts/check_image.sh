@@ -50,12 +50,12 @@ echo '{"repository": {"default_branch": "main"}}' >"$work/temp/event.json"
 "${run[@]}" --env GITHUB_EVENT_NAME=workflow_dispatch --env GITHUB_EVENT_PATH=/github/runner_temp/event.json \
   --env GITHUB_REPOSITORY=acme/gitops --env GITHUB_SERVER_URL=https://git.example.com --env "GITHUB_SHA=$head" \
   --env GITHUB_OUTPUT=/github/runner_temp/output --env RUNNER_TEMP=/github/runner_temp \
-  --env RUNNER_WORKSPACE=/home/runner/work/gitops \
+  --env RUNNER_WORKSPACE=/runner/gitops \
   --env INPUT_CACHE-DIR=/github/runner_temp/cache --env INPUT_BASE=main --env INPUT_GUARD=none \
   "$container" -- "${entrypoint[@]}" "${default_arguments[@]}"
 grep --after-context=1 '^outcome<<' "$work/temp/output" | grep --line-regexp changes
 test -s "$work/temp/argoplan/reports/argoplan/plan.html"
-grep --line-regexp /home/runner/work/_temp/argoplan/reports/argoplan/plan.html "$work/temp/output"
+grep --line-regexp /runner/_temp/argoplan/reports/argoplan/plan.html "$work/temp/output"
 
 echo "As a Docker action, on a pull request that it fetches and comments on:"
 PYTHONPATH=tests python -m support.github.docker_action "$work/temp" \
