@@ -36,8 +36,6 @@ _ISSUED = {
     **dict.fromkeys(("Bearer ", "Basic "), r"\b@@(?=[\w.~+/-]*[0-9=]|\w+[A-Z])([\w.~+/-]{8,}=*)"),
     "{SHA}": r"@@[\w+/]{27}=",
     "@tcp(": r":([^\s:@]{1,200})@@",
-    # A login with no scheme. The port or path tells it from a subject such as `user:me@example.com`.
-    "@": r"""(?<![\w.:/-])[\w.-]{1,64}+:([^\s:/"'@]{1,200}+)@@(?!sha\d+:|v?\d+(?:\.\d+){0,2}/)[\w.-]{1,99}+(?::\d|/)""",
 }
 _ARGUMENT = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'\\;-][^\s"'\\;]*))"""
 _FLAGS = r"\b(?:[^\n|;&]|(?<=\\)\n){0,300}?\s"
@@ -51,6 +49,7 @@ _STATED = (
     ("define(", rf"""define\( ?["']\w*(?:PASSWORD|SECRET|TOKEN|KEY|SALT)["'], *{_ARGUMENT}"""),
     ('"""', r'(?i)(?:password|secret|token) *= *"""\s*+([^"]++)"""'),
     ("authorization", rf"""(?i)authorization["']?[:=]? +["']?(?:bearer|basic|token|apikey) +{_ARGUMENT}"""),
+    ("bearer ", r"""(?m)(?:^|[:=] ?|["'])Bearer ([^\s"']+)(?<!\.)(?:["']|\r?$)"""),
     ("curl ", rf"""\bcurl{_FLAGS}(?:-u ?|--user[ =])["']?[^\s:]{{0,99}}:([^\s"']+)"""),
     ("mysql", rf"\bmysql(?:dump|admin)?(?= ){_FLAGS}-p{_ARGUMENT}"),
     ("mariadb", rf"\bmariadb(?:-dump|-admin)?(?= ){_FLAGS}-p{_ARGUMENT}"),
@@ -64,6 +63,13 @@ _LOGIN = re.compile(
     r"""://([^\s/:@"']*)(?::(?!\d+/)([^\s/"]{0,999}|[^\s@"]{1,200}+(?:@[^\s@/",]{0,200}+(?=@))*))?"""
     r"""@(?!sha256:)([^\s"']{0,200})"""
 )
+# A login with no scheme. What has a version or a digest in place of the host is a package or an image.
+_BARE_LOGIN = re.compile(
+    r"""(?<![\w.:/-])([\w.-]{1,64}+):([^\s:/"'@]{1,200}+)@"""
+    r"""(?!sha\d+:|v?\d+(?:\.\d+){0,2}(?![\w.])|latest\b)\w[\w.-]{0,99}+(:\d|/)?"""
+)
+# Before an e-mail address, as in `user:me@example.com`.
+_SUBJECT = re.compile(r"(?i).*(?:user|group|account|mail|mailto|owner|contact|team|member|author|maintainer|oidc|sip)")
 _QUERY = re.compile(r"""[?&]([\w.-]+)=([^\s&"'#\\]+)""")
 _TOKEN = re.compile(r"(?<!\\)[A-Za-z0-9]{10,}")
 # Where kustomize, helm, Jsonnet and the API server quote their input. What fails to render teaches us no Secret.
@@ -102,6 +108,10 @@ def shapes(text: str) -> Iterator[Span]:
         for match in re.finditer(_ISSUED[sign].replace("@@", re.escape(sign)), text):
             if not is_plain(match[match.lastindex or 0]):
                 yield match.span(match.lastindex or 0)
+    for login in _BARE_LOGIN.finditer(text) if "@" in text else ():
+        is_address = not login[3] and _SUBJECT.fullmatch(login[1]) and "." in login[0].rpartition("@")[2]
+        if not is_plain(login[2]) and not is_address:
+            yield login.span(2)
     if " " in text:
         yield from _stated(text)
     if "PRIVATE KEY" in text:

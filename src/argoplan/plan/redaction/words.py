@@ -110,7 +110,8 @@ def held_by(key: str, inherited: Suspicion = Suspicion.NONE) -> Suspicion:
         return Suspicion.SURE
     if not _NO_HOLDERS.isdisjoint(words) or _is_kind_of_secret(words):
         return Suspicion.NONE
-    return inherited if _HOLDERS.isdisjoint(words) else Suspicion.LIKELY
+    holds = not _HOLDERS.isdisjoint(words) or words[-2:] == ["basic", "auth"]
+    return Suspicion.LIKELY if holds else inherited
 
 
 def _words(key: str) -> list[str]:
