@@ -118,6 +118,16 @@ def _namespaces(count: int) -> Sample:
     return Sample({**_app_of_apps(count), **main}, dict.fromkeys(main, "# Removed.\n"), "deletions", 2 * count)
 
 
+def _growing_claims(count: int) -> Sample:
+    def claims(size: str) -> Files:
+        spec = {"storageClassName": "fixed", "resources": {"requests": {"storage": size}}}
+        return {f"deploy/app{n}/all.yaml": _object("PersistentVolumeClaim", "data", spec=spec) for n in range(count)}
+
+    main = {path: text for path, text in _app_of_apps(count).items() if path != "root.yaml"}
+    main["deploy/app0/class.yaml"] = _object("StorageClass", "fixed", "storage.k8s.io/v1")
+    return Sample({**main, **claims("1Gi")}, claims("2Gi"), "findings", count)
+
+
 def _projects(count: int) -> Sample:
     main = {path: text for path, text in _app_of_apps(count).items() if path != "root.yaml"}
     for name in (f"team{number}" for number in range(count // 4)):
@@ -178,6 +188,7 @@ SHAPES: dict[str, tuple[str, int, Callable[[int], Sample]]] = {
     "findings": ("Apps that each lose a ConfigMap that they need", 200, _findings),
     "shared": ("Apps that all gain one ClusterRole", 200, _shared_resource),
     "namespaces": ("Apps that each delete their Namespace", 200, _namespaces),
+    "claims": ("Roots of one Application; each grows a claim of one StorageClass", 200, _growing_claims),
     "projects": ("Roots of one Application, and a project for each four", 200, _projects),
     "broken-files": ("Changed files in an app that breaks", 400, _files_of_a_broken_app),
 }

@@ -9,6 +9,7 @@ from itertools import count, groupby
 from argoplan.cluster import client_side
 from argoplan.cluster.control_plane import ControlPlane, Reply, segment
 from argoplan.cluster.refusals import ignored_fields, verdict_of
+from argoplan.manifests.crds import served_versions
 from argoplan.manifests.identity import group_of
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
 from argoplan.model.dry_runs import DryRun, Method, Verdict
@@ -146,8 +147,7 @@ class DryRunner:
         conditions = dig_list(plane.call("GET", own).body, "status", "conditions")
         aged = [item | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for item in conditions]
         plane.call("PATCH", f"{own}/status", {"status": {"conditions": aged}}, _MERGE_PATCH)
-        spec = crd["spec"]
-        versions = [version["name"] for version in spec["versions"] if version["served"]]
+        spec, versions = crd["spec"], served_versions(crd)
         if not versions or not any((item["type"], item["status"]) == ("Established", "True") for item in aged):
             return None
         served = f"/apis/{spec['group']}/{versions[0]}/{spec['names']['plural']}"

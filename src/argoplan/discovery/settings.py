@@ -22,6 +22,7 @@ from argoplan.config.options import Config
 from argoplan.discovery.survey import Mark, Survey, aside_folder, survey
 from argoplan.errors import Broken
 from argoplan.git.snapshot import Snapshot
+from argoplan.manifests.crds import defined_kind, served_versions
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.load import decode, load_documents
 from argoplan.manifests.split import iter_manifests, unwrap_lists
@@ -329,9 +330,8 @@ def _without_schemas(text: bytes) -> bytes:
 
 
 def _kind(manifest: Manifest) -> CustomKind | None:
-    group, kind = dig_text(manifest, "spec", "group"), dig_text(manifest, "spec", "names", "kind")
+    group, kind = defined_kind(manifest)
     if manifest.get("kind") != "CustomResourceDefinition" or not group or not kind:
         return None
-    served = [dig_text(each, "name") for each in dig_list(manifest, "spec", "versions") if dig(each, "served")]
-    versions = tuple(filter(None, served or [dig_text(manifest, "spec", "version")]))
+    versions = tuple(filter(None, served_versions(manifest) or [dig_text(manifest, "spec", "version")]))
     return CustomKind(group, kind, dig_text(manifest, "spec", "scope") != "Cluster", versions)

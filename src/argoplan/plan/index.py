@@ -97,7 +97,6 @@ class PlanIndex:
         self._children: dict[str, dict[ResourceKey, Node]] = {}
         self._held: dict[tuple[ClusterId, str, bool], list[Held]] = {}
         self._clusters: dict[Hashable, ClusterId] = {}
-        self._peers: dict[ClusterId, list[ClusterId]] = {}
 
     def need(self) -> Need:
         """What was asked and not known. Unless it is empty, any answer so far may have been a placeholder."""
@@ -254,14 +253,6 @@ class PlanIndex:
         """That of the root's own apps, else of those that share its settings."""
         by_path, by_group = self._root_clusters
         return by_path.get(root.path) or by_group.get(root.group) or ClusterId(IN_CLUSTER.server, root.group)
-
-    def peers(self, cluster: ClusterId) -> list[ClusterId]:
-        """The in-clusters of other installations that may be this very cluster: all but those with a namesake app."""
-        if cluster not in self._peers:
-            names = self.app_names
-            others = names if cluster in names else ()
-            self._peers[cluster] = [it for it in others if it != cluster and names[it].isdisjoint(names[cluster])]
-        return self._peers[cluster]
 
     def apps_on(self, cluster: ClusterId, *, at_head: bool) -> list[AppNode]:
         return (self._head_clusters if at_head else self._base_clusters)[cluster]

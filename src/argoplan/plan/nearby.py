@@ -1,4 +1,7 @@
-"""Looks things up by name on a cluster and on its peers, in a time that does not grow with the number of either."""
+"""Looks things up by name on a cluster and on its peers, in a time that does not grow with the number of either.
+
+Its peers are the in-clusters of other installations that may be this very cluster: all but those with a namesake app.
+"""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
@@ -28,6 +31,11 @@ class Nearby(Generic[_Item]):
 
     def named(self, cluster: ClusterId, name: Hashable) -> list[_Item]:
         return [item for _, items in self.by_cluster(cluster, name) for item in items]
+
+    def own(self, cluster: ClusterId, name: Hashable) -> list[_Item]:
+        """Reads no peer."""
+        self._load(cluster)
+        return self._items.get(name, {}).get(cluster, [])
 
     def _peers_with(self, cluster: ClusterId, name: Hashable) -> list[ClusterId]:
         names = self._index.app_names

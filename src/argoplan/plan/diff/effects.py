@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from argoplan.manifests.crds import served_versions, stored_version
 from argoplan.manifests.identity import ResourceKey
-from argoplan.manifests.values import Manifest, dig, dig_list, dig_text, same
+from argoplan.manifests.values import Manifest, dig, dig_list, same
 from argoplan.model.changes import Permission, ResourceChange
 from argoplan.model.randomness import RandomResources
 from argoplan.plan.diff.edits import Edit, steps
@@ -32,11 +33,12 @@ def with_effects(
     if key.kind == "CustomResourceDefinition":
         if not (old and new):
             return change
+        served, was_served, stored = set(served_versions(new)), set(served_versions(old)), stored_version(new)
         return replace(
             change,
-            removed_versions=tuple(sorted(_versions(old, "served") - _versions(new, "served"))),
-            added_versions=tuple(sorted(_versions(new, "served") - _versions(old, "served"))),
-            stored_version=min(_versions(new, "storage") - _versions(old, "storage"), default=""),
+            removed_versions=tuple(sorted(was_served - served)),
+            added_versions=tuple(sorted(served - was_served)),
+            stored_version="" if stored == stored_version(old) else stored,
         )
     if key.group == "rbac.authorization.k8s.io" and key.kind in ("Role", "ClusterRole"):
         before, after = _verbs(old), _verbs(new)
@@ -54,10 +56,6 @@ def random_restarts(random: RandomResources) -> tuple[tuple[str, str], ...]:
         for key, item in sorted(random.items())
         if any(field[:2] == ("spec", "template") for field in item.fields) and _rolls_pods(key, item.drawn.manifest)
     )
-
-
-def _versions(definition: Manifest, flag: str) -> set[str]:
-    return {dig_text(item, "name") for item in dig_list(definition, "spec", "versions") if dig(item, flag)}
 
 
 def _restarts(key: ResourceKey, old: Manifest, new: Manifest) -> bool:

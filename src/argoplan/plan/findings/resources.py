@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from argoplan.argocd.sync_options import sync_annotations
+from argoplan.manifests.crds import served_versions
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.model.notes import Code, note
 from argoplan.model.risks import Finding, Rule
@@ -11,7 +12,6 @@ from argoplan.model.tree import AppNode
 from argoplan.plan.findings.apps import finding
 from argoplan.plan.findings.syncs import Places, ignored_fields
 from argoplan.plan.index import ClusterId, PlanIndex, child_key, key_of
-from argoplan.plan.sync.cluster import served_versions
 from argoplan.plan.sync.merged import Merge
 from argoplan.plan.sync.owners import Owners
 from argoplan.plan.sync.simulate import Sync

@@ -9,18 +9,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from argoplan.manifests import kinds
+from argoplan.manifests.crds import defined_kind
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
 from argoplan.model.dry_runs import Verdict
 from argoplan.model.tree import AppNode
 from argoplan.plan.index import ClusterId, PlanIndex, grouped
-from argoplan.plan.sync.cluster import defined_kind
 
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
 _ABOUT_THE_USER = re.compile(r"userInfo|authorizer")  # Git does not show as whom Argo CD reaches a cluster.
+_LABEL = re.compile(rb"[a-z0-9][-a-z0-9]*")
 _FEW_CHARTS = 4
 _COMMON_WORDS = ("com", "dev", "k8s", "x-k8s", "net", "org")
 
@@ -29,8 +30,8 @@ class _Declarers(Struct, frozen=True):
     """Of one cluster's Namespaces. The numbers are places among its apps: of two declarations, the later counts."""
 
     by_name: defaultdict[str, list[tuple[int, Resource]]]
-    untouched: list[tuple[int, AppNode, tuple[bytes, ...]]]  # Those that may hold one, with their summaries' texts.
-    searched: set[str] = field(default_factory=set)  # The names that were looked for in those.
+    readers: defaultdict[bytes, list[tuple[int, AppNode]]]  # The untouched apps that may hold one, by their texts.
+    texts: defaultdict[bytes, list[bytes]]  # Those texts, by each word in them that could name a namespace.
 
 
 class Admission:
@@ -39,6 +40,7 @@ class Admission:
         self.alike: dict[tuple[object, ...], Verdict] = {}  # What holds for an object of any name, on any cluster.
         self._found: dict[tuple[ClusterId, str, tuple[str, ...], str], list[Resource]] = {}
         self._declarers: dict[ClusterId, _Declarers] = {}
+        self._app_namespaces: dict[str, defaultdict[str, list[Resource]]] = {}
         self._policies: dict[ClusterId, list[Resource]] = {}
 
     def crd(self, node: AppNode, key: ResourceKey) -> Manifest | None:
@@ -75,18 +77,20 @@ class Admission:
         return {key: value for key, value in labels.items() if isinstance(value, str)}
 
     def _namespaces(self, cluster: ClusterId, name: str) -> list[Resource]:
-        """What `_search` would find of this name. Each app may ask for another, so the touched ones are read once."""
+        """Each app may ask for another name, so no search is repeated for each."""
         if cluster not in self._declarers:
             self._declarers[cluster] = self._declarers_on(cluster)
         declarers = self._declarers[cluster]
-        if name not in declarers.searched:
-            declarers.searched.add(name)
-            word = name.encode(errors="replace")
-            for place, app, texts in declarers.untouched:
-                if any(word in text for text in texts):
-                    declarers.by_name[name] += ((place, it) for it in self._own(app) if it.key.name == name)
+        if texts := declarers.texts.pop(name.encode(errors="replace"), None):
+            for place, app in {place: app for text in texts for place, app in declarers.readers[text]}.items():
+                declarers.by_name[name] += ((place, it) for it in self._declared_by(app)[name])
             declarers.by_name[name].sort(key=lambda pair: pair[0])
         return [item for _, item in declarers.by_name[name]]
+
+    def _declared_by(self, app: AppNode) -> defaultdict[str, list[Resource]]:
+        if app.id not in self._app_namespaces:
+            self._app_namespaces[app.id] = grouped((it.key.name, it) for it in self._own(app) if it.key.is_namespace)
+        return self._app_namespaces[app.id]
 
     def _declarers_on(self, cluster: ClusterId) -> _Declarers:
         index, untouched, held = self._index, [], []
@@ -95,9 +99,13 @@ class Admission:
             if not index.is_untouched(app.id):
                 held += [(place, item) for item in self._own(app)]
             elif any(b"Namespace" in text for text in index.summary(app).texts):
-                untouched.append((place, app, index.summary(app).texts))
+                untouched += [(text, (place, app)) for text in index.summary(app).texts]
         held += [(len(apps), item) for _, item in index.root_objects(cluster, at_head=True)]
-        return _Declarers(grouped((pair[1].key.name, pair) for pair in held if pair[1].key.is_namespace), untouched)
+        readers = grouped(untouched)
+        texts = grouped((word, text) for text in readers for word in set(_LABEL.findall(text.replace(rb"\n", b" "))))
+        return _Declarers(
+            grouped((pair[1].key.name, pair) for pair in held if pair[1].key.is_namespace), readers, texts
+        )
 
     def taken_ports(self, node: AppNode, live: Manifest | None, target: Resource) -> tuple[int, ...]:
         """The node ports that it newly asks for, and that another Service keeps, or gets first in the same sync."""

@@ -11,14 +11,15 @@ from argoplan.argocd.apps import Application
 from argoplan.argocd.sync_options import is_applied, sync_annotations, wave
 from argoplan.argocd.versions import Feature
 from argoplan.manifests import kinds
+from argoplan.manifests.crds import defined_kind, served_versions
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
 from argoplan.manifests.values import dig, dig_text, same
 from argoplan.model.dry_runs import Method, Refusal, Verdict
 from argoplan.model.notes import Code, Note, Notes, note
 from argoplan.plan.index import PlanIndex
-from argoplan.plan.sync import cluster, invalid
+from argoplan.plan.sync import invalid
 from argoplan.plan.sync.admission import Admission
-from argoplan.plan.sync.cluster import Unserved
+from argoplan.plan.sync.cluster import ClusterContents, Unserved
 from argoplan.plan.sync.comparison import Comparison
 from argoplan.plan.sync.dry_runs import ACCEPTED, Questions
 from argoplan.plan.sync.owners import Owners
@@ -46,14 +47,19 @@ class Trouble(Struct, frozen=True):
 
 
 def examine(
-    index: PlanIndex, state: Comparison, base: Application | None, owners: Owners, admission: Admission
+    index: PlanIndex,
+    state: Comparison,
+    base: Application | None,
+    owners: Owners,
+    admission: Admission,
+    cluster: ClusterContents,
 ) -> Trouble:
     node, options = state.node, state.node.app.sync_options
     trouble = Trouble([Fault(item, (why,), early=True) for item, why in state.forbidden], {}, [], {})
-    _check_kinds(index, state, trouble)
-    trouble.faults.extend(_namespace_faults(index, state))
+    _check_kinds(cluster, state, trouble)
+    trouble.faults.extend(_namespace_faults(cluster, state))
     owners.search(node, state.gained)
-    applier = _Applier(index, state, base or node.app, Questions(index, admission, node), trouble)
+    applier = _Applier(index, state, base or node.app, Questions(index, admission, node), cluster, trouble)
     is_head = node is index.head.apps.get(node.id)
     drawn = index.change.random.get(node.id, {}) if is_head else {}
     edited = {item.key for item in state.edited}
@@ -79,10 +85,16 @@ class _Applier:
     """Notes in `trouble` what comes of each manifest."""
 
     def __init__(
-        self, index: PlanIndex, state: Comparison, base: Application, questions: Questions, trouble: Trouble
+        self,
+        index: PlanIndex,
+        state: Comparison,
+        base: Application,
+        questions: Questions,
+        cluster: ClusterContents,
+        trouble: Trouble,
     ) -> None:
         self._index, self._state, self._node, self._base = index, state, state.node, base
-        self._questions, self._trouble = questions, trouble
+        self._questions, self._cluster, self._trouble = questions, cluster, trouble
         self._unserved = {item.key for item, _ in trouble.unserved}
 
     def stops_early(self, live: Resource | None, target: Resource) -> bool:
@@ -156,18 +168,18 @@ class _Applier:
 
     def _refused_by_cluster(self, live: Resource, target: Resource, method: Method) -> Note | None:
         """For what a cluster's controllers and storage have made of the live object, which a dry run does not have."""
-        index, node, kind = self._index, self._node, target.key[:2]
+        cluster, node, kind = self._cluster, self._node, target.key[:2]
         replaces = method is Method.REPLACE
         if replaces and kind == ("batch", "Job") and not dig(target.manifest, "spec", "manualSelector"):
             return note(Code.REPLACED_JOB)
         if kind != ("", "PersistentVolumeClaim"):
             return None
-        if replaces and not dig_text(target.manifest, "spec", "volumeName") and cluster.is_bound(index, node, live):
+        if replaces and not dig_text(target.manifest, "spec", "volumeName") and cluster.is_bound(node, live):
             return note(Code.REPLACED_CLAIM)
         from argoplan.manifests.quantities import amount  # Fractions are slow to import.
 
         old, new = (amount(dig(it.manifest, "spec", "resources", "requests", "storage")) for it in (live, target))
-        return cluster.fixed_size(index, node, target) if old and new and new > old else None
+        return cluster.fixed_size(node, target) if old and new and new > old else None
 
     def _ask(
         self, base: Resource | None, target: Resource, method: Method, *, anew: bool = False, edits_only: bool = False
@@ -206,16 +218,16 @@ def _refused(target: Resource, refusal: Refusal) -> Note:
     return note(Code.REFUSED if is_ours else Code.SERVER_REFUSES, refusal.message)
 
 
-def _check_kinds(index: PlanIndex, state: Comparison, trouble: Trouble) -> None:
-    definitions = {cluster.defined_kind(item.manifest): item for key, item in state.target.items() if key.is_crd}
+def _check_kinds(cluster: ClusterContents, state: Comparison, trouble: Trouble) -> None:
+    definitions = {defined_kind(item.manifest): item for key, item in state.target.items() if key.is_crd}
     for item in state.edited:
         if state.has_kind_of(item):
             continue
         crd, api_version = definitions.get((item.key.group, item.key.kind)), dig_text(item.manifest, "apiVersion")
         problem = None
         if crd is None:
-            problem = cluster.unserved(index, state.node, item)
-        elif api_version.rpartition("/")[2] not in cluster.served_versions(crd.manifest):
+            problem = cluster.unserved(state.node, item)
+        elif api_version.rpartition("/")[2] not in served_versions(crd.manifest):
             problem = Unserved(note(Code.CRD_LACKS_VERSION, item.key.kind, api_version), certain=True)
         elif state.live(crd.key) is None and state.before and wave(crd) > wave(item):
             problem = Unserved(note(Code.CRD_TOO_LATE), state.node.settings.closed_world)
@@ -226,7 +238,7 @@ def _check_kinds(index: PlanIndex, state: Comparison, trouble: Trouble) -> None:
             trouble.faults.append(Fault(item, (problem.why,), early=not lenient))
 
 
-def _namespace_faults(index: PlanIndex, state: Comparison) -> Iterator[Fault]:
+def _namespace_faults(cluster: ClusterContents, state: Comparison) -> Iterator[Fault]:
     settled = {key.namespace for key in state.before}
     for item in sorted(state.gained, key=wave):
         namespace = item.key.namespace
@@ -236,7 +248,7 @@ def _namespace_faults(index: PlanIndex, state: Comparison) -> Iterator[Fault]:
             settled.add(namespace)
             own = state.target.get(ResourceKey("", "Namespace", "", namespace))
             in_time = own is not None and wave(own) <= wave(item)
-            if not in_time and cluster.lacks_namespace(index, state.node, namespace):
+            if not in_time and cluster.lacks_namespace(state.node, namespace):
                 yield _fault(item, Code.NAMESPACE_MISSING, namespace)
 
 

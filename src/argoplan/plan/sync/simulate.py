@@ -18,6 +18,7 @@ from argoplan.plan.index import PlanIndex, Resources, address, child_key
 from argoplan.plan.sync import apply, claims, dependents, projects, prune
 from argoplan.plan.sync.admission import Admission
 from argoplan.plan.sync.cascade import Cascades
+from argoplan.plan.sync.cluster import ClusterContents
 from argoplan.plan.sync.comparison import Comparison
 from argoplan.plan.sync.disposition import Departure, Disposition, deleted, left, of_claim, of_resource
 from argoplan.plan.sync.owners import Owners
@@ -67,6 +68,7 @@ class Simulator:
         self._index = index
         self._cascades = cascades
         self._admission = Admission(index)
+        self._contents = ClusterContents(index)
 
     def simulate_sync(self, base: AppNode | None, node: AppNode, delay: Disposition | None) -> Sync | None:
         """None if the app does not render, so that Argo CD does nothing."""
@@ -93,7 +95,7 @@ class Simulator:
         state = Comparison(node, {} if moved else before, target, permits, base_permits)
         old = list(base_permits.refusals(base.settings)) if base and base_permits else []
         refusals = [why for why in permits.refusals(node.settings) if why not in old]
-        trouble = apply.examine(index, state, base.app if base else None, self.owners, self._admission)
+        trouble = apply.examine(index, state, base.app if base else None, self.owners, self._admission, self._contents)
         sync = Sync(base, node, state, trouble, delay, refusals)
         self._prune(sync)
         if moved:
