@@ -1,6 +1,5 @@
 """What a kubeconfig can say about the way to its server: authorities, proxies and impersonation."""
 
-import datetime
 import json
 import select
 import socket
@@ -11,30 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from support.certificates import NAME, issue, server_context, verify_strictly
 from support.conformance.stack import kubeconfig
 from support.servers import basic, closed_port
 
 from argoplan.cluster.connection import Connection
 from argoplan.errors import RunError
-
-NAME = "api.invalid"
-
-
-def issue(file, issuer=None, *, is_authority=False):
-    """With no key identifiers and no key usage, as older clusters have them, and as strict verification refuses."""
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={file.name}")
-    signer, signer_key = issuer or (name, key)
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    extension = x509.BasicConstraints(True, None) if is_authority else x509.SubjectAlternativeName([x509.DNSName(NAME)])
-    draft = x509.CertificateBuilder(signer, name, key.public_key(), 1, now - day, now + day)
-    certificate = draft.add_extension(extension, critical=False).sign(signer_key, hashes.SHA256())
-    secret = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    file.write_bytes(certificate.public_bytes(Encoding.PEM) + secret)
-    return name, key
 
 
 @contextmanager
@@ -88,13 +69,11 @@ class Proxy(StreamRequestHandler):
 
 @pytest.fixture
 def api(tmp_path):
-    authority = issue(tmp_path / "authority", issue(tmp_path / "root", is_authority=True), is_authority=True)
+    tls = server_context(tmp_path)
     issue(tmp_path / "stranger", is_authority=True)
-    issue(tmp_path / "server", authority)
     issue(tmp_path / "client", issue(tmp_path / "clients", is_authority=True))
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tmp_path / "clients")
-    tls.verify_mode, tls.verify_flags = ssl.CERT_OPTIONAL, ssl.VERIFY_DEFAULT
-    tls.load_cert_chain(tmp_path / "server")
+    tls.load_verify_locations(tmp_path / "clients")
+    tls.verify_mode = ssl.CERT_OPTIONAL
     server = ThreadingHTTPServer(("127.0.0.1", 0), Api)
     server.socket = tls.wrap_socket(server.socket, server_side=True)
     with serving(server):
@@ -115,12 +94,7 @@ def connect(api, tmp_path):
 
 
 def test_an_authority_that_only_strict_verification_refuses(connect, monkeypatch):
-    def strict(*args, create=ssl.create_default_context, **options):  # As from Python 3.13.
-        context = create(*args, **options)
-        context.verify_flags |= ssl.VERIFY_X509_STRICT
-        return context
-
-    monkeypatch.setattr(ssl, "create_default_context", strict)
+    verify_strictly(monkeypatch)
     assert connect().version == "v1.34.3"
 
 

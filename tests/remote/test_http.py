@@ -1,15 +1,10 @@
-import datetime
-import ipaddress
 import socket
-import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from gzip import compress
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from support.certificates import server_context, verify_strictly
 from support.servers import LOGIN, Reply, basic, chart_server, closed_port
 
 from argoplan import limits
@@ -178,34 +173,15 @@ def test_choice_of_proxy(url, no_proxy, is_proxied):
     assert (proxy and proxy.origin) == ("http://proxy.example:3128" if is_proxied else None)
 
 
-@pytest.fixture
-def certificate(tmp_path):
-    """A file with a self-signed certificate for loopback, and its key."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    name, now, day = x509.Name.from_rfc4514_string("CN=test"), datetime.datetime.now(), datetime.timedelta(days=2)
-    signed = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    file = tmp_path / "certificate.pem"
-    file.write_bytes(
-        signed.public_bytes(pem)
-        + key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    return str(file)
-
-
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
-def test_own_authority_is_trusted_only_when_named(new_run, certificate, variable):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate)
-    with chart_server(tls=tls) as site:
+def test_own_authority_is_trusted_only_when_named(new_run, tmp_path, monkeypatch, variable):
+    verify_strictly(monkeypatch)
+    authority = str(tmp_path / "authority")
+    with chart_server(tls=server_context(tmp_path)) as site:
         archive = site.add_chart("web", "1.0.0")
         with pytest.raises(NotEvaluated, match="set SSL_CERT_FILE"):
             new_run().chart(site.url, "web", "1.0.0")
-        assert new_run(**{variable: certificate}).chart(site.url, "web", "1.0.0").archive == archive
+        assert new_run(**{variable: authority}).chart(site.url, "web", "1.0.0").archive == archive
 
 
 @pytest.mark.parametrize(("is_named", "setting"), [(True, "ARGOPLAN_CREDENTIALS"), (False, "")])

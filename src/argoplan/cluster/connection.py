@@ -18,6 +18,7 @@ from argoplan import __version__
 from argoplan.errors import RunError
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
 from argoplan.remote.http import proxy_address
+from argoplan.remote.tls import tls_context
 from argoplan.remote.urls import basic, parse_url
 
 PARALLEL_REQUESTS = 8
@@ -130,9 +131,7 @@ def _pool(settings: Any, proxy: str) -> urllib3.PoolManager:
 
 
 def _tls(settings: Any) -> ssl.SSLContext:
-    """Verifies as Go does, which asks for no key identifiers or key usage, and trusts an authority that is no root."""
-    tls = ssl.create_default_context(cafile=settings.ssl_ca_cert)
-    tls.verify_flags = tls.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    tls = tls_context(settings.ssl_ca_cert)
     if not settings.verify_ssl:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE

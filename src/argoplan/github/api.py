@@ -6,7 +6,6 @@ from itertools import count
 from time import sleep, time
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from argoplan import __version__
 from argoplan.errors import RunError
 from argoplan.github.event import Event, PullRequest, number_at, parse_pull_request, text_at
 
@@ -119,17 +118,9 @@ class Api:
     def _requester(self) -> "Requester":
         if not self._event.token:
             raise Refused("there is no token: set GITHUB_TOKEN")
-        from github import Auth, Github
+        from argoplan.github.connection import requester
 
-        # PyGithub's own retry can send one POST eleven times.
-        return Github(
-            auth=Auth.Token(self._event.token),
-            base_url=self._event.api_url,
-            user_agent=f"argoplan/{__version__}",
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
+        return requester(self._event.api_url, self._event.token)
 
 
 def _classify(request: str, status: int, headers: Mapping[str, str], reason: str) -> ApiError:

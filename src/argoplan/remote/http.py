@@ -29,6 +29,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from argoplan import __version__, limits
 from argoplan.errors import Broken, NotEvaluated
 from argoplan.remote.rationing import Ration, asks_to_wait
+from argoplan.remote.tls import tls_context
 from argoplan.remote.urls import Url, basic, parse_url
 from argoplan.tools.once import Once
 from argoplan.tools.process import on_stop, pause, refuse_if_stopped
@@ -175,8 +176,7 @@ class Http:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Go accepts the company authorities that this refuses.
+        context = tls_context()
         for file in {self._environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")}:
             if file:
                 with suppress(OSError):
