@@ -142,6 +142,17 @@ def test_bundled_tool_needs_no_download(tmp_path, on_path, channel, monkeypatch)
     assert (Toolbox({"helm": "pinned"}, tmp_path).path("helm"), channel.requests) == (bundled, [])
 
 
+def test_bundled_tool_stands_in_for_a_pin_out_of_reach_but_not_for_a_named_version(tmp_path, on_path, monkeypatch):
+    bundled = write_program(tmp_path / "bundle/helm", fake_helm(PINNED))
+    monkeypatch.setenv("ARGOPLAN_TOOLS_DIR", str(bundled.parent))
+    monkeypatch.setenv("ARGOPLAN_CONDA_CHANNEL", (tmp_path / "empty").as_uri())
+    toolbox = Toolbox({"helm": "pinned"}, tmp_path)
+    toolbox.pin_near({"helm": "3.17.1"})
+    assert (toolbox.path("helm"), toolbox.used()) == (bundled, {"helm": PINNED})
+    with pytest.raises(RunError, match=r"cannot install helm 3\.17\.1"):
+        Toolbox({"helm": "3.17.1"}, tmp_path).path("helm")
+
+
 def test_installed_tool_needs_no_network_and_no_process_even_when_moved(tmp_path, on_path, channel, started):
     program = Toolbox({}, tmp_path / "cache").path("helm")
     assert os.access(program, os.X_OK)

@@ -68,25 +68,38 @@ class Toolbox:
         return tool
 
     def _choose(self, name: str) -> _Tool:
-        choice, pinned = self._choices.get(name, ""), self._pins.get(name, PINS[name].version)
+        choice = self._choices.get(name, "")
         if version := _VERSION.fullmatch(choice):
             return self._of_version(name, version[1])
         if choice == "pinned":
-            return self._of_version(name, pinned)
+            return self._pinned(name)
         if path := _which(os.path.expanduser(choice) or name):
             return _Tool(path, self._version_of(name, path))
         if choice:
             raise RunError(
                 f"--{name} {choice}: that is not a program, a version such as {PINS[name].version}, or 'pinned'"
             )
-        return self._of_version(name, pinned)
+        return self._pinned(name)
+
+    def _pinned(self, name: str) -> _Tool:
+        """A bundle is for a machine that can download nothing, and holds the default build alone."""
+        try:
+            return self._of_version(name, self._pins.get(name, PINS[name].version))
+        except RunError:
+            if bundled := self._bundled(name, PINS[name].version):
+                return bundled
+            raise
+
+    def _bundled(self, name: str, version: str) -> _Tool | None:
+        bundle = os.environ.get("ARGOPLAN_TOOLS_DIR")
+        path = _which(os.path.join(bundle, name)) if bundle else None
+        return _Tool(path, version) if path and self._has_version(name, path, version) else None
 
     def _of_version(self, name: str, version: str) -> _Tool:
         system = os.uname()
         installed = self._folder / f"{name}-{version}-{system.sysname}-{system.machine}".lower() / name
-        bundle = os.environ.get("ARGOPLAN_TOOLS_DIR")
-        if bundle and (path := _which(os.path.join(bundle, name))) and self._has_version(name, path, version):
-            return _Tool(path, version)
+        if bundled := self._bundled(name, version):
+            return bundled
         if self._is_intact(installed):
             return _Tool(installed, version)
         if (path := _which(name)) and self._has_version(name, path, version):
