@@ -66,7 +66,7 @@ def problem_of(error: ArgoplanError) -> Problem:
 
 
 class Stats(Struct, frozen=True):
-    """Counts of Applications, on either side. `changed` leaves out a parent of which only children change."""
+    """Counts of Applications, on either side."""
 
     applications: int = 0
     rendered: int = 0

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from argoplan.config.options import Config
-from argoplan.model.changes import with_own_changes
 from argoplan.model.evaluation import Skipped
 from argoplan.model.facts import Facts, Need
 from argoplan.model.gaps import Cause, Gap, Unknown
@@ -106,7 +105,7 @@ def _stats(plan: Plan, change: Change, selection: Selection | None) -> Stats:
     return Stats(
         applications=len(ids),
         rendered=len({node.id for node in nodes if not isinstance(node.resources, Skipped)}),
-        changed=len(with_own_changes(plan.applications)),
+        changed=len(plan.applications),
         unaffected=len(shown - {app.id for app in plan.applications} - {gap.id for gap in gaps}),
         failed=len({gap.id for gap in gaps if gap.fails and gap.cause is not Cause.NOT_EVALUATED} & ids),
         not_evaluated=plan.not_evaluated,

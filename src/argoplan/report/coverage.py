@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from argoplan.model.changes import with_own_changes
 from argoplan.model.gaps import Unknown
 from argoplan.model.notes import Code, Note
 from argoplan.model.plan import Outcome, Plan
@@ -15,7 +16,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 def coverage(plan: Plan) -> Words:
     stats, context = plan.stats, plan.context
     counts = [
-        f"{stats.changed:,} changed",
+        f"{len(with_own_changes(plan.applications)):,} changed",
         f"{stats.failed:,} failed" if stats.failed else "",
         f"{plan.already_broken:,} already broken" if plan.already_broken else "",
         f"{stats.unaffected:,} unaffected",
