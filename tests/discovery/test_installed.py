@@ -75,7 +75,10 @@ FORMS = {
         "3.3",
     ),
     "image": ("install.yaml", workload("StatefulSet", "argocd-application-controller", "v2.14.11"), "2.14"),
-    "kustomize image": ("kustomization.yaml", "images: [{name: quay.io/argoproj/argocd, newTag: v3.3.6}]", "3.3"),
+    "helm command": ("up.sh", "helm upgrade --install cd \\\n  argo/argo-cd --version 8.3.0\nhelm install a b", "3.1"),
+    "helm command for the newest": ("Makefile", "up:\n\thelm install cd argo/argo-cd\n\ttool --version 8.3.0", "any"),
+    "terraform module": ("main.tf", 'module "addons" {\n  source = "a/b/aws"\n  enable_argocd = true\n}', "any"),
+    "terraform module of its own": ("main.tf", 'module "cd" {\n  source = "acme/argocd/helm"\n}', "any"),
     "operator": ("a.yaml", "apiVersion: argoproj.io/v1beta1\nkind: ArgoCD\nspec: {version: v3.1.0}", "3.1"),
     "operator's own": ("a.yaml", "apiVersion: argoproj.io/v1beta1\nkind: ArgoCD\nspec: {}", "any"),
 }
@@ -93,11 +96,15 @@ def test_each_way_to_install_it(path, text, version):
         {"a.yaml": chart_app("9.5.20", ", helm: {parameters: [{name: global.image.tag, value: v3.3.6}]}")},
         {"cd/Chart.yaml": dependency("9.5.20"), "cd/values.yaml": "argo-cd: {global: {image: {tag: v3.3.6}}}"},
         {"a.yaml": chart_app("9.5.20"), "values/argocd.yaml": "global: {image: {tag: v3.3.6}}"},
+        {"cd/main.tf": terraform('"9.5.20"'), "cd/values.yaml": "controller: {image: {tag: v3.3.6}}"},
+        {"main.tf": terraform('"9.5.20"\n  set {\n    name = "global.image.tag"\n    value = "v3.3.6"\n  }')},
+        {"a.yaml": chart_app("9.5.20"), "kustomization.yaml": "images: [{name: argoproj/argocd, newTag: v3.3.6}]"},
     ],
-    ids=["inline values", "parameter", "dependency's values", "value file"],
+    ids=["inline values", "parameter", "dependency's values", "value file", "controller", "terraform", "kustomize"],
 )
 def test_an_image_in_the_values_is_a_second_version(files):
-    assert found(files | {"shop.yaml": "global: {image: {tag: v3.0.0}}"}) == {"3.3", "3.4"}
+    others = {"shop.yaml": "global: {image: {tag: v3.0.0}}", "argo/nginx.yaml": "controller: {image: {tag: v1.9.0}}"}
+    assert found(files | others) == {"3.3", "3.4"}
 
 
 NO_INSTALL = {
@@ -107,6 +114,9 @@ NO_INSTALL = {
     "commented/kustomization.yaml": f"resources: []\n# - {MANIFESTS}/v3.4.3/manifests/install.yaml",
     "crds/kustomization.yaml": f"resources: ['{MANIFESTS}/v3.4.3/manifests/crds/application-crd.yaml']",
     "cli.yaml": workload("CronJob", "sync", "v3.4.3"),
+    "jobs/kustomization.yaml": "images: [{name: quay.io/argoproj/argocd, newTag: v3.4.3}]",
+    "Makefile": f"try:\n\tkind create cluster\n\tkubectl apply -f {MANIFESTS}/v3.4.3/manifests/install.yaml",
+    "local.tf": 'module "cd" {\n  source = "./modules/argocd"\n}',
     "bot.yaml": workload("Deployment", "bot", "v3.4.3"),
     "wrapper/Chart.yaml": "name: argo-cd\nversion: 9.5.20\nappVersion: v3.4.3",
     "broken.yaml": "chart: argo-cd\n  version: [",

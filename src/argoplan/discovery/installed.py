@@ -35,19 +35,33 @@ _INSTALL_URL = re.compile(
 _TERRAFORM_RELEASE = re.compile(r'^resource +"helm_release"(?:.*\n(?!resource |\}))*.*', re.MULTILINE)
 _TERRAFORM_CHART = re.compile(r'^ *chart *= *"(?:[^"\n]*/)?argo-cd"', re.MULTILINE)
 _TERRAFORM_VERSION = re.compile(r'^ *version *= *"([^"\n]*)"', re.MULTILINE)
+_TERRAFORM_TAG = re.compile(r'\btag"?\s*(?:value\s*)?[=:] *"?([^"\s]*)')
+# A module installs whichever version its own release has, unless it is told another in a way of its own.
+_TERRAFORM_MODULE = re.compile(
+    r'^ *(?:enable_argocd *= *true|source *= *"[^."\n][^"\n]*argo-?cd[^"\n]*")', re.MULTILINE
+)
+_HELM_COMMAND = re.compile(r"\bhelm +(?:install|upgrade)\b(?:.*\\\r?\n)*.*")
+_HELM_CHART = re.compile(r"""[\s/]argo-cd["']?(?:\s|$)""")
+_HELM_VERSION = re.compile(r"""--version[ =]+["']?([^\s"']+)""")
+_THROWAWAY_CLUSTER = re.compile(r"\b(?:kind create|k3d cluster|minikube start)\b")
+_OWN_TAG = re.compile(r"v[23]\.[0-9]+\.[0-9]+")
 _CHART_VERSION = re.compile(r"[v=]?([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})(?:[+-]\S*)?")
 _VALUES_OF_THE_CHART = ("configs", "repoServer", "applicationSet", "dex", "redis-ha")
+_DECIDING_COMPONENTS = ("controller", "repoServer", "applicationSet")
+_SETS_IMAGE = re.compile(rf"""\b(?:global|{"|".join(_DECIDING_COMPONENTS)})["']?[:.]""")
 
 
 class Install(NamedTuple):
     file: str
     version: Version | None  # None where it floats, as `stable` does, or is set out of our sight.
     by_chart: bool = False
+    is_override: bool = False  # It sets the image of whatever runs Argo CD's, which may be only its CLI.
 
 
 class _Sign(NamedTuple):
     version: Version | None
     by_chart: bool = False
+    is_override: bool = False
 
 
 _by_content: dict[tuple[str, bool], list[_Sign]] = {}
@@ -59,7 +73,7 @@ def find_installs(survey: Survey) -> list[Install]:
         # A chart's values may set another image, and need not name Argo CD to do so.
         near = (path for path in survey.snapshot.files() if "argo" in path.lower() or folder_of(path) in folders)
         found += _installs(survey, sorted({*near, *survey.marked(Mark.SETTINGS)}), as_values=True)
-    return found
+    return [] if all(each.is_override for each in found) else found
 
 
 def _installs(survey: Survey, paths: list[str], *, as_values: bool) -> list[Install]:
@@ -81,20 +95,33 @@ def _installs(survey: Survey, paths: list[str], *, as_values: bool) -> list[Inst
 
 
 def _signs(text: str, path: str) -> Iterator[_Sign]:
+    if path.endswith(_SCRIPTS) and _THROWAWAY_CLUSTER.search(text):
+        return
     for piece in text.split("\n---"):
         if _BULKY_KIND.search(piece):
             continue
         piece = _COMMENT.sub("", piece)
         for url in _INSTALL_URL.finditer(piece):
             yield _Sign(versions.parse((url[2] or url[1] or "").rstrip("/").removeprefix("release-")))
+        for command in filter(_HELM_CHART.search, _HELM_COMMAND.findall(piece)):
+            yield _chart(next(iter(_HELM_VERSION.findall(command)), ""), command)
         if path.endswith(".tf"):
-            for block in filter(_TERRAFORM_CHART.search, _TERRAFORM_RELEASE.findall(piece)):
-                yield _chart(next(iter(_TERRAFORM_VERSION.findall(block)), ""), block)
+            yield from _signs_of_terraform(piece)
         elif _WORKLOAD.search(piece) and _COMPONENT.search(piece) and (tags := _IMAGE.findall(piece)):
             yield from (_Sign(versions.parse(tag)) for tag in tags)
         elif path.endswith(_YAML) and any(word in piece for word in ("argo-cd", "argoproj/argocd", "ArgoCD")):
             for entry in _maps(_parsed(piece)):
                 yield from _signs_of_entry(entry)
+
+
+def _signs_of_terraform(text: str) -> Iterator[_Sign]:
+    for block in filter(_TERRAFORM_CHART.search, _TERRAFORM_RELEASE.findall(text)):
+        yield _chart(next(iter(_TERRAFORM_VERSION.findall(block)), ""), block)
+        yield from (
+            _Sign(versions.parse(tag) if _OWN_TAG.match(tag) else None) for tag in _TERRAFORM_TAG.findall(block)
+        )
+    if _TERRAFORM_MODULE.search(text):
+        yield _Sign(None)
 
 
 def _signs_of_entry(entry: Manifest) -> Iterator[_Sign]:
@@ -116,7 +143,7 @@ def _signs_of_entry(entry: Manifest) -> Iterator[_Sign]:
         if path.startswith("manifests") and not path.startswith("manifests/crds"):
             yield _Sign(versions.parse(revision.removeprefix("release-")))
     elif name.endswith("argoproj/argocd") and ("newTag" in entry or "digest" in entry):  # One of Kustomize's images.
-        yield _Sign(versions.parse(str(entry.get("newTag"))))
+        yield _Sign(versions.parse(str(entry.get("newTag"))), is_override=True)
 
 
 def _chart(version: str, origin: str) -> _Sign:
@@ -126,19 +153,25 @@ def _chart(version: str, origin: str) -> _Sign:
 
 
 def _image_overrides(text: str, path: str) -> Iterator[_Sign]:
-    if "global" not in text or "tag" not in text:
+    if "image" not in text or "tag" not in text:
         return
     is_named = bool(re.search(r"argo-?cd", path, re.IGNORECASE))
     for piece in text.split("\n---"):
-        if "global" not in piece or _BULKY_KIND.search(piece):
+        if not _SETS_IMAGE.search(piece) or _BULKY_KIND.search(piece):
             continue
         of_chart = is_named or "argo-cd" in piece
         for entry in _maps(_parsed(piece)):
-            tag = (
-                entry.get("value") if entry.get("name") == "global.image.tag" else dig(entry, "global", "image", "tag")
-            )
-            if tag and (of_chart or any(key in entry for key in _VALUES_OF_THE_CHART)):
-                yield _Sign(versions.parse(str(tag)))
+            if (tag := _tag(entry, "global")) and (of_chart or any(key in entry for key in _VALUES_OF_THE_CHART)):
+                yield _Sign(versions.parse(tag))
+            # Other charts have a `controller` too, so only a tag that is written as Argo CD's are counts.
+            tags = (_tag(entry, component) for component in _DECIDING_COMPONENTS)
+            yield from (_Sign(versions.parse(tag)) for tag in tags if _OWN_TAG.match(tag))
+
+
+def _tag(entry: Manifest, section: str) -> str:
+    """In a chart's values, or in one of its parameters."""
+    is_parameter = entry.get("name") == f"{section}.image.tag"
+    return str((entry.get("value") if is_parameter else dig(entry, section, "image", "tag")) or "")
 
 
 def _parsed(text: str) -> list[Any]:
@@ -153,7 +186,7 @@ def _maps(value: Any, *, embedded: bool = False) -> Iterator[Manifest]:
     """At every depth, since values nest under a dependency's name, a release or an app."""
     if isinstance(value, dict):
         yield value
-        if not embedded and "global" in (inline := dig_text(value, "values")):
+        if not embedded and _SETS_IMAGE.search(inline := dig_text(value, "values")):
             yield from _maps(_parsed(inline), embedded=True)
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         yield from _maps(item, embedded=embedded)

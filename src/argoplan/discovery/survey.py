@@ -34,6 +34,7 @@ class Mark(IntEnum):
     SETTINGS = auto()  # argocd-cm, argocd-cmd-params-cm or a plugin, in any form.
 
 
+_INSTALLS = (b"argo-cd", b"argoproj/argocd", b"ArgoCD", b'module "')
 _KIND = rb"""kind["']?\s*[:=]\s*(?:[!&]\S{1,64}\s+)?["']?"""
 _APP_KIND = re.compile(_KIND + rb"Application(?:Set)?\b")
 _PROJECT_KIND = re.compile(_KIND + rb"AppProject\b")
@@ -57,7 +58,7 @@ def _marks(text: bytes) -> frozenset[Mark]:
             marks.add(Mark.CRD)
         if b"ValidatingAdmissionPolicy" in text:
             marks.add(Mark.POLICY)
-    if b"argo" in text and any(word in text for word in (b"argo-cd", b"argoproj/argocd", b"ArgoCD")):
+    if b"argo" in text and any(word in text for word in _INSTALLS):
         marks.add(Mark.INSTALL)
     argo = _argo_marks(text)
     return frozenset(marks | argo | {Mark.ARGO} if argo else marks)
