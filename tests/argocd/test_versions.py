@@ -29,10 +29,11 @@ def setting(version):
     return {".argoplan.yaml": f"argocd-version: {version}"}
 
 
-def claim_removed(tmp_path, base, head, policy=PROTECTED):
-    def section(files):
-        return "".join(f"-- {path} --\n{text}\n" for path, text in files.items())
+def section(files):
+    return "".join(f"-- {path} --\n{text}\n" for path, text in files.items())
 
+
+def claim_removed(tmp_path, base, head, policy=PROTECTED):
     files = {"argocd/db.yaml": application("db", syncPolicy=policy), "db/cm.yaml": config_map("db"), **base}
     files["db/claim.yaml"] = json.dumps(CLAIM)
     return repos.build(tmp_path, f"{section(files)}== head ==\n-- db/claim.yaml [delete] --\n{section(head)}")
@@ -58,6 +59,7 @@ BASE_AND_HEAD = {
     "the change downgrades": (install("3.4"), install("3.3"), "maybe merge"),
     "the change brings the install": ({}, install("3.4"), "maybe merge"),
     "the setting": (setting("3.4"), {}, "never"),
+    "the change downgrades past the setting": (setting("3.4") | install("3.4"), install("3.3"), "maybe merge"),
     "the change brings the setting": ({}, setting("3.4"), "maybe merge"),
     "the change raises the setting": (setting("3.3"), setting("3.4"), "merge"),
 }
@@ -95,6 +97,11 @@ def test_a_setting_wins_over_the_install_and_says_so(tmp_path):
     answer = plan(claim_removed(tmp_path, install("3.3") | setting("3.4"), {}))
     assert verdict(answer) == "never"
     assert "install/kustomization.yaml installs Argo CD 3.3" in messages(answer["warnings"])
+
+
+def test_one_install_of_several_that_differs_from_the_setting_is_named(tmp_path):
+    files = install("3.4") | setting("3.4") | {"b/a.yaml": "{chart: argo-cd, version: 9.1.0}"}
+    assert "b/a.yaml installs Argo CD 3.2" in messages(plan(claim_removed(tmp_path, files, {}))["warnings"])
 
 
 def test_a_version_past_the_table_is_taken_for_the_newest(tmp_path):
@@ -144,15 +151,18 @@ def resources(listing):
     return [item.manifest for item in node.resources.resources.values()]
 
 
-def set_of(tmp_path, generator, name="{{.name}}", files="", **spec):
+def appset(generator, name="{{.name}}", **spec):
     app = json.loads(application("web", syncPolicy={"automated": {"enabled": False}}))
     spec |= {
         "goTemplate": True,
         "generators": [generator],
         "template": {"metadata": {"name": name}, "spec": app["spec"]},
     }
-    manifest = app | {"kind": "ApplicationSet", "spec": spec}
-    return repos.build(tmp_path, f"-- argocd/set.yaml --\n{json.dumps(manifest)}\n-- web/a.yaml --\n{files}")
+    return json.dumps(app | {"kind": "ApplicationSet", "spec": spec})
+
+
+def set_of(tmp_path, generator, name="{{.name}}", files="", **spec):
+    return repos.build(tmp_path, f"-- argocd/set.yaml --\n{appset(generator, name, **spec)}\n-- web/a.yaml --\n{files}")
 
 
 def names(repo, version):
@@ -229,3 +239,73 @@ def test_what_a_version_refuses_names_the_setting(tmp_path, source, version):
     [problem] = listed(repo, version).problems
     assert f"Argo CD {version} has no" in problem.message
     assert "argocd-version" in problem.message
+
+
+def with_value_file(name):
+    helm = {"valueFiles": [name], "ignoreMissingValueFiles": True}
+    return {"argocd/web.yaml": application("web", source={"helm": helm}, syncPolicy={"automated": {"prune": True}})}
+
+
+def in_set(generator, name="{{.name}}"):
+    return {"argocd/set.yaml": appset(generator, name)}
+
+
+def matrix(*generators):
+    return {"matrix": {"generators": list(generators)}}
+
+
+def folder(**values):
+    return {"git": {"repoURL": REPO_URL, "revision": "HEAD", "directories": [{"path": "web"}], "values": values}}
+
+
+CHART = {
+    "web/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}",
+    "web/values.yaml": "keeps: false",
+    "web/env/a.yaml": "keeps: true",
+    "web/templates/cm.yaml": config_map("web"),
+    "web/templates/claim.yaml": "{{ if .Values.keeps }}" + json.dumps(CLAIM) + " {{ end }}",
+}
+NESTED = matrix(
+    elements("y", "1"),
+    matrix(elements("name", "a", "b") | {"selector": {"matchLabels": {"name": "a"}}}, elements("x", "1")),
+)
+# What is deleted, and by which versions. None of it is by 3.4.
+RENDERED_OTHERWISE = {
+    "a glob in value files": (with_value_file("env/a.yaml"), with_value_file("env/*.yaml"), "data", "2.14-3.3"),
+    "a selector on values": (
+        in_set(folder(name="a"), "{{.values.name}}"),
+        in_set(folder(name="a") | {"selector": {"matchLabels": {"values.name": "a"}}}, "{{.values.name}}"),
+        "a",
+        "2.14-3.3",
+    ),
+    "values in a matrix": (
+        in_set(matrix(elements("x", "1"), folder(name="web")), "{{.values.name}}"),
+        in_set(matrix(elements("x", "1"), folder(name='{{dig "path" "basename" "none" .}}')), "{{.values.name}}"),
+        "web",
+        "2.14-3.3",
+    ),
+    "namesakes": (in_set(elements("name", "a", "a", "b")), in_set(elements("name", "b")), "a", "2.14-3.1"),
+    "an upgrade": (in_set(NESTED) | install("2.14"), install("3.0"), "b", "from Argo CD 2.14 to 3.0"),
+}
+
+
+@pytest.mark.parametrize(("base", "head", "name", "under"), RENDERED_OTHERWISE.values(), ids=RENDERED_OTHERWISE)
+def test_what_another_version_renders_away_may_be_deleted(tmp_path, base, head, name, under):
+    repo = repos.build(tmp_path, f"{section(CHART | base)}== head ==\n{section(head)}")
+    answer = plan(repo, guard="any")
+    [found] = [item for item in answer["deletions"] if item["name"] == name and item["kind"] != "ConfigMap"]
+    assert (answer["outcome"], found["when"], found["certain"]) == ("blocked", "merge", False)
+    assert under in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [
+        pytest.param(with_value_file("env/a.yaml") | setting("3.4"), with_value_file("env/*.yaml"), id="version known"),
+        pytest.param(with_value_file("env/*.yaml"), {"web/env/a.yaml": "keeps: 1"}, id="each keeps what it had"),
+        pytest.param(in_set(NESTED) | install("3.0"), install("3.4"), id="an upgrade that makes the same"),
+    ],
+)
+def test_other_versions_add_nothing_where_they_delete_nothing(tmp_path, base, head):
+    answer = plan(repos.build(tmp_path, f"{section(CHART | base)}== head ==\n{section(head)}"))
+    assert (answer["errors"], answer["deletions"]) == ([], [])

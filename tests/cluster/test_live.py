@@ -242,6 +242,10 @@ def test_the_version_is_that_of_the_live_controller(live):
     live.add(controller)
     live.repo.write({".argoplan.yaml": "argocd-version: '3.4'"})
     assert live.plan()["context"]["tools"]["Argo CD"].startswith("3.3")
+    live.edit(
+        controller, put("/spec/template/spec/containers/0/image", "registry.example.com/argocd@sha256:" + "0" * 64)
+    )
+    assert live.plan()["context"]["tools"]["Argo CD"].startswith("3.4")
 
 
 def test_a_sync_policy_added_by_hand_is_no_drift_and_still_counts(live):

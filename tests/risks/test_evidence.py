@@ -77,6 +77,11 @@ ROOT = {
     "db/claim.yaml": manifest("v1", "PersistentVolumeClaim", "data"),
     "db/keep.yaml": config_map("keep"),
 }
+BY_LABEL = {
+    "argocd/cm.yaml": settings(
+        "argocd-cm", application_resourceTrackingMethod="label", application_instanceLabelKey="app"
+    )
+}
 DB = ROOT | {"apps/db.yaml": application("db", finalizer=True)}
 TEAM = ROOT | {"apps/db.yaml": application("db", finalizer=True, project="team")}
 FLEET = ROOT | {"apps/set.yaml": appset()}
@@ -219,6 +224,11 @@ CASES = {
         DB | {"db/pg.yaml": stateful_set(None, whenDeleted="Delete")},
         {"apps/db.yaml": None},
         dict.fromkeys(("db", "data", "keep", "pg", "disk-pg-0"), "merge"),
+    ),
+    "claims with the label that tracks the app": (
+        DB | BY_LABEL | {"db/pg.yaml": stateful_set()},
+        {"db/pg.yaml": None},
+        {"pg": "merge", "disk-pg-0": "merge?", "disk-pg-1": "merge?"},
     ),
     "claims are retained by default": (DB | {"db/pg.yaml": stateful_set()}, {"db/pg.yaml": None}, {"pg": "merge"}),
     "whenScaled: Delete, and replicas is dropped": (

@@ -110,6 +110,14 @@ class ArgoSettings(Struct, frozen=True, dict=True):
         default = "" if self.version.has(Feature.ANNOTATION_TRACKING) else "label"
         return self.config.get("application.resourceTrackingMethod") or default
 
+    @property
+    def tracking(self) -> tuple[bool, str]:
+        """Whether the annotation is used, and the label's key if a label is."""
+        method = self.tracking_method
+        if method not in ("label", "annotation+label"):
+            return True, ""
+        return method != "label", self.config.get("application.instanceLabelKey") or "app.kubernetes.io/instance"
+
     @cached_property
     def controllers(self) -> Controllers:
         policy = self.params.get("applicationsetcontroller.policy", "")

@@ -140,6 +140,7 @@ class Installed(NamedTuple):
 
     version: Version = DEFAULT  # The one to render as.
     possible: tuple[Version, ...] = tuple(RELEASES)  # A deletion counts if one of these would make it.
+    upgrades: tuple[tuple[Version, Version], ...] = ()  # From which version to which the change itself moves one.
 
     @classmethod
     def among(cls, found: Iterable[Version | None]) -> "Installed":
@@ -157,6 +158,10 @@ class Installed(NamedTuple):
 
 
 UNKNOWN = Installed()
+
+
+def since(feature: Feature) -> Version:
+    return _SINCE[feature]
 
 
 def parse(text: str) -> Version | None:

@@ -12,7 +12,6 @@ from argoplan.argocd.metadata import LAST_APPLIED
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.manifests.identity import ResourceKey, group_of
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
-from argoplan.sources.tracking import tracking
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
@@ -45,7 +44,7 @@ class Tracker(Struct, frozen=True):
 
     @classmethod
     def of(cls, settings: ArgoSettings) -> "Tracker":
-        return cls(settings.namespace, settings.config.get("installationID", ""), *tracking(settings))
+        return cls(settings.namespace, settings.config.get("installationID", ""), *settings.tracking)
 
     def instance_name(self, app: ResourceKey) -> str:
         return instance_name(app.name, app.namespace, self.namespace)

@@ -1,7 +1,8 @@
 """Settles which Argo CD a run answers for. Like every other protection, the version counts from the base."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 
 from argoplan.argocd import versions
 from argoplan.argocd.versions import Installed, Version
@@ -14,18 +15,32 @@ _SETTING = "argocd-version"
 _INPUT = re.compile(rb"argocd[-_]version.*", re.IGNORECASE)
 
 
-def settle(setting: str, base: Snapshot, head: Snapshot, *, is_input: bool) -> tuple[Installed, list[Problem]]:
-    before = find_installs(survey(base))
+def settle(
+    setting: str, base: Snapshot, head: Snapshot, elsewhere: Iterable[Snapshot], *, is_input: bool
+) -> tuple[Installed, list[Problem]]:
+    """`elsewhere` are the other repositories that hold roots."""
+    own = find_installs(survey(base))
+    before = [*own, *(each for snapshot in elsewhere for each in find_installs(survey(snapshot)))]
     stated = versions.parse(setting)
-    if stated and not (is_input and _edits_input(base, head)):
-        return Installed.among([stated]), list(_notices(stated, before))
-    installed = Installed.among(each.version for each in before)
+    is_settled = stated is not None and not (is_input and _edits_input(base, head))
+    installed = Installed.among([stated] if is_settled else (each.version for each in before))
+    if stated:
+        installed = installed._replace(version=versions.nearest(stated))
     if head is not base and installed.possible != versions.UNKNOWN.possible:
-        # An upgrade may reach the cluster before the rest of the change does, or after it.
-        after = find_installs(survey(head))
-        either = Installed.among(each.version for each in (*before, *after))
-        installed = installed._replace(possible=either.possible)
-    return (installed._replace(version=versions.nearest(stated)) if stated else installed), []
+        installed = _with_upgrades(installed, _versions(own), _versions(find_installs(survey(head))))
+    return installed, list(_notices(stated, before)) if stated and is_settled else []
+
+
+def _versions(installs: list[Install]) -> set[Version | None]:
+    return {each.version and versions.nearest(each.version) for each in installs}
+
+
+def _with_upgrades(installed: Installed, before: set[Version | None], after: set[Version | None]) -> Installed:
+    """An upgrade may reach the cluster before the rest of the change does, or after it."""
+    return installed._replace(
+        possible=Installed.among([*installed.possible, *(after - before)]).possible,
+        upgrades=tuple(sorted(product(filter(None, before - after), filter(None, after - before)))),
+    )
 
 
 def _edits_input(base: Snapshot, head: Snapshot) -> bool:
@@ -38,8 +53,8 @@ def _notices(stated: Version, installs: list[Install]) -> Iterator[Problem]:
     if stated > versions.NEWEST:
         message = f"Argo CD {stated} is newer than any that this argoplan knows, so it is taken for {versions.NEWEST}."
         yield Problem("Config", _SETTING, message, status=Status.NOTICE)
-    found = Installed.among(each.version for each in installs)
-    if versions.nearest(stated) not in found.possible:
-        other = installs[0]
+    agreeing = (None, versions.nearest(stated))
+    if others := [each for each in installs if _versions([each]).isdisjoint(agreeing)]:
+        other, is_one_of_several = others[0], len(others) < len(installs)
         message = f"{_SETTING} is {stated}, but {other.file} installs Argo CD {other.version}. The setting counts."
-        yield Problem("Config", _SETTING, message, other.file, status=Status.NOTICE)
+        yield Problem("Config", _SETTING, message, other.file, status=Status.NOTICE, standing=is_one_of_several)

@@ -1,12 +1,14 @@
 """`diff`, from a request to its Plan; and one shard of its renders."""
 
 from contextlib import closing
+from functools import partial
 
 from msgspec.structs import replace
 
 from argoplan import __version__
 from argoplan.argocd.versions import RELEASES
 from argoplan.commands import roots
+from argoplan.commands.other_versions import other_deletions
 from argoplan.commands.request import Request
 from argoplan.commands.services import Services, start
 from argoplan.config.file import parse_shard
@@ -18,7 +20,9 @@ from argoplan.errors import ConfigError
 from argoplan.git.revisions import WORK_TREE
 from argoplan.model.facts import Facts, Need
 from argoplan.model.plan import Context, Plan, Problem, Status, problem_of
+from argoplan.model.risks import Deletion
 from argoplan.model.secrets import NONE_WRITTEN, WrittenSecrets
+from argoplan.model.tree import Change
 from argoplan.plan.assemble import make_plan
 from argoplan.plan.redaction.redactor import Redactor
 from argoplan.plan.redaction.teaching import redactor_for
@@ -81,11 +85,12 @@ def _plan(services: Services, written: WrittenSecrets) -> Plan:
     if note := services.revisions.note:
         problems.append(Problem("Run", "revisions", note, status=Status.NOTICE))
 
-    def rule(facts: Facts) -> Plan | Need:
+    def rule(facts: Facts, deleted_otherwise: tuple[Deletion, ...] = ()) -> tuple[Plan, Change] | Need:
         change = replace(
             facts.change, problems=(*problems, *facts.change.problems), inventory=services.loaded.inventory
         )
-        return make_plan(replace(facts, change=change), services.config, written)
+        plan = make_plan(replace(facts, change=change, deleted_otherwise=deleted_otherwise), services.config, written)
+        return plan if isinstance(plan, Need) else (plan, change)
 
     sides = services.base.snapshot, services.head.snapshot
     dry_runs = DryRuns(
@@ -96,13 +101,15 @@ def _plan(services: Services, written: WrittenSecrets) -> Plan:
         wanted=not services.config.no_validate,
     )
     with closing(dry_runs):
-        return resolve(provider, store, services.head, rule, dry_runs)
+        plan, change = resolve(provider, store, services.head, rule, dry_runs)
+        if not services.request.live and (more := tuple(other_deletions(services, found, change, dry_runs))):
+            plan, _ = resolve(provider, store, services.head, partial(rule, deleted_otherwise=more), dry_runs)
+        return plan
 
 
 def _git_base(services: Services, found: roots.Roots) -> GitBase:
     return GitBase(
         found.store,
-        found.builder,
         found.base,
         found.head,
         everything=services.config.all or services.config.strict,

@@ -11,6 +11,7 @@ from argoplan.commands.listing import Listing, list_apps, list_revision
 from argoplan.commands.request import Request
 from argoplan.commands.services import start
 from argoplan.errors import RunError
+from argoplan.git.urls import without_credentials
 from argoplan.model.tree import AppTree
 
 
@@ -40,6 +41,7 @@ def study(request: Request) -> Adoption:
         raise RunError(revision.why_empty)
     # Where there are several, the next cluster or environment brings another, which a list would leave out.
     suffice = is_named or (len(roots) == 1 and _gives_the_same(request, roots, revision))
+    roots, repo_urls = tuple(map(without_credentials, roots)), tuple(map(without_credentials, repo_urls))
     return Adoption(top, branch, revision, roots, suffice, repo_urls, services.argocd)
 
 

@@ -62,7 +62,7 @@ def list_apps(services: Services, is_wanted: Wanted = lambda node: False) -> Lis
         )
         return Need("what the apps hold", tuple(n for n in wanted if isinstance(n.resources, Skipped))) or tree
 
-    tree = resolve(OneRevision(found.store, found.builder, found.head), found.store, services.head, rule)
+    tree = resolve(OneRevision(found.store, found.head), found.store, services.head, rule)
     apps = _asked_for(config, tree, root)
     sets = [node for node in tree.sets.values() if root in (None, node.place.root)]
     concerned = {holder.id for node in apps for holder in (node, *tree.lineage(node))}

@@ -30,7 +30,7 @@ def live_base(services: Services, roots: Roots) -> tuple[LiveBase, Store]:
         name for item in (given.documents if given else ()) if (name := dig_text(item.value, "metadata", "namespace"))
     ]
     argo = LiveArgo.connect(services.config, [*(node.settings.namespace for node in at_home), *written])
-    if "argocd_version" not in services.request.flags and (running := argo.installation.versions()):
+    if "argocd_version" not in services.request.flags and any(running := argo.installation.versions()):
         services.answer_for(Installed.among(running))
     finder = LiveFinder(services.config, argo, services.argocd)
     namespaces = set(written) if given else {object_of(node).namespace for node in at_home}

@@ -21,14 +21,13 @@ from argoplan.model.plan import Problem, Status
 from argoplan.model.tree import AppTree
 from argoplan.resolve.git_base import Revision
 from argoplan.resolve.store import Store
-from argoplan.tree.builder import GivenSets, TreeBuilder
+from argoplan.tree.builder import GivenSets
 
 
 class Roots(Struct, frozen=True):
     """With the store that the search has begun to fill."""
 
     store: Store
-    builder: TreeBuilder
     base: Revision
     head: Revision
     notes: tuple[Problem, ...]
@@ -40,7 +39,7 @@ def find(services: Services) -> Roots:
     roots = _find(services, given, ())
     tree, side = roots.base.tree, services.base
     if not (tree and tree.nodes()):
-        tree, side = roots.builder.build(roots.head.roots, services.head), services.head
+        tree, side = roots.head.builder.build(roots.head.roots, services.head), services.head
     if services.config.repo_urls or not (url := guess_repo_url(tree, side)):
         return roots
     services.repositories.claim([url])  # That changes what apps read, so all that is known of them is dropped.
@@ -64,8 +63,9 @@ def _find(services: Services, given: GivenSets | None, notes: tuple[Problem, ...
         base, head = _joined(base, more.base), _joined(head, more.head)
     tree = tree_of(base, services.base)
     is_alone = services.head is services.base and not given
-    sides = Revision(services.base, base, None, tree), Revision(services.head, head, given, tree if is_alone else None)
-    return Roots(store, builder, *sides, (*notes, *found.notes), found.inactive)
+    before = Revision(services.base, builder, base, None, tree)
+    after = Revision(services.head, builder, head, given, tree if is_alone else None)
+    return Roots(store, before, after, (*notes, *found.notes), found.inactive)
 
 
 def _joined(discovered: Sequence[Root], named: Sequence[Root]) -> tuple[Root, ...]:

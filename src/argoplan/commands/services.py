@@ -18,6 +18,7 @@ from argoplan.argocd.versions import RELEASES, Installed
 from argoplan.commands.argocd_version import settle
 from argoplan.commands.request import Request
 from argoplan.config.merge import load
+from argoplan.discovery.find import repositories_of
 from argoplan.discovery.settings import SettingsFinder
 from argoplan.discovery.survey import survey
 from argoplan.errors import RunError
@@ -97,17 +98,16 @@ class Services:
         self.toolbox = Toolbox(
             {"helm": config.helm, "kustomize": config.kustomize, "helmfile": config.helmfile}, folder
         )
-        is_input = request.trust.in_workflow and "argocd_version" in request.flags
-        self.argocd, self.version_notices = settle(config.argocd_version, base, head, is_input=is_input)
-        self.answer_for(self.argocd)
-        is_unproven = self.loaded.inventory is not None and self.loaded.inventory.is_unproven
-        self.finder = SettingsFinder(
-            config, self.loaded.added_clusters, is_complete=not is_unproven, installed=self.argocd
-        )
         self.workers = Workers(config.jobs, request.progress)
         self._may_authenticate = self._credential_rule()
         login = Credentials(os.environ, self._may_authenticate).for_git
         repositories.access = Access(self._may_authenticate, login, config.checkouts)
+
+        is_input = request.trust.in_workflow and "argocd_version" in request.flags
+        elsewhere = repositories_of(config.roots, self.base)
+        argocd, self.version_notices = settle(config.argocd_version, base, head, elsewhere, is_input=is_input)
+        self.answer_for(argocd)
+        self.finder = self._finder_for(argocd)
 
     def answer_for(self, argocd: Installed) -> None:
         self.argocd = argocd
@@ -135,6 +135,14 @@ class Services:
         store.share_between(base, head, base.snapshot.changed_files(head.snapshot))
         config = dataclasses.replace(self.config, argocd_namespace=namespace or self.config.argocd_namespace)
         return store, TreeBuilder(store, finder or self.finder, config)
+
+    def builder_for(self, store: Store, argocd: Installed) -> TreeBuilder:
+        """For the trees as another version of Argo CD makes them."""
+        return TreeBuilder(store, self._finder_for(argocd), self.config)
+
+    def _finder_for(self, argocd: Installed) -> SettingsFinder:
+        is_unproven = self.loaded.inventory is not None and self.loaded.inventory.is_unproven
+        return SettingsFinder(self.config, self.loaded.added_clusters, is_complete=not is_unproven, installed=argocd)
 
     def _credential_rule(self) -> Callable[[str], bool]:
         """A pull request must not point the workflow's credentials at a private source of its own choice."""

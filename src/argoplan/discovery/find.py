@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from argoplan.discovery.survey import Mark, aside_folder
 from argoplan.errors import Broken, ConfigError, NotEvaluated
 from argoplan.git.side import Side
 from argoplan.git.snapshot import Snapshot
+from argoplan.git.urls import without_credentials
 from argoplan.model.paths import MANIFEST_SUFFIXES, folder_of, is_outside, is_within, join
 from argoplan.model.plan import Problem, Status
 
@@ -36,6 +38,7 @@ class Found(Struct, frozen=True):
 def find_roots(given: Sequence[str], base: Side, head: Side, build_tree: BuildTree) -> Found:
     """Discovers the roots if none is given. Raises ConfigError for a given one that is on neither side."""
     sides = [base] if head is base else [base, head]
+    given = [_as_own(text, head) for text in given]
     elsewhere = [root for text in given if is_elsewhere(text) for root in _roots_elsewhere(text, head)]
     roots = [list(elsewhere) for _ in sides]
     searches: list[Searched] = []  # Of the head.
@@ -63,6 +66,20 @@ def find_roots(given: Sequence[str], base: Side, head: Side, build_tree: BuildTr
 
 def is_elsewhere(given: str) -> bool:
     return _ELSEWHERE.fullmatch(given) is not None
+
+
+def repositories_of(given: Iterable[str], side: Side) -> Iterator[Snapshot]:
+    """The other repositories that these roots are in. One that cannot be read is left to `find_roots` to report."""
+    parts = filter(None, (_ELSEWHERE.fullmatch(_as_own(text, side)) for text in given))
+    for url, revision in dict.fromkeys((each[1], each[3] or "") for each in parts):
+        with suppress(Broken, NotEvaluated):
+            yield side.checkout(url, revision).snapshot
+
+
+def _as_own(given: str, side: Side) -> str:
+    """A URL may name this very repository and branch, and then the change can edit that root."""
+    parts = _ELSEWHERE.fullmatch(given)
+    return (parts[2] or ".") if parts and side.follows(parts[1], parts[3] or "") else given
 
 
 def _distinct(roots: Iterable[Root]) -> tuple[Root, ...]:
@@ -131,6 +148,9 @@ def _roots_elsewhere(text: str, side: Side) -> list[Root]:
     parts = _ELSEWHERE.fullmatch(text)
     assert parts
     url, path, revision = parts.groups("")
+    if not path and ".git/" in url.rstrip("/"):
+        meant = without_credentials(text).replace(".git/", ".git//", 1)
+        raise ConfigError(f"two slashes part a root's repository from its path; did you mean {meant}?")
     whole = Root(RootKind.FILE, path, url=url, revision=revision)
     try:
         snapshot = side.checkout(url, revision).snapshot
@@ -144,6 +164,8 @@ def _roots_elsewhere(text: str, side: Side) -> list[Root]:
         layout = layout_of(snapshot)
         candidates = [each for each in layout.candidates if is_within(each.root.location, place)]
         found = [each.root for each in candidates if not (each.unlisted or each.unfinished)]
+    if not found:
+        raise ConfigError(f"the root {whole.path} holds no Application or ApplicationSet")
     return [replace(root, group=whole.path, url=url, revision=revision) for root in found]
 
 

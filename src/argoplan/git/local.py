@@ -12,7 +12,7 @@ _AUTHOR = {f"GIT_{role}_{key}": "argoplan" for role in ("AUTHOR", "COMMITTER") f
 
 
 class LocalRepository:
-    def __init__(self, directory: Path, scratch: Path) -> None:
+    def __init__(self, directory: Path, scratch: Path, flag: str) -> None:
         # In a container the checkout belongs to another user; whoever names it to us trusts it.
         git = Git(directory, config={"safe.directory": "*", "core.fsmonitor": "false"})
         try:
@@ -21,7 +21,7 @@ class LocalRepository:
                 "--git-path", "objects", "--git-path", "index", "--show-cdup",
             )  # fmt: skip
         except GitError as error:
-            raise RunError(f"{directory} is not in a git repository ({error.message}); name one with -C") from None
+            raise RunError(f"{directory} is not in a git repository ({error.message}); name one with {flag}") from None
         in_work_tree, shallow, objects, index, *up = answer.split("\n")
         self.is_shallow = shallow == "true"
         self.top = (directory / "".join(up)).resolve() if in_work_tree == "true" else None

@@ -75,7 +75,7 @@ class Repositories:
             return self._own_checkout(revision)
         for mapped, folder in self.access.checkouts.items():
             if urls.identity(mapped) == urls.identity(url):
-                clone = self._clone(Path(folder))
+                clone = self._clone(Path(folder), "--checkout")
                 if commit := _find(clone, revision):
                     return Checkout(self._store(clone.git, url).snapshot(commit), commit, private=True)
                 raise NotEvaluated(
@@ -152,10 +152,10 @@ class Repositories:
                 ]
             return self._mirrors[url]
 
-    def _clone(self, directory: Path) -> LocalRepository:
+    def _clone(self, directory: Path, flag: str = "-C") -> LocalRepository:
         with self._lock:
             if directory not in self._clones:
-                self._clones[directory] = LocalRepository(directory, self._scratch / f"clone{len(self._clones)}")
+                self._clones[directory] = LocalRepository(directory, self._scratch / f"clone{len(self._clones)}", flag)
             return self._clones[directory]
 
     def _store(self, git: Git, url: str) -> Objects:

@@ -9,6 +9,7 @@ from argoplan.argocd.apps import ArgoObject
 from argoplan.argocd.settings import Cluster
 from argoplan.model.chart_values import ValuesAnswer, ValuesQuestion
 from argoplan.model.dry_runs import DryRun, DryRunFacts
+from argoplan.model.risks import Deletion
 from argoplan.model.tree import AppNode, Change, Node, Place
 
 
@@ -44,6 +45,7 @@ class Facts(Struct, frozen=True):
     summaries: Mapping[str, Summary] = {}  # By fingerprint.
     values: Mapping[ValuesQuestion, ValuesAnswer] = {}
     dry_runs: DryRunFacts = DryRunFacts()
+    deleted_otherwise: tuple[Deletion, ...] = ()  # By versions of Argo CD that render the change otherwise.
 
 
 class Need(Struct, frozen=True):

@@ -65,6 +65,7 @@ class Code(StrEnum):
 
     # The claims of a StatefulSet.
     CLAIM_OWNER_DELETED = auto()
+    CLAIM_TRACKED_BY_LABEL = auto()
     CLAIM_SCALED_AWAY = auto()
 
     # Owner references.
@@ -91,6 +92,7 @@ class Code(StrEnum):
     MAY_LOSE_HOOK = auto()
     MAY_SHARE_CLUSTER = auto()
     MAY_DIFFER_BY_VERSION = auto()
+    MAY_FOLLOW_UPGRADE = auto()
     MAY_BE_PERMITTED = auto()
     MAY_BE_FORBIDDEN = auto()
     MAY_USE_OLD_CONTROLLER = auto()
@@ -100,6 +102,7 @@ class Code(StrEnum):
     MAY_BE_TAKEN_OVER = auto()
     MAY_GO_UNNOTICED = auto()
     MAY_BE_RETAINED = auto()
+    MAY_AWAIT_SYNC = auto()
     MAY_HAVE_OWNER = auto()
     MAY_BE_APPROVED = auto()
 
@@ -135,6 +138,7 @@ class Code(StrEnum):
     KEEP_FIELDS = auto()
     KEEP_UNCHANGED = auto()
     KEEP_BY_RETAINING = auto()
+    KEEP_BY_ANNOTATION_TRACKING = auto()
     KEEP_WITHOUT_OWNER = auto()
 
     # Why a sync fails, or recreates a resource.

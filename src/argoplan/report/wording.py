@@ -60,6 +60,7 @@ _WORDS = _LEADS | {
     Code.NAMESPACE_PROTECTED: "Kubernetes refuses to delete this Namespace",
     Code.ROOT_OBJECT: "it is a root object, which no app prunes",
     # The claims of a StatefulSet.
+    Code.CLAIM_TRACKED_BY_LABEL: "StatefulSet {0} is deleted, and has passed the app's label {1} on to its claims",
     Code.CLAIM_OWNER_DELETED: "StatefulSet {0} is deleted, and has whenDeleted: Delete",
     Code.CLAIM_SCALED_AWAY: "StatefulSet {0} is scaled down, and has whenScaled: Delete",
     # Owner references.
@@ -83,6 +84,7 @@ _WORDS = _LEADS | {
     Code.MAY_LOSE_PROJECT: "the deletion stalls if project {0} is removed first",
     Code.MAY_LOSE_HOOK: "the deletion may stall, since its PreDelete hook no longer renders",
     Code.MAY_DIFFER_BY_VERSION: "only Argo CD {0} does so, and argocd-version would say which one runs",
+    Code.MAY_FOLLOW_UPGRADE: "that comes of this change's move from Argo CD {0} to {1}",
     Code.MAY_SHARE_CLUSTER: "it stays if {0} is applied to another cluster than {1}",
     Code.MAY_BE_PERMITTED: "it stays if project {0} permits no more than the repository shows",
     Code.MAY_BE_FORBIDDEN: "it stays if the limits of project {0} apply first",
@@ -94,6 +96,7 @@ _WORDS = _LEADS | {
     Code.MAY_GO_UNNOTICED: "the change is outside manifest-generate-paths, so Argo CD may see it only later",
     Code.MAY_HAVE_OWNER: "it stays if an owner with such a uid exists",
     Code.MAY_BE_APPROVED: "it waits for a confirmation if the time in the app's deletion-approved is past",
+    Code.MAY_AWAIT_SYNC: "it stays until Argo CD next prunes or deletes the app",
     Code.MAY_BE_RETAINED: "it stays if the new retention policy applies first",
     # What a deletion waits for.
     Code.WAIT_PRUNE: "a manual sync with prune",
@@ -127,6 +130,7 @@ _WORDS = _LEADS | {
     Code.KEEP_FIELDS: "leave {all} as it was",
     Code.KEEP_UNCHANGED: "leave it as it was",
     Code.KEEP_WITHOUT_OWNER: "leave out the ownerReferences, and remove any live ones in an earlier merge",
+    Code.KEEP_BY_ANNOTATION_TRACKING: "first set application.resourceTrackingMethod: annotation in argocd-cm",
     Code.KEEP_BY_RETAINING: "set {0}: Retain on the StatefulSet in an earlier merge",
     # Why a sync fails, or recreates a resource.
     Code.PROJECT_MISSING: "project {0} does not exist",

@@ -29,9 +29,10 @@ from argoplan.tree.unread import unread_notices
 
 
 class Revision(Struct, frozen=True):
-    """One side, and where its tree starts."""
+    """One side, where its tree starts, and what builds that."""
 
     side: GitSide
+    builder: TreeBuilder
     roots: Sequence[Root]
     given: GivenSets | None = None
     tree: AppTree | None = None  # If discovery has built it already.
@@ -40,15 +41,15 @@ class Revision(Struct, frozen=True):
 class OneRevision:
     """The head as its own base, for the commands that compare nothing."""
 
-    def __init__(self, store: Store, builder: TreeBuilder, revision: Revision) -> None:
-        self._store, self._builder, self._revision = store, builder, revision
+    def __init__(self, store: Store, revision: Revision) -> None:
+        self._store, self._revision = store, revision
         self._tree = revision.tree
 
     def change(self) -> Change:
         revision = self._revision
         tree, rendered = self._store.refreshed_tree(self._tree) if self._tree else (None, [])
         if tree is None or any(map(_reshapes_tree, rendered)):
-            tree = self._builder.build(revision.roots, revision.side, given=revision.given)
+            tree = revision.builder.build(revision.roots, revision.side, given=revision.given)
         self._tree = tree
         return Change(tree, tree)
 
@@ -57,7 +58,6 @@ class GitBase:
     def __init__(
         self,
         store: Store,
-        builder: TreeBuilder,
         base: Revision,
         head: Revision,
         *,
@@ -66,7 +66,7 @@ class GitBase:
         inactive: frozenset[str],
     ) -> None:
         """`inactive` are the files and folders that look like roots, but that nothing seems to apply."""
-        self._store, self._builder, self._base, self._head = store, builder, base, head
+        self._store, self._base, self._head = store, base, head
         self._everything = everything
         self._inactive = inactive
         self._files = base.side.snapshot.changed_files(head.side.snapshot)
@@ -93,7 +93,7 @@ class GitBase:
         baselines = ((holder.id, self._baselines.get(stand_in_key(holder))) for holder in change.base.holders())
         return replace(
             change,
-            impact=self._reach.impact(change, self._builder.may_have_children(self._head.side)),
+            impact=self._reach.impact(change, self._head.builder.may_have_children(self._head.side)),
             baselines={key: found for key, found in baselines if found} if self._baselines else {},
             problems=tuple(unread_notices(change, self._reach, self._inactive, self._store.inputs)),
             chart_versions=chart_versions(self._files, self._base.side.snapshot, self._head.side.snapshot),
@@ -103,7 +103,7 @@ class GitBase:
 
     def _trees(self) -> tuple[AppTree, AppTree]:
         """An app that has just been rendered may turn out to have children or settings, or to have lost them."""
-        base, head, build = self._base_tree, self._head_tree, self._builder.build
+        base, head = self._base_tree, self._head_tree
         if base:
             base, rendered = self._store.refreshed_tree(base)
             base = None if any(map(_reshapes_tree, rendered)) else base
@@ -112,10 +112,13 @@ class GitBase:
             if any(_reshapes_tree(node) or (trouble_of(node) and base.children(node.id)) for node in rendered):
                 head = None
         if base is None:
-            base, head = build(self._base.roots, self._base.side, stand_ins=self._base_stand_ins), None
+            base, head = (
+                self._base.builder.build(self._base.roots, self._base.side, stand_ins=self._base_stand_ins),
+                None,
+            )
         if head is None:
             side = self._head
-            head = paired_with(base, build(side.roots, side.side, base, side.given, self._head_stand_ins))
+            head = paired_with(base, side.builder.build(side.roots, side.side, base, side.given, self._head_stand_ins))
         self._base_tree, self._head_tree = base, head
         return base, head
 
@@ -173,7 +176,7 @@ class GitBase:
         ]
         self._baselines |= dict.fromkeys(map(stand_in_key, wanted))
         for holder, commit, earlier in last_rendered(
-            wanted, change.base, self._base.side, self._base.roots, self._store, self._builder
+            wanted, change.base, self._base.side, self._base.roots, self._store, self._base.builder
         ):
             key, failure = stand_in_key(holder), trouble_of(holder)
             made = earlier.expansion if isinstance(earlier, SetNode) else earlier.resources

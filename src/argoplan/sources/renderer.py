@@ -23,7 +23,7 @@ from argoplan.sources.plugins.definition import HELMFILE, Plugin
 from argoplan.sources.reader import Memo
 from argoplan.sources.runner import Made, ToolRunner
 from argoplan.sources.scope import Scope, Source
-from argoplan.sources.tracking import tracked, tracking
+from argoplan.sources.tracking import tracked
 
 if TYPE_CHECKING:
     from argoplan.git.snapshot import Snapshot
@@ -68,7 +68,7 @@ class Renderer:
         parts = (
             identity,
             app.sources,
-            (settings.namespace, tracking(settings), settings.version),
+            (settings.namespace, settings.tracking, settings.version),
             scope.facts,
             sorted(ours.found.items()),
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from argoplan.argocd.settings import ArgoSettings
 from argoplan.errors import Broken
 from argoplan.manifests.values import Document, Manifest, dig, dig_map, dig_text
 from argoplan.sources.scope import Scope
@@ -10,16 +9,8 @@ from argoplan.sources.scope import Scope
 _LONGEST_LABEL = 63
 
 
-def tracking(settings: ArgoSettings) -> tuple[bool, str]:
-    """Whether the annotation is used, and the label's key if a label is."""
-    method = settings.tracking_method
-    if method not in ("label", "annotation+label"):
-        return True, ""
-    return method != "label", settings.config.get("application.instanceLabelKey") or "app.kubernetes.io/instance"
-
-
 def tracked(documents: Iterable[Document], scope: Scope) -> Iterable[Document]:
-    annotates, label = tracking(scope.settings)
+    annotates, label = scope.settings.tracking
     name = scope.instance_name[:_LONGEST_LABEL].rstrip("-_.") if annotates else scope.instance_name
     for document in documents:
         manifest = document.value

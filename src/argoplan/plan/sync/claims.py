@@ -1,11 +1,16 @@
-"""The claims that a StatefulSet made, and that its `persistentVolumeClaimRetentionPolicy` has Kubernetes delete."""
+"""The claims that a StatefulSet made, and that its `persistentVolumeClaimRetentionPolicy` has Kubernetes delete.
+
+Under tracking by label, Argo CD may delete them itself.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from argoplan.argocd.apps import instance_name
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
 from argoplan.model.notes import Code, note
+from argoplan.model.tree import AppNode
 from argoplan.plan.sync.disposition import Disposition, deleted
 
 _MOST_PODS = 1_000  # Whose claims are listed, for one StatefulSet.
@@ -17,6 +22,15 @@ def on_deletion(key: ResourceKey, live: Manifest) -> Claims:
     if _deletes(live, "whenDeleted"):
         goes = deleted(note(Code.CLAIM_OWNER_DELETED, key.name), note(Code.KEEP_BY_RETAINING, "whenDeleted"))
         yield from ((claim, goes) for claim in _claims(key, live, _ordinals(live)))
+
+
+def when_left(key: ResourceKey, live: Manifest, owner: AppNode) -> Claims:
+    """Claims get the selector's labels. With their StatefulSet gone, the app's own label makes them its resources."""
+    annotates, label = owner.settings.tracking
+    name = instance_name(owner.app.name, owner.app.namespace, owner.settings.namespace)
+    if not annotates and dig(live, "spec", "selector", "matchLabels", label) == name:
+        goes = deleted(note(Code.CLAIM_TRACKED_BY_LABEL, key.name, label), note(Code.KEEP_BY_ANNOTATION_TRACKING))
+        yield from ((claim, goes.maybe(Code.MAY_AWAIT_SYNC)) for claim in _claims(key, live, _ordinals(live)))
 
 
 def on_scaling(key: ResourceKey, live: Manifest, applied: Manifest) -> Claims:

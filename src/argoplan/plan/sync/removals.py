@@ -11,6 +11,7 @@ from argoplan.argocd.apps import RESOURCES_FINALIZER
 from argoplan.argocd.namespaces import managed_namespace, tracked_namespace
 from argoplan.argocd.sync_options import Propagation
 from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import Manifest
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
 from argoplan.model.gaps import Gap
 from argoplan.model.notes import Code, note
@@ -105,10 +106,7 @@ class Removals:
                 elif item.key.is_namespace and item.disposition.due:
                     self._empty(item)
                 elif item.manifest and item.key.kind == "StatefulSet" and item.disposition.due:
-                    owned = (
-                        () if item.propagation is Propagation.ORPHAN else claims.on_deletion(item.key, item.manifest)
-                    )
-                    self.pending += (of_claim(item, *claim) for claim in owned)
+                    self.pending += (of_claim(item, *claim) for claim in _claims_of(item, item.manifest))
                 if item.node:
                     nodes.append((item.node, item.disposition))
                 elif item.app and item.disposition.due and item.propagation is not Propagation.ORPHAN:
@@ -223,3 +221,10 @@ def _received(item: Departure, receiver: Receiver) -> Disposition | None:
     if receiver.on_merge or not found.on_merge:
         return found.maybe(Code.MAY_BE_ADOPTED, receiver.name)
     return found.also(Code.MOVES_UNAPPLIED, receiver.name)
+
+
+def _claims_of(item: Departure, stateful_set: Manifest) -> claims.Claims:
+    if item.propagation is not Propagation.ORPHAN:
+        yield from claims.on_deletion(item.key, stateful_set)
+    if item.app:
+        yield from claims.when_left(item.key, stateful_set, item.app)

@@ -1,26 +1,70 @@
 """Where more than one version of Argo CD may be running, a deletion counts if any of them makes it.
 
-The merge is simulated again for each version that could act otherwise, on the same renders.
+The merge is simulated again, on the same renders, for each version that could act otherwise. Where a version would also
+render otherwise, that is another reading of the change, with trees of its own.
 """
 
-from collections.abc import Hashable, Iterator
-from typing import TypeVar
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from argoplan.argocd import versions
+from argoplan.argocd import version_use, versions
 from argoplan.argocd.settings import ArgoSettings
-from argoplan.argocd.versions import Version
+from argoplan.argocd.versions import Feature, Installed, Version
 from argoplan.config.options import Config
 from argoplan.model.facts import Facts, Need
-from argoplan.model.notes import Code
-from argoplan.model.risks import When
-from argoplan.model.tree import AppNode, AppTree, Node, SetNode
-from argoplan.plan.index import PlanIndex
+from argoplan.model.notes import Code, Note, note
+from argoplan.model.risks import Deletion, When
+from argoplan.model.tree import AppNode, AppTree, Change, Node, SetNode
+from argoplan.plan.index import PlanIndex, grouped
 from argoplan.plan.sync.disposition import Departure
 from argoplan.plan.sync.merged import Merge
 
 _Node = TypeVar("_Node", AppNode, SetNode)
+
+
+class Reading(NamedTuple):
+    """The versions to build the two trees with. They differ where the change itself upgrades Argo CD."""
+
+    base: Installed
+    head: Installed
+    doubt: Note  # For what is deleted only in this reading.
+
+
+def other_readings(change: Change, installed: Installed) -> Iterator[Reading]:
+    if not installed.is_known:
+        touched = (node for pair in change.pairs() if not _is_alike(*pair) for node in pair)
+        turns = _turning_versions(node for node in touched if isinstance(node, AppNode | SetNode))
+        for alike in grouped((sum(turn <= it for turn in turns), it) for it in installed.possible).values():
+            if installed.version not in alike:
+                other = Installed.among(alike)
+                yield Reading(other, other, note(Code.MAY_DIFFER_BY_VERSION, _span(alike)))
+    for old, new in installed.upgrades:
+        if any(min(old, new) < turn <= max(old, new) for turn in _turning_versions(change.head.nodes())):
+            doubt = note(Code.MAY_FOLLOW_UPGRADE, str(old), str(new))
+            yield Reading(Installed.among([old]), Installed.among([new]), doubt)
+
+
+def _is_alike(before: object, after: object) -> bool:
+    if isinstance(before, SetNode) and isinstance(after, SetNode):
+        return before.expansion is after.expansion
+    return isinstance(before, AppNode) and isinstance(after, AppNode) and before.is_like(after)
+
+
+def _turning_versions(nodes: Iterable[Node]) -> set[Version]:
+    """Each may make something else of these than the version before it."""
+    turns: set[Version] = set()
+    for node in nodes:
+        turns.update(version_use.of_app(node.app) if isinstance(node, AppNode) else version_use.of_set(node.appset))
+        if isinstance(node, SetNode) and node.expansion.duplicates:
+            turns.add(versions.since(Feature.DUPLICATES_ALL_DROPPED))
+    return turns
+
+
+def in_doubt(deletion: Deletion, reading: Reading) -> Deletion:
+    has_doubt = any(each.code is reading.doubt.code for each in deletion.why)
+    return replace(deletion, certain=False, why=deletion.why if has_doubt else (*deletion.why, reading.doubt))
 
 
 def add_other_versions(merge: Merge, index: PlanIndex, facts: Facts, config: Config) -> Need | None:
@@ -91,5 +135,8 @@ def _worst(identity: Hashable, answers: dict[Version, dict[Hashable, Departure]]
         return worst
     if len(agreeing) == len(answers):  # It is certain only if it is under each.
         return min(found.values(), key=lambda item: item.disposition.rank)
-    span = "-".join(map(str, dict.fromkeys((agreeing[0], agreeing[-1]))))
-    return replace(worst, disposition=worst.disposition.maybe(Code.MAY_DIFFER_BY_VERSION, span))
+    return replace(worst, disposition=worst.disposition.maybe(Code.MAY_DIFFER_BY_VERSION, _span(agreeing)))
+
+
+def _span(ordered: list[Version]) -> str:
+    return "-".join(map(str, dict.fromkeys((ordered[0], ordered[-1]))))
