@@ -285,7 +285,7 @@ RENDERED_OTHERWISE = {
         "2.14-3.3",
     ),
     "namesakes": (in_set(elements("name", "a", "a", "b")), in_set(elements("name", "b")), "a", "2.14-3.1"),
-    "an upgrade": (in_set(NESTED) | install("2.14"), install("3.0"), "b", "from Argo CD 2.14 to 3.0"),
+    "an upgrade": (in_set(NESTED) | install("2.14"), install("3.0"), "b", "from 2.14 to 3.0"),
 }
 
 

@@ -23,6 +23,7 @@ class Feature(IntEnum):
     KUBE_PATCH_VERSION = auto()  # They tell tools a cluster's version as MAJOR.MINOR.
     PROJECT_RESOURCE_NAMES = auto()  # They drop `name` from a project's lists of cluster resources.
     PRUNE_CONFIRM_HOLDS_CASCADE = auto()  # When they delete an app, only Delete=confirm makes them wait.
+    REPLACE_SKIPS_RBAC_RECONCILE = auto()  # They recreate a binding for a new `roleRef` under Replace=true too.
     VALUE_FILE_GLOBS = auto()  # They take a pattern for a file's name.
     SELECT_BY_STRING_MAPS = auto()  # A post selector on Go templates sees neither `values` nor a cluster's metadata.
     VALUES_SEE_OWN_GENERATOR = auto()  # In a matrix, they render the second child's `values` with the first's row.
@@ -112,6 +113,7 @@ RELEASES = {
         (9, 5, 12),
         (
             Feature.PRUNE_CONFIRM_HOLDS_CASCADE,
+            Feature.REPLACE_SKIPS_RBAC_RECONCILE,
             Feature.VALUE_FILE_GLOBS,
             Feature.SELECT_BY_STRING_MAPS,
             Feature.VALUES_SEE_OWN_GENERATOR,

@@ -84,7 +84,7 @@ _WORDS = _LEADS | {
     Code.MAY_LOSE_PROJECT: "the deletion stalls if project {0} is removed first",
     Code.MAY_LOSE_HOOK: "the deletion may stall, since its PreDelete hook no longer renders",
     Code.MAY_DIFFER_BY_VERSION: "only Argo CD {0} does so, and argocd-version would say which one runs",
-    Code.MAY_FOLLOW_UPGRADE: "that comes of this change's move from Argo CD {0} to {1}",
+    Code.MAY_FOLLOW_UPGRADE: "the cause is that this change moves Argo CD from {0} to {1}",
     Code.MAY_SHARE_CLUSTER: "it stays if {0} is applied to another cluster than {1}",
     Code.MAY_BE_PERMITTED: "it stays if project {0} permits no more than the repository shows",
     Code.MAY_BE_FORBIDDEN: "it stays if the limits of project {0} apply first",

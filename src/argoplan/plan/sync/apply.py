@@ -129,10 +129,14 @@ class _Applier:
             self._recreate(live, target, method, note(Code.KEEP_UNFORCED), note(Code.REPLACE_FORCED))
         elif live is None or _may_be_gone(live):
             self._create(live or self._state.before.get(key), target, method)
-        elif key[:2] in _BINDINGS and method is not Method.REPLACE and _role(live) != _role(target):
+        elif key[:2] in _BINDINGS and _role(live) != _role(target) and self._reconciles_rbac(method):
             self._recreate(live, target, method, note(Code.KEEP_FIELDS, "roleRef"), note(Code.IMMUTABLE, "roleRef"))
         else:
             self._update(live, target, method, force=force)
+
+    def _reconciles_rbac(self, method: Method) -> bool:
+        feature = Feature.REPLACE_SKIPS_RBAC_RECONCILE
+        return method is not Method.REPLACE or not self._index.argocd_has(self._node, feature)
 
     def _create(self, base: Resource | None, target: Resource, method: Method) -> None:
         if refusal := self._ask(base, target, method, anew=base is not None).refusal:
