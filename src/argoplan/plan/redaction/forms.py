@@ -49,7 +49,7 @@ _STATED = (
     ("define(", rf"""define\( ?["']\w*(?:PASSWORD|SECRET|TOKEN|KEY|SALT)["'], *{_ARGUMENT}"""),
     ('"""', r'(?i)(?:password|secret|token) *= *"""\s*+([^"]++)"""'),
     ("authorization", rf"""(?i)authorization["']?[:=]? +["']?(?:bearer|basic|token|apikey) +{_ARGUMENT}"""),
-    ("bearer ", r"""(?m)(?:^|[:=] ?|["'])Bearer ([^\s"']+)(?<!\.)(?:["']|\r?$)"""),
+    ("bearer ", r"""(?m)(?:^|(?i:header|auth|value)["']?[:=] ?["']?)Bearer ([\w~+/-]{6,}+)(?:["']|\r?$)"""),
     ("curl ", rf"""\bcurl{_FLAGS}(?:-u ?|--user[ =])["']?[^\s:]{{0,99}}:([^\s"']+)"""),
     ("mysql", rf"\bmysql(?:dump|admin)?(?= ){_FLAGS}-p{_ARGUMENT}"),
     ("mariadb", rf"\bmariadb(?:-dump|-admin)?(?= ){_FLAGS}-p{_ARGUMENT}"),
@@ -68,8 +68,8 @@ _BARE_LOGIN = re.compile(
     r"""(?<![\w.:/-])([\w.-]{1,64}+):([^\s:/"'@]{1,200}+)@"""
     r"""(?!sha\d+:|v?\d+(?:\.\d+){0,2}(?![\w.])|latest\b)\w[\w.-]{0,99}+(:\d|/)?"""
 )
-# Before an e-mail address, as in `user:me@example.com`.
-_SUBJECT = re.compile(r"(?i).*(?:user|group|account|mail|mailto|owner|contact|team|member|author|maintainer|oidc|sip)")
+# With no port or path, it may as well be someone's address, as in `okta:me@example.com`, which a reviewer must see.
+_SERVER = re.compile(r"(?:db|database|mysql|mariadb|postgres|redis|mongo)\w*\b.*|[\d.]+|.*\.(?:svc|local|internal)")
 _QUERY = re.compile(r"""[?&]([\w.-]+)=([^\s&"'#\\]+)""")
 _TOKEN = re.compile(r"(?<!\\)[A-Za-z0-9]{10,}")
 # Where kustomize, helm, Jsonnet and the API server quote their input. What fails to render teaches us no Secret.
@@ -109,8 +109,8 @@ def shapes(text: str) -> Iterator[Span]:
             if not is_plain(match[match.lastindex or 0]):
                 yield match.span(match.lastindex or 0)
     for login in _BARE_LOGIN.finditer(text) if "@" in text else ():
-        is_address = not login[3] and _SUBJECT.fullmatch(login[1]) and "." in login[0].rpartition("@")[2]
-        if not is_plain(login[2]) and not is_address:
+        has_server = login[3] or _SERVER.fullmatch(login[0].rpartition("@")[2])
+        if is_random(login[2]) or (has_server and not is_plain(login[2])):
             yield login.span(2)
     if " " in text:
         yield from _stated(text)
