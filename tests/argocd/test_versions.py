@@ -285,6 +285,12 @@ RENDERED_OTHERWISE = {
         "2.14-3.3",
     ),
     "namesakes": (in_set(elements("name", "a", "a", "b")), in_set(elements("name", "b")), "a", "2.14-3.1"),
+    "the second of two upgrades": (
+        in_set(NESTED) | install("2.14") | {"b/a.yaml": "{chart: argo-cd, version: 8.0.0}"},
+        install("3.0"),
+        "b",
+        "from 2.14 to 3.0",
+    ),
     "an upgrade": (in_set(NESTED) | install("2.14"), install("3.0"), "b", "from 2.14 to 3.0"),
 }
 
@@ -309,3 +315,17 @@ def test_what_another_version_renders_away_may_be_deleted(tmp_path, base, head, 
 def test_other_versions_add_nothing_where_they_delete_nothing(tmp_path, base, head):
     answer = plan(repos.build(tmp_path, f"{section(CHART | base)}== head ==\n{section(head)}"))
     assert (answer["errors"], answer["deletions"]) == ([], [])
+
+
+@pytest.mark.parametrize(("version", "claims"), [("", ["disk-pg-0"]), ("2.14", ["disk-pg-0"]), ("3.0", [])])
+def test_2_14_may_prune_the_claims_that_have_the_apps_label(tmp_path, version, claims):
+    spec = {
+        "selector": {"matchLabels": {"app.kubernetes.io/instance": "db"}},
+        "volumeClaimTemplates": [{"metadata": {"name": "disk"}}],
+    }
+    manifest = {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "pg"}, "spec": spec}
+    repo = claim_removed(
+        tmp_path, {"db/pg.yaml": json.dumps(manifest)}, {"db/pg.yaml": ""}, {"automated": {"prune": True}}
+    )
+    found = plan(repo, argocd_version=version)["deletions"]
+    assert [item["name"] for item in found if not item["certain"]] == claims

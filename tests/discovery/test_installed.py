@@ -96,14 +96,17 @@ def test_each_way_to_install_it(path, text, version):
         {"a.yaml": chart_app("9.5.20", ", helm: {parameters: [{name: global.image.tag, value: v3.3.6}]}")},
         {"cd/Chart.yaml": dependency("9.5.20"), "cd/values.yaml": "argo-cd: {global: {image: {tag: v3.3.6}}}"},
         {"a.yaml": chart_app("9.5.20"), "values/argocd.yaml": "global: {image: {tag: v3.3.6}}"},
-        {"cd/main.tf": terraform('"9.5.20"'), "cd/values.yaml": "controller: {image: {tag: v3.3.6}}"},
+        {"cd/main.tf": terraform('"9.5.20"'), "cd/argocd-values.yaml": "controller: {image: {tag: v3.3.6}}"},
         {"main.tf": terraform('"9.5.20"\n  set {\n    name = "global.image.tag"\n    value = "v3.3.6"\n  }')},
         {"a.yaml": chart_app("9.5.20"), "kustomization.yaml": "images: [{name: argoproj/argocd, newTag: v3.3.6}]"},
     ],
     ids=["inline values", "parameter", "dependency's values", "value file", "controller", "terraform", "kustomize"],
 )
 def test_an_image_in_the_values_is_a_second_version(files):
-    others = {"shop.yaml": "global: {image: {tag: v3.0.0}}", "argo/nginx.yaml": "controller: {image: {tag: v1.9.0}}"}
+    others = {
+        "shop.yaml": "global: {image: {tag: v3.0.0}}",
+        "argocd/workflows/values.yaml": "controller: {image: {tag: v3.6.5}}",
+    }
     assert found(files | others) == {"3.3", "3.4"}
 
 
@@ -116,6 +119,10 @@ NO_INSTALL = {
     "cli.yaml": workload("CronJob", "sync", "v3.4.3"),
     "jobs/kustomization.yaml": "images: [{name: quay.io/argoproj/argocd, newTag: v3.4.3}]",
     "Makefile": f"try:\n\tkind create cluster\n\tkubectl apply -f {MANIFESTS}/v3.4.3/manifests/install.yaml",
+    "Taskfile.yml": "cmds:\n- kind create cluster\n- helm install cd argo/argo-cd --version 8.0.0",
+    "other.sh": "helm install updater argo/argocd-image-updater -n argo-cd --version 0.12.0",
+    "wrapper.sh": "helm upgrade --install argo-cd ./charts/argo-cd",
+    "check.sh": "grep -q 'helm upgrade --install cd argo/argo-cd' up.sh",
     "local.tf": 'module "cd" {\n  source = "./modules/argocd"\n}',
     "bot.yaml": workload("Deployment", "bot", "v3.4.3"),
     "wrapper/Chart.yaml": "name: argo-cd\nversion: 9.5.20\nappVersion: v3.4.3",

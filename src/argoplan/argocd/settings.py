@@ -116,7 +116,11 @@ class ArgoSettings(Struct, frozen=True, dict=True):
         method = self.tracking_method
         if method not in ("label", "annotation+label"):
             return True, ""
-        return method != "label", self.config.get("application.instanceLabelKey") or "app.kubernetes.io/instance"
+        return method != "label", self.instance_label
+
+    @property
+    def instance_label(self) -> str:
+        return self.config.get("application.instanceLabelKey") or "app.kubernetes.io/instance"
 
     @cached_property
     def controllers(self) -> Controllers:

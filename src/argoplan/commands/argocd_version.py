@@ -1,6 +1,7 @@
 """Settles which Argo CD a run answers for. Like every other protection, the version counts from the base."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import product
 
@@ -26,20 +27,26 @@ def settle(
     installed = Installed.among([stated] if is_settled else (each.version for each in before))
     if stated:
         installed = installed._replace(version=versions.nearest(stated))
-    if head is not base and installed.possible != versions.UNKNOWN.possible:
+    if head is not base and (own or installed.possible != versions.UNKNOWN.possible):
         installed = _with_upgrades(installed, _versions(own), _versions(find_installs(survey(head))))
     return installed, list(_notices(stated, before)) if stated and is_settled else []
 
 
-def _versions(installs: list[Install]) -> set[Version | None]:
-    return {each.version and versions.nearest(each.version) for each in installs}
+def _versions(installs: list[Install]) -> Counter[Version | None]:
+    return Counter(each.version and versions.nearest(each.version) for each in installs)
 
 
-def _with_upgrades(installed: Installed, before: set[Version | None], after: set[Version | None]) -> Installed:
-    """An upgrade may reach the cluster before the rest of the change does, or after it."""
+def _with_upgrades(installed: Installed, before: Counter[Version | None], after: Counter[Version | None]) -> Installed:
+    """An upgrade may reach the cluster before the rest of the change does, or after it.
+
+    Installs are counted, since one of several may move to a version that another has already.
+    """
+    if before == after:
+        return installed
+    moves = product(filter(None, before - after or before), filter(None, after - before or after))
     return installed._replace(
         possible=Installed.among([*installed.possible, *(after - before)]).possible,
-        upgrades=tuple(sorted(product(filter(None, before - after), filter(None, after - before)))),
+        upgrades=tuple(sorted((old, new) for old, new in moves if old != new)),
     )
 
 
@@ -53,8 +60,9 @@ def _notices(stated: Version, installs: list[Install]) -> Iterator[Problem]:
     if stated > versions.NEWEST:
         message = f"Argo CD {stated} is newer than any that this argoplan knows, so it is taken for {versions.NEWEST}."
         yield Problem("Config", _SETTING, message, status=Status.NOTICE)
-    agreeing = (None, versions.nearest(stated))
-    if others := [each for each in installs if _versions([each]).isdisjoint(agreeing)]:
+    if others := [
+        each for each in installs if each.version and versions.nearest(each.version) != versions.nearest(stated)
+    ]:
         other, is_one_of_several = others[0], len(others) < len(installs)
         message = f"{_SETTING} is {stated}, but {other.file} installs Argo CD {other.version}. The setting counts."
         yield Problem("Config", _SETTING, message, other.file, status=Status.NOTICE, standing=is_one_of_several)

@@ -22,7 +22,13 @@ def other_deletions(services: Services, found: Roots, change: Change, dry_runs: 
         base = replace(found.base, builder=services.builder_for(found.store, reading.base), tree=None)
         head = replace(found.head, builder=services.builder_for(found.store, reading.head), tree=None)
         provider = GitBase(
-            found.store, base, head, everything=False, settings_files=services.loaded.files, inactive=found.inactive
+            found.store,
+            base,
+            head,
+            everything=False,
+            settings_files=services.loaded.files,
+            inactive=found.inactive,
+            with_baselines=False,  # A base that this version cannot render is a sign that it does not run.
         )
         rule = partial(deletions_under, reading, services.config)
         yield from resolve(provider, found.store, services.head, rule, dry_runs)

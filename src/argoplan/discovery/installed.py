@@ -37,13 +37,15 @@ _TERRAFORM_CHART = re.compile(r'^ *chart *= *"(?:[^"\n]*/)?argo-cd"', re.MULTILI
 _TERRAFORM_VERSION = re.compile(r'^ *version *= *"([^"\n]*)"', re.MULTILINE)
 _TERRAFORM_TAG = re.compile(r'\btag"?\s*(?:value\s*)?[=:] *"?([^"\s]*)')
 # A module installs whichever version its own release has, unless it is told another in a way of its own.
-_TERRAFORM_MODULE = re.compile(
-    r'^ *(?:enable_argocd *= *true|source *= *"[^."\n][^"\n]*argo-?cd[^"\n]*")', re.MULTILINE
+_TERRAFORM_MODULE = re.compile(r'^ *(?:enable_argocd *= *true|source *= *"(?!\.)[^"\n]{0,200}argo-?cd)', re.MULTILINE)
+_HELM_COMMAND = re.compile(r"""^[^"'\n]{0,80}?\bhelm +(?:install|upgrade)\b(?:.*\\\r?\n)*.*""", re.MULTILINE)
+_HELM_CHART = re.compile(
+    r"""\s["']?(?:(?:oci://[\w./:-]{1,200}|[\w-]{1,64})/argo-cd["']?(?:\s|$)|argo-cd[\s\\]+--repo\b)"""
 )
-_HELM_COMMAND = re.compile(r"\bhelm +(?:install|upgrade)\b(?:.*\\\r?\n)*.*")
-_HELM_CHART = re.compile(r"""[\s/]argo-cd["']?(?:\s|$)""")
 _HELM_VERSION = re.compile(r"""--version[ =]+["']?([^\s"']+)""")
 _THROWAWAY_CLUSTER = re.compile(r"\b(?:kind create|k3d cluster|minikube start)\b")
+_NAME = re.compile(r"argo-?cd", re.IGNORECASE)
+_NAME_OF_VALUES = re.compile(r"argo-?cd(?:[-_./]values[^/]*|\.ya?ml)$", re.IGNORECASE)
 _OWN_TAG = re.compile(r"v[23]\.[0-9]+\.[0-9]+")
 _CHART_VERSION = re.compile(r"[v=]?([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})(?:[+-]\S*)?")
 _VALUES_OF_THE_CHART = ("configs", "repoServer", "applicationSet", "dex", "redis-ha")
@@ -64,7 +66,7 @@ class _Sign(NamedTuple):
     is_override: bool = False
 
 
-_by_content: dict[tuple[str, bool], list[_Sign]] = {}
+_by_content: dict[tuple[str, str, bool], list[_Sign]] = {}
 
 
 def find_installs(survey: Survey) -> list[Install]:
@@ -86,7 +88,7 @@ def _installs(survey: Survey, paths: list[str], *, as_values: bool) -> list[Inst
     ]
     found: list[Install] = []
     for path, content in survey.texts(paths):
-        key = survey.content_id(path), as_values
+        key = survey.content_id(path), path, as_values
         if key not in _by_content:
             text = content.decode(errors="replace")
             _by_content[key] = list(_image_overrides(text, path) if as_values else _signs(text, path))
@@ -95,7 +97,7 @@ def _installs(survey: Survey, paths: list[str], *, as_values: bool) -> list[Inst
 
 
 def _signs(text: str, path: str) -> Iterator[_Sign]:
-    if path.endswith(_SCRIPTS) and _THROWAWAY_CLUSTER.search(text):
+    if _THROWAWAY_CLUSTER.search(text):
         return
     for piece in text.split("\n---"):
         if _BULKY_KIND.search(piece):
@@ -155,17 +157,17 @@ def _chart(version: str, origin: str) -> _Sign:
 def _image_overrides(text: str, path: str) -> Iterator[_Sign]:
     if "image" not in text or "tag" not in text:
         return
-    is_named = bool(re.search(r"argo-?cd", path, re.IGNORECASE))
+    is_named, is_its_values = (bool(each.search(path)) for each in (_NAME, _NAME_OF_VALUES))
     for piece in text.split("\n---"):
         if not _SETS_IMAGE.search(piece) or _BULKY_KIND.search(piece):
             continue
-        of_chart = is_named or "argo-cd" in piece
         for entry in _maps(_parsed(piece)):
-            if (tag := _tag(entry, "global")) and (of_chart or any(key in entry for key in _VALUES_OF_THE_CHART)):
+            of_chart = "argo-cd" in piece or any(key in entry for key in _VALUES_OF_THE_CHART)
+            if (tag := _tag(entry, "global")) and (of_chart or is_named):
                 yield _Sign(versions.parse(tag))
-            # Other charts have a `controller` too, so only a tag that is written as Argo CD's are counts.
-            tags = (_tag(entry, component) for component in _DECIDING_COMPONENTS)
-            yield from (_Sign(versions.parse(tag)) for tag in tags if _OWN_TAG.match(tag))
+            if of_chart or is_its_values:  # Many charts have a `controller`, and Argo Workflows has such tags too.
+                tags = (_tag(entry, component) for component in _DECIDING_COMPONENTS)
+                yield from (_Sign(versions.parse(tag)) for tag in tags if _OWN_TAG.match(tag))
 
 
 def _tag(entry: Manifest, section: str) -> str:

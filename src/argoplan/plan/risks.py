@@ -46,10 +46,18 @@ def _merged(index: PlanIndex, facts: Facts, config: Config) -> Merge | Need:
 
 
 def _joined(own: tuple[Deletion, ...], others: tuple[Deletion, ...]) -> tuple[Deletion, ...]:
-    """The soonest first, and of each object only the soonest."""
+    """The soonest first. Another version's deletion counts where it is sooner, whichever app has the object there."""
+
+    def identity(item: Deletion) -> tuple[str, ...]:
+        return item.root, item.cluster, item.group, item.kind, item.namespace, item.name
+
+    def delay(item: Deletion) -> int:
+        return list(When).index(item.when)
+
     if not others:
         return own
-    found: dict[tuple[str, ...], Deletion] = {}
-    for item in sorted([*own, *others], key=lambda item: list(When).index(item.when)):
-        found.setdefault((item.root, item.id, item.cluster, item.group, item.kind, item.namespace, item.name), item)
-    return tuple(found.values())
+    delays, sooner = {identity(item): delay(item) for item in own}, {}
+    for item in others:
+        if delay(item) < delays.get(identity(item), len(When)):
+            delays[identity(item)], sooner[identity(item)] = delay(item), item
+    return tuple(sorted([*(item for item in own if identity(item) not in sooner), *sooner.values()], key=delay))

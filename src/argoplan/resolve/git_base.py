@@ -64,11 +64,13 @@ class GitBase:
         everything: bool,
         settings_files: frozenset[str],
         inactive: frozenset[str],
+        with_baselines: bool = True,
     ) -> None:
         """`inactive` are the files and folders that look like roots, but that nothing seems to apply."""
         self._store, self._base, self._head = store, base, head
         self._everything = everything
         self._inactive = inactive
+        self._with_baselines = with_baselines
         self._files = base.side.snapshot.changed_files(head.side.snapshot)
         self._reach = Reach(base.side, head.side, self._files, settings_files)
         self._base_tree, self._head_tree = base.tree, head.tree
@@ -86,7 +88,7 @@ class GitBase:
         fingerprints = {_fingerprint(holder) for pair in volatile for holder in pair}
         if not fingerprints <= self._store.repeats.keys():
             return Need("which fields are random", repeats=tuple(sorted(fingerprints)))
-        if self._leave_out_random_fields(volatile) or self._find_baselines(change):
+        if self._leave_out_random_fields(volatile) or (self._with_baselines and self._find_baselines(change)):
             return self.change()
         if need := self._unseen_readers(change):
             return need

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from argoplan.argocd.apps import instance_name
+from argoplan.argocd.versions import Feature
 from argoplan.manifests.identity import ResourceKey
 from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
 from argoplan.model.notes import Code, note
 from argoplan.model.tree import AppNode
+from argoplan.plan.index import PlanIndex
 from argoplan.plan.sync.disposition import Disposition, deleted
 
 _MOST_PODS = 1_000  # Whose claims are listed, for one StatefulSet.
@@ -24,11 +26,16 @@ def on_deletion(key: ResourceKey, live: Manifest) -> Claims:
         yield from ((claim, goes) for claim in _claims(key, live, _ordinals(live)))
 
 
-def when_left(key: ResourceKey, live: Manifest, owner: AppNode) -> Claims:
+def when_left(key: ResourceKey, live: Manifest, owner: AppNode, index: PlanIndex) -> Claims:
     """Claims get the selector's labels. With their StatefulSet gone, the app's own label makes them its resources."""
-    annotates, label = owner.settings.tracking
-    name = instance_name(owner.app.name, owner.app.namespace, owner.settings.namespace)
-    if not annotates and dig(live, "spec", "selector", "matchLabels", label) == name:
+    settings, label = owner.settings, owner.settings.instance_label
+    name = instance_name(owner.app.name, owner.app.namespace, settings.namespace)
+    if dig(live, "spec", "selector", "matchLabels", label) != name or not dig_list(
+        live, "spec", "volumeClaimTemplates"
+    ):
+        return
+    index.argocd_has(owner, Feature.ANNOTATION_TRACKING)  # The default method depends on it.
+    if settings.tracking_method == "label":
         goes = deleted(note(Code.CLAIM_TRACKED_BY_LABEL, key.name, label), note(Code.KEEP_BY_ANNOTATION_TRACKING))
         yield from ((claim, goes.maybe(Code.MAY_AWAIT_SYNC)) for claim in _claims(key, live, _ordinals(live)))
 

@@ -106,7 +106,7 @@ class Removals:
                 elif item.key.is_namespace and item.disposition.due:
                     self._empty(item)
                 elif item.manifest and item.key.kind == "StatefulSet" and item.disposition.due:
-                    self.pending += (of_claim(item, *claim) for claim in _claims_of(item, item.manifest))
+                    self.pending += (of_claim(item, *claim) for claim in _claims_of(item, item.manifest, self._index))
                 if item.node:
                     nodes.append((item.node, item.disposition))
                 elif item.app and item.disposition.due and item.propagation is not Propagation.ORPHAN:
@@ -223,8 +223,8 @@ def _received(item: Departure, receiver: Receiver) -> Disposition | None:
     return found.also(Code.MOVES_UNAPPLIED, receiver.name)
 
 
-def _claims_of(item: Departure, stateful_set: Manifest) -> claims.Claims:
+def _claims_of(item: Departure, stateful_set: Manifest, index: PlanIndex) -> claims.Claims:
     if item.propagation is not Propagation.ORPHAN:
         yield from claims.on_deletion(item.key, stateful_set)
     if item.app:
-        yield from claims.when_left(item.key, stateful_set, item.app)
+        yield from claims.when_left(item.key, stateful_set, item.app, index)
