@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from argoplan.argocd.metadata import COMPARE_OPTIONS, HELM_HOOK, HELM_PHASES, HOOK, SYNC_OPTIONS
+from argoplan.argocd.versions import Feature, Version
 from argoplan.manifests.identity import Resource
 from argoplan.manifests.values import dig, dig_list, dig_text
 
@@ -24,7 +25,7 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,15}")
 
 
 class Consent(StrEnum):
-    """The value of `Prune=` or `Delete=`. A resource's own comes before its app's."""
+    """The value of `Prune=` or `Delete=`."""
 
     TRUE = "true"  # Or any value that Argo CD does not know.
     FALSE = "false"
@@ -40,8 +41,8 @@ class Propagation(StrEnum):
 class SyncOptions(Struct, frozen=True):
     """Of an app, or of one resource."""
 
-    prune: Consent | None
-    delete: Consent | None
+    prune: tuple[Consent, ...]  # Each value that is written, in order.
+    delete: tuple[Consent, ...]
     propagation: Propagation
     prune_last: bool
     replace: bool
@@ -58,8 +59,8 @@ class SyncOptions(Struct, frozen=True):
     def parse(cls, written: list[Any]) -> "SyncOptions":
         chosen = (each for each in Propagation if f"PrunePropagationPolicy={each}" in written)
         return cls(
-            prune=_consent(written, "Prune="),
-            delete=_consent(written, "Delete="),
+            prune=_consents(written, "Prune="),
+            delete=_consents(written, "Delete="),
             propagation=next(chosen, Propagation.FOREGROUND),
             prune_last="PruneLast=true" in written,
             replace="Replace=true" in written,
@@ -130,6 +131,11 @@ def is_applied(resource: Resource) -> bool:
     return sync_annotations(resource).is_applied
 
 
+def consents(own: tuple[Consent, ...], apps: tuple[Consent, ...], version: Version) -> tuple[Consent, ...]:
+    """The values of `Prune=` or `Delete=` that count for a resource. Its own come before its app's."""
+    return (own or apps)[:1] if version.has(Feature.FIRST_CONSENT_COUNTS) else own
+
+
 def comma_separated(text: str) -> list[str]:
     return [item.strip() for item in text.split(",")]
 
@@ -164,11 +170,9 @@ def _parse(entries: tuple[tuple[str, str], ...], is_hook: bool) -> SyncAnnotatio
     )
 
 
-def _consent(written: list[Any], prefix: str) -> Consent | None:
-    for item in written:
-        if isinstance(item, str) and item.startswith(prefix):
-            return {"false": Consent.FALSE, "confirm": Consent.CONFIRM}.get(item.removeprefix(prefix), Consent.TRUE)
-    return None
+def _consents(written: list[Any], prefix: str) -> tuple[Consent, ...]:
+    known = {f"{prefix}{each}": each for each in Consent}
+    return tuple(known.get(it, Consent.TRUE) for it in written if isinstance(it, str) and it.startswith(prefix))
 
 
 _PLAIN = _parse((), False)

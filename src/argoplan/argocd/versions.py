@@ -18,11 +18,13 @@ class Feature(IntEnum):
     EMPTY_LIST_FILES = auto()  # A git generator's file that holds `[]` gives them one set of parameters.
     DUPLICATES_ALL_DROPPED = auto()  # Of a set's apps that share a name, they create the first.
     NIL_FLAT_LIST = auto()  # A `flatList` of no clusters prints as [] and not as null.
+    SERVER_DIFF_OF_IGNORED_FIELDS = auto()  # They leave the ignored fields out of a server-side diff's dry run.
     PRE_DELETE_HOOKS = auto()  # They run no hook before they delete an app.
     LIVE_REPLACE_AND_FORCE = auto()  # They read Replace and Force from the new manifest alone.
     KUBE_PATCH_VERSION = auto()  # They tell tools a cluster's version as MAJOR.MINOR.
     PROJECT_RESOURCE_NAMES = auto()  # They drop `name` from a project's lists of cluster resources.
     PRUNE_CONFIRM_HOLDS_CASCADE = auto()  # When they delete an app, only Delete=confirm makes them wait.
+    FIRST_CONSENT_COUNTS = auto()  # Of several Prune= or Delete= options on a resource, they heed each.
     REPLACE_SKIPS_RBAC_RECONCILE = auto()  # They recreate a binding for a new `roleRef` under Replace=true too.
     VALUE_FILE_GLOBS = auto()  # They take a pattern for a file's name.
     SELECT_BY_STRING_MAPS = auto()  # A post selector on Go templates sees neither `values` nor a cluster's metadata.
@@ -91,7 +93,12 @@ RELEASES = {
         "3.18.4",
         "5.7.0",
         (9, 1, 0),
-        (Feature.EMPTY_LIST_FILES, Feature.DUPLICATES_ALL_DROPPED, Feature.NIL_FLAT_LIST),
+        (
+            Feature.EMPTY_LIST_FILES,
+            Feature.DUPLICATES_ALL_DROPPED,
+            Feature.NIL_FLAT_LIST,
+            Feature.SERVER_DIFF_OF_IGNORED_FIELDS,
+        ),
         app_fields=("syncPolicy.retry.refresh",),
         generator_fields=("pullRequest.continueOnRepoNotFoundError", "pullRequest.filters.titleMatch"),
     ),
@@ -113,6 +120,7 @@ RELEASES = {
         (9, 5, 12),
         (
             Feature.PRUNE_CONFIRM_HOLDS_CASCADE,
+            Feature.FIRST_CONSENT_COUNTS,
             Feature.REPLACE_SKIPS_RBAC_RECONCILE,
             Feature.VALUE_FILE_GLOBS,
             Feature.SELECT_BY_STRING_MAPS,

@@ -64,7 +64,11 @@ class Case:
         return self.path.with_suffix(f".{self.other_version}.json" if self.other_version else ".json")
 
     def on(self, version: str) -> Case:
-        return self if version == self.argocd else dataclasses.replace(self, other_version=version)
+        if version == self.argocd:
+            return self
+        return dataclasses.replace(
+            self, header=self.header | self.header.get(f"on {version}", {}), other_version=version
+        )
 
     def with_other_versions(self) -> list[Case]:
         """Itself, and once more for each version that has answered otherwise."""

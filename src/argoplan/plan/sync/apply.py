@@ -104,11 +104,19 @@ class _Applier:
         if unreadable := invalid.unreadable(live, target):
             why = (note(Code.REFUSED, unreadable),)
         elif live and not target.is_hook and node.app.diffs_on_server(node.settings.controllers.server_side_diff):
-            refusal = self._ask(live, target, Method.SERVER_SIDE, anew=_may_be_gone(live), edits_only=True).refusal
+            diffed = self._diffed_on_server(live, target)
+            refusal = self._ask(live, diffed, Method.SERVER_SIDE, anew=_may_be_gone(live), edits_only=True).refusal
             why = (note(Code.DIFF_FAILS), _refused(target, refusal)) if refusal else ()
         if why:
             self._trouble.faults.append(Fault(target, why, early=True))
         return bool(why)
+
+    def _diffed_on_server(self, live: Resource, target: Resource) -> Resource:
+        node = self._node
+        compared = ignore_differences.compared(node.app, node.settings, live, target)
+        if same(compared, target.manifest) or self._index.argocd_has(node, Feature.SERVER_DIFF_OF_IGNORED_FIELDS):
+            return target
+        return replace(target, manifest=compared)
 
     def apply(self, live: Resource | None, target: Resource) -> None:
         app, key, new = self._node.app, target.key, sync_annotations(target)

@@ -1,6 +1,6 @@
 """What becomes of the resources of an Application that is deleted. Its sync policy plays no part."""
 
-from argoplan.argocd.sync_options import Consent, sync_annotations, wave
+from argoplan.argocd.sync_options import Consent, consents, sync_annotations, wave
 from argoplan.argocd.versions import Feature
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_list
@@ -27,9 +27,14 @@ def spared(resource: Resource, protection: Protection) -> Disposition | None:
         return left(Code.OWNER_REFERENCE)
     if own.helm_keeps:
         return left(Code.ANNOTATED, "helm.sh/resource-policy: keep")
-    if (own.options.delete or app.sync_options.delete) is Consent.FALSE:
+    if Consent.FALSE in _consents(resource, protection):
         return left(Code.ANNOTATED if own.options.delete else Code.APP_OPTION, "Delete=false")
     return None
+
+
+def _consents(resource: Resource, protection: Protection) -> tuple[Consent, ...]:
+    own, apps = sync_annotations(resource).options.delete, protection.before.app.sync_options.delete
+    return consents(own, apps, protection.settings.version)
 
 
 class Cascades:
@@ -50,10 +55,10 @@ class Cascades:
         return later(_WHY, awaited) if awaited else None
 
     def _confirmation(self, node: AppNode, resources: list[Resource]) -> Note | None:
-        app, protection = node.app, self._protection(node)
+        protection = self._protection(node)
         for item in resources:
-            on_delete = (sync_annotations(item).options.delete or app.sync_options.delete) is Consent.CONFIRM
-            on_prune = prune.needs_confirmation(item, app)
+            on_delete = Consent.CONFIRM in _consents(item, protection)
+            on_prune = prune.needs_confirmation(item, node)
             on_prune = on_prune and self._index.argocd_has(node, Feature.PRUNE_CONFIRM_HOLDS_CASCADE)
             if (on_delete or on_prune) and not spared(item, protection):
                 return note(Code.WAIT_CONFIRMATION_OF, "Delete" if on_delete else "Prune", item.key.title)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from argoplan.argocd.apps import Application
-from argoplan.argocd.sync_options import Consent, sync_annotations, wave
+from argoplan.argocd.sync_options import Consent, consents, sync_annotations, wave
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_list, dig_text
 from argoplan.model.notes import Code, Note, note
+from argoplan.model.tree import AppNode
 from argoplan.plan.index import grouped
 from argoplan.plan.sync.comparison import Comparison
 from argoplan.plan.sync.disposition import Disposition, deleted, later, left
@@ -35,10 +36,13 @@ def overlooked(resource: Resource, protection: Protection) -> Disposition | None
     return None
 
 
-def spared(resource: Resource, app: Application) -> Disposition | None:
-    own = sync_annotations(resource).options.prune
-    is_spared = (own or app.sync_options.prune) is Consent.FALSE
-    return left(Code.ANNOTATED if own else Code.APP_OPTION, "Prune=false") if is_spared else None
+def spared(resource: Resource, node: AppNode) -> Disposition | None:
+    code = Code.ANNOTATED if sync_annotations(resource).options.prune else Code.APP_OPTION
+    return left(code, "Prune=false") if Consent.FALSE in _consents(resource, node) else None
+
+
+def _consents(resource: Resource, node: AppNode) -> tuple[Consent, ...]:
+    return consents(sync_annotations(resource).options.prune, node.app.sync_options.prune, node.settings.version)
 
 
 def until_fixed(app: Application) -> Disposition:
@@ -72,8 +76,8 @@ def idle(state: Comparison, removed: list[Resource], *, emptied: bool) -> Dispos
     return None
 
 
-def needs_confirmation(resource: Resource, app: Application) -> bool:
-    return (sync_annotations(resource).options.prune or app.sync_options.prune) is Consent.CONFIRM
+def needs_confirmation(resource: Resource, node: AppNode) -> bool:
+    return Consent.CONFIRM in _consents(resource, node)
 
 
 def may_be_approved(app: Application) -> bool:
@@ -89,7 +93,7 @@ class Stop(NamedTuple):
 
 
 def run(
-    removed: Sequence[Resource], app: Application, failure: Stop | None, lingers: Callable[[ResourceKey], bool]
+    removed: Sequence[Resource], node: AppNode, failure: Stop | None, lingers: Callable[[ResourceKey], bool]
 ) -> tuple[dict[ResourceKey, Disposition], Stop | None]:
     """The prunes of a sync that has started: what becomes of each, and where the sync stops.
 
@@ -97,16 +101,16 @@ def run(
     """
     found: dict[ResourceKey, Disposition] = {}
     stop, held, previous, pruned = failure, None, -math.inf, _PRUNED
-    for place, batch in _batches(removed, app):
+    for place, batch in _batches(removed, node):
         if held is None and stop and stop.wave <= place:
             held = stop.disposition
-        if held is None and (asking := [item.key for item in batch if needs_confirmation(item, app)]):
-            if may_be_approved(app):
+        if held is None and (asking := [item.key for item in batch if needs_confirmation(item, node)]):
+            if may_be_approved(node.app):
                 pruned = _PRUNED.maybe(Code.MAY_BE_APPROVED)
             else:
                 held = _waits(note(Code.PRUNE_CONFIRM, asking[0].title), Code.WAIT_CONFIRMATION)
                 stop = Stop(place + 1 if place == previous else place, held)
-        found |= {item.key: spared(item, app) or held or pruned for item in batch}
+        found |= {item.key: spared(item, node) or held or pruned for item in batch}
         if held is None and (stuck := [item.key for item in batch if found[item.key].due and lingers(item.key)]):
             held = _waits(note(Code.LATER_WAVE), Code.WAIT_GONE, stuck[0].title)
             stop = Stop(place + 1, held)
@@ -114,15 +118,16 @@ def run(
     return found, stop
 
 
-def _batches(removed: Sequence[Resource], app: Application) -> Iterator[tuple[float, list[Resource]]]:
+def _batches(removed: Sequence[Resource], node: AppNode) -> Iterator[tuple[float, list[Resource]]]:
     """The prunes in the order that they run, each batch with the wave whose applies it precedes.
 
     Argo CD mirrors the waves of the prunes, so that the highest runs at the lowest one's place. It does so anew after
     each batch, among those that are still there.
     """
-    last = {r.key: r for r in removed if app.sync_options.prune_last or sync_annotations(r).options.prune_last}
+    all_last = node.app.sync_options.prune_last
+    last = {r.key: r for r in removed if all_last or sync_annotations(r).options.prune_last}
     pending = grouped((wave(item), item) for item in removed if item.key not in last)
-    lasting = {wave(item) for item in removed if item.key in last or spared(item, app)}
+    lasting = {wave(item) for item in removed if item.key in last or spared(item, node)}
     waves, place = sorted({*pending, *lasting}), 0
     for each in reversed(waves):
         if each in pending:

@@ -118,7 +118,7 @@ def lagging(index: PlanIndex, base: SetNode, node: SetNode) -> tuple[SetNode, Di
         server, head = servers.get(made.name, made.cluster.server), index.head.apps.get(holder.id)
         if not head or server not in old or old[server] == new.get(server) or index.cluster(holder) != index.home(node):
             continue
-        unpruned = prune.spared(secret, head.app) or prune.unattended(head.app, emptied=not index.resources(head))
+        unpruned = prune.spared(secret, head) or prune.unattended(head.app, emptied=not index.resources(head))
         if not head.app.automated or (server not in new and unpruned):
             new[server] = old[server]
             wait = later(note(Code.CLUSTER_EDITED), note(Code.WAIT_SECRET, head.app.name, secret.key.name))

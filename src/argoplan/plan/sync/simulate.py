@@ -183,11 +183,11 @@ class Simulator:
         if sync.idle is None and refused is None:
             first = min((wave(fault.resource) for fault in faults), default=None)
             failure = None if first is None else prune.Stop(first + 1, prune.until_fixed(app))
-            pruned, stop = prune.run(removed, app, failure, lingers)
+            pruned, stop = prune.run(removed, sync.node, failure, lingers)
             sync.stop, sync.fails = stop, bool(first is not None and stop and (stop is failure or first < stop.wave))
         sync.idle = refused or sync.idle
         for item in removed:
-            found = prune.spared(item, app) or refused or unattended or sync.idle or pruned[item.key]
+            found = prune.spared(item, sync.node) or refused or unattended or sync.idle or pruned[item.key]
             sync.removals[item.key] = protection.doubted(item.key, found)
         for hook in state.short_lived:
             if not sync.hold(hook) or any(old.key == hook.key for old in state.turned_into_hooks):
