@@ -269,6 +269,10 @@ NESTED = matrix(
     elements("y", "1"),
     matrix(elements("name", "a", "b") | {"selector": {"matchLabels": {"name": "a"}}}, elements("x", "1")),
 )
+EXCLUDING = {
+    "git": {"repoURL": REPO_URL, "revision": "HEAD", "files": [{"path": "envs/*"}, {"path": "*/b.*", "exclude": True}]}
+}
+ENVS = {"envs/a.yaml": "name: a", "envs/b.yaml": "name: b"}
 # What is deleted, and by which versions. None of it is by 3.4.
 RENDERED_OTHERWISE = {
     "a glob in value files": (with_value_file("env/a.yaml"), with_value_file("env/*.yaml"), "data", "2.14-3.3"),
@@ -285,6 +289,7 @@ RENDERED_OTHERWISE = {
         "2.14-3.3",
     ),
     "namesakes": (in_set(elements("name", "a", "a", "b")), in_set(elements("name", "b")), "a", "2.14-3.1"),
+    "an excluded file": (in_set(EXCLUDING) | ENVS, {"envs/b.yaml": "name: c"}, "b", "2.14-3.0"),
     "the second of two upgrades": (
         in_set(NESTED) | install("2.14") | {"b/a.yaml": "{chart: argo-cd, version: 8.0.0}"},
         install("3.0"),
@@ -309,6 +314,7 @@ def test_what_another_version_renders_away_may_be_deleted(tmp_path, base, head, 
     [
         pytest.param(with_value_file("env/a.yaml") | setting("3.4"), with_value_file("env/*.yaml"), id="version known"),
         pytest.param(with_value_file("env/*.yaml"), {"web/env/a.yaml": "keeps: 1"}, id="each keeps what it had"),
+        pytest.param(in_set(EXCLUDING) | ENVS, {"envs/b.yaml": "{name: b, size: 2}"}, id="an excluded app stays"),
         pytest.param(in_set(NESTED) | install("3.0"), install("3.4"), id="an upgrade that makes the same"),
     ],
 )

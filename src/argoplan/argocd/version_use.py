@@ -23,10 +23,13 @@ def of_app(app: Application) -> Iterator[Version]:
         yield since(Feature.PROJECT_VARIABLE)
 
 
-def of_set(appset: ApplicationSet) -> Iterator[Version]:
+def of_template(appset: ApplicationSet) -> Iterator[Version]:
+    return of_app(Application(appset.template, appset.namespace))
+
+
+def of_generators(appset: ApplicationSet) -> Iterator[Version]:
     with suppress(Broken):
         yield from _where_it_changes(lambda version: application_set_spec(appset.manifest, version))
-    yield from of_app(Application(appset.template, appset.namespace))
     selectors = canonical(generators_of_kind(appset, "selector"))  # It stands beside its generator, as one would.
     if appset.spec.get("goTemplate") and ('"values.' in selectors or '"metadata.' in selectors):
         yield since(Feature.SELECT_BY_STRING_MAPS)

@@ -35,13 +35,13 @@ class Reading(NamedTuple):
 def other_readings(change: Change, installed: Installed) -> Iterator[Reading]:
     if not installed.is_known:
         touched = (node for pair in change.pairs() if not _is_alike(*pair) for node in pair)
-        turns = _turning_versions(node for node in touched if isinstance(node, AppNode | SetNode))
+        turns = _turning_versions((node for node in touched if isinstance(node, AppNode | SetNode)), change)
         for alike in grouped((sum(turn <= it for turn in turns), it) for it in installed.possible).values():
             if installed.version not in alike:
                 other = Installed.among(alike)
                 yield Reading(other, other, note(Code.MAY_DIFFER_BY_VERSION, _span(alike)))
     for old, new in installed.upgrades:
-        if any(min(old, new) < turn <= max(old, new) for turn in _turning_versions(change.head.nodes())):
+        if any(min(old, new) < turn <= max(old, new) for turn in _turning_versions(change.head.nodes(), change)):
             doubt = note(Code.MAY_FOLLOW_UPGRADE, str(old), str(new))
             yield Reading(Installed.among([old]), Installed.among([new]), doubt)
 
@@ -52,12 +52,19 @@ def _is_alike(before: object, after: object) -> bool:
     return isinstance(before, AppNode) and isinstance(after, AppNode) and before.is_like(after)
 
 
-def _turning_versions(nodes: Iterable[Node]) -> set[Version]:
-    """Each may make something else of these than the version before it."""
+def _turning_versions(nodes: Iterable[Node], change: Change) -> set[Version]:
+    """Each may make something else of these nodes than the version before it, or other apps of any set.
+
+    Every set counts, since nothing shows whether the change touches an app that only another version generates.
+    """
     turns: set[Version] = set()
     for node in nodes:
-        turns.update(version_use.of_app(node.app) if isinstance(node, AppNode) else version_use.of_set(node.appset))
-        if isinstance(node, SetNode) and node.expansion.duplicates:
+        turns.update(
+            version_use.of_app(node.app) if isinstance(node, AppNode) else version_use.of_template(node.appset)
+        )
+    for node in (*change.base.sets.values(), *change.head.sets.values()):
+        turns.update(version_use.of_generators(node.appset))
+        if node.expansion.duplicates:
             turns.add(versions.since(Feature.DUPLICATES_ALL_DROPPED))
     return turns
 
