@@ -85,6 +85,8 @@ inputs:
     description: "Which deletions block the merge: none, stateful, apps or any; default: stateful."
   max-deleted-apps:
     description: Block a merge that deletes more Applications than this.
+  blocking-rules:
+    description: More rules whose findings block the merge, one a line; sync-fails does by default.
   names-only:
     description: List the apps that differ, without their resources' diffs (true or false).
   no-fold:
@@ -246,6 +248,7 @@ runs:
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_GUARD: ${{ inputs.guard }}
         INPUT_MAX_DELETED_APPS: ${{ inputs.max-deleted-apps }}
+        INPUT_BLOCKING_RULES: ${{ inputs.blocking-rules }}
         INPUT_NAMES_ONLY: ${{ inputs.names-only }}
         INPUT_NO_FOLD: ${{ inputs.no-fold }}
         INPUT_TITLE: ${{ inputs.title }}

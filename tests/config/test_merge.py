@@ -138,6 +138,18 @@ def test_blocking_rules(base, head, on_github, rules):
     assert loaded(base, head, on_github=on_github).config.blocking_rules == rules
 
 
+@pytest.mark.parametrize(
+    ("base", "on_github", "rules"),
+    [
+        (None, True, ("sync-fails", "recreated")),
+        ("blocking-rules: [set-emptied]", True, ("set-emptied", "recreated")),
+        ("blocking-rules: [set-emptied]", False, ("recreated",)),
+    ],
+)
+def test_on_github_an_input_only_adds_blocking_rules(base, on_github, rules):
+    assert loaded(base, base, on_github=on_github, blocking_rules=("recreated",)).config.blocking_rules == rules
+
+
 @pytest.mark.parametrize(("base", "skipped"), [(None, True), ("no-validate: false", False)])
 def test_base_may_insist_on_dry_runs(base, skipped):
     assert loaded(base, base, on_github=True, no_validate=True).config.no_validate is skipped

@@ -53,6 +53,8 @@ def test_failing_sync_blocks_until_the_label_approves_it(project, github, plan, 
     job = plan(project.open({"web/forced.yaml": json.dumps(forced)}))
     assert job.outcome == "blocked"
     assert {block["reason"] for block in job.plan["blocks"]} == {"blocking-rules: sync-fails"}
+    reproduced = project.repo.run(*job.plan["context"]["command"][1:], "--repo-url", project.url)
+    assert reproduced.returncode == 3
     github.label(NUMBER, LABEL, "maintainer")
     assert plan(project.pull_request()).outcome == "changes"
 

@@ -132,7 +132,7 @@ def _context(services: Services) -> Context:
     head = request.shown_head or revisions.shown_head
     flags = {name: value for name, value in request.flags.items() if name not in _LOCAL_FLAGS}
     if request.trust.in_workflow:
-        flags["guard"] = config.guard
+        flags |= {"guard": config.guard, "blocking_rules": config.blocking_rules}
     if "HEAD" not in services.head.followed:
         flags["target_branch"] = services.head.branch  # A commit's id does not say it.
     command = ["argoplan", "diff", *(["--live"] if request.live else ["--base", revisions.tip[:12]])]

@@ -96,7 +96,7 @@ def load(
         problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
     values = _stricter(values, flags) if trust.in_workflow else {**values, **flags}
     if trust.in_workflow and "blocking_rules" not in old:  # Only the base can let a failing sync through.
-        values["blocking_rules"] = tuple(dict.fromkeys((Rule.SYNC_FAILS.value, *values.get("blocking_rules", ()))))
+        values["blocking_rules"] = tuple(dict.fromkeys((Rule.SYNC_FAILS.value, *values["blocking_rules"])))
     if trust.from_fork:
         values["plugins"] = False
     config = Config(**values)
@@ -230,6 +230,7 @@ def _stricter(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any
         "argocd_version": next(filter(None, given("argocd_version")), ""),
         "guard": max(given("guard"), key=list(Guard).index, default=Guard.STATEFUL),
         "max_deleted_apps": min(given("max_deleted_apps"), default=None),
+        "blocking_rules": tuple(dict.fromkeys(rule for rules in given("blocking_rules") for rule in rules)),
         "no_validate": min(given("no_validate"), default=False),
         "no_self_approval": any(given("no_self_approval")),
     }

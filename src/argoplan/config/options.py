@@ -135,7 +135,9 @@ class Config:
     )
     guard_exceptions: tuple[Match, ...] = _option((), "deletions that the guard lets through")
     stateful_kinds: tuple[str, ...] = _option((), "more kinds that hold data, as globs on KIND or KIND.GROUP")
-    blocking_rules: tuple[str, ...] = _option((), "finding rules that block the merge")
+    blocking_rules: tuple[str, ...] = _option(
+        (), "a rule whose findings block the merge", "blocking-rule", "RULE", scope="plan"
+    )
 
     # Reports.
     names_only: bool = _option(
