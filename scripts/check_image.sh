@@ -46,14 +46,16 @@ code=0
 [ "$code" = 42 ] || { echo "exit code $code is not that of changes"; exit 1; }
 
 echo "As a Docker action, with no token:"
+code=0
 echo '{"repository": {"default_branch": "main"}}' >"$work/temp/event.json"
 "${run[@]}" --env GITHUB_EVENT_NAME=workflow_dispatch --env GITHUB_EVENT_PATH=/github/runner_temp/event.json \
   --env GITHUB_REPOSITORY=acme/gitops --env GITHUB_SERVER_URL=https://git.example.com --env "GITHUB_SHA=$head" \
   --env GITHUB_OUTPUT=/github/runner_temp/output --env RUNNER_TEMP=/github/runner_temp \
   --env RUNNER_WORKSPACE=/runner/gitops \
   --env INPUT_CACHE-DIR=/github/runner_temp/cache --env INPUT_BASE=main --env INPUT_GUARD=none \
-  "$container" -- "${entrypoint[@]}" "${default_arguments[@]}"
-grep --after-context=1 '^outcome<<' "$work/temp/output" | grep --line-regexp changes
+  "$container" -- "${entrypoint[@]}" "${default_arguments[@]}" || code=$?
+[ "$code" = 3 ] || { echo "exit code $code: the image's API server did not refuse the demo's sync"; exit 1; }
+grep --after-context=1 '^outcome<<' "$work/temp/output" | grep --line-regexp blocked
 test -s "$work/temp/argoplan/reports/argoplan/plan.html"
 grep --line-regexp /runner/_temp/argoplan/reports/argoplan/plan.html "$work/temp/output"
 
@@ -62,7 +64,7 @@ PYTHONPATH=tests python -m support.github.docker_action "$work/temp" \
   "${run[@]}" --env INPUT_CACHE-DIR=/github/runner_temp/cache -- \
   "$container" -- "${entrypoint[@]}" "${default_arguments[@]}"
 
-if compgen -G "$work/temp/cache/tools/*/helm" || compgen -G "$work/temp/cache/tools/*/kustomize"; then
+if find "$work/temp/cache" -path '*/tools/*' -type f -perm -u+x | grep .; then
   echo "a tool was downloaded, though the image should hold it"
   exit 1
 fi
