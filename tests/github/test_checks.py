@@ -84,6 +84,14 @@ def test_annotation_counts_lines_as_the_head_does_not_as_the_merge(project, gith
     assert places(github) == [("notes.txt", 20, "warning")]
 
 
+def test_annotation_says_once_what_several_apps_share(project, github, plan, planned):
+    words = {"web-eu": "too large", "web-us": "too large", "db": "immutable"}
+    planned(findings=tuple(Finding("sync-fails", app, said(text), "notes.txt", 1) for app, text in words.items()))
+    plan(project.open({"notes.txt": "x"}))
+    [annotation] = github.check_runs[-1]["output"]["annotations"]
+    assert annotation["message"] == "too large\nimmutable"
+
+
 def test_error_in_an_untouched_file_goes_to_the_file_that_caused_it(project, github, plan, planned):
     planned(
         gaps=(
@@ -107,7 +115,7 @@ def test_error_in_an_untouched_file_goes_to_the_file_that_caused_it(project, git
 
 def test_many_annotations_are_merged_and_capped(project, github, plan, planned):
     files = {f"notes/{number}.txt": "x\n" for number in range(60)}
-    planned(findings=tuple(Finding("a", "web", said("words" * 999), path) for path in files for _ in range(12)))
+    planned(findings=tuple(Finding("a", "web", said(f"{n}words" * 999), path) for path in files for n in range(12)))
     plan(project.open(files))
     annotations = github.check_runs[0]["output"]["annotations"]
     assert len(annotations) == 50

@@ -44,19 +44,19 @@ class _Remark(Struct, frozen=True):
 
 
 def annotate(plan: Plan, commits: Commits) -> list[Annotation]:
-    """Remarks of one kind on one line become one annotation."""
+    """Remarks of one kind on one line become one annotation, which says each of their messages once."""
     remarks = list(_remarks(plan))
     if not remarks:
         return []
     edits = _Edits(commits)
-    groups: dict[tuple[str, int, str, str], list[str]] = {}
+    groups: dict[tuple[str, int, str, str], dict[str, None]] = {}
     for remark in remarks:
         path = next((path for path in (remark.file, *remark.causes) if path in edits.paths), None)
         if path is None or (len(groups) >= MAX_ANNOTATIONS and not any(key[0] == path for key in groups)):
             continue
         line = edits.nearest(path, remark.line if path == remark.file else None)
-        groups.setdefault((path, line, remark.level, remark.title), []).append(remark.message)
-    return [Annotation(*key, _joined(messages)) for key, messages in groups.items()][:MAX_ANNOTATIONS]
+        groups.setdefault((path, line, remark.level, remark.title), {})[remark.message] = None
+    return [Annotation(*key, _joined(list(messages))) for key, messages in groups.items()][:MAX_ANNOTATIONS]
 
 
 def _remarks(plan: Plan) -> Iterator[_Remark]:
