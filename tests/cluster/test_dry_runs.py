@@ -120,6 +120,45 @@ def test_alike_apps_share_one_verdict_which_a_later_run_finds_in_the_cache(tmp_p
     assert (plan(repo), len(started())) == (cold, 2)
 
 
+def stateful_set(size):
+    spec = json.loads(deployment("db", volumeMounts=[{"name": "data", "mountPath": "/data"}]))["spec"]
+    disk = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+    templates = [{"metadata": {"name": "data"}, "spec": disk}]
+    return manifest("apps/v1", "StatefulSet", "db", spec=spec | {"volumeClaimTemplates": templates})
+
+
+def test_ordinary_manifests_are_taken_and_their_faults_are_seen(tmp_path):
+    server_side = {"argocd.argoproj.io/sync-options": "ServerSideApply=true"}
+    head = {
+        "new/db.yaml": stateful_set("1Gi"),
+        "grown/db.yaml": stateful_set("5Gi"),
+        "emoji/web.json": deployment(annotations=server_side, workingDir="/\N{ROCKET}"),
+    }
+    found = plan(change(tmp_path, {"grown/db.yaml": stateful_set("1Gi")}, head))
+    assert (list(findings(found)), unchecked(found)) == (["grown"], {})
+    assert "Forbidden" in findings(found)["grown"]
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "version", "fails"),
+    [
+        ("apps/v1", "Deploymnt", "", True),
+        ("v1", "Deployment", "", True),
+        ("app/v1", "Deployment", "", True),
+        ("rbac.authorization.k8s.io/v1", "Rolebinding", "", True),
+        ("batch/v1beta1", "CronJob", "", False),
+        ("batch/v1beta1", "CronJob", "1.40", True),
+        ("storage.k8s.io/v1", "Invention", "", False),
+        ("storage.k8s.io/v1", "Invention", "1.34", True),
+        ("storage.k8s.io/v1", "Invention", "1.40", False),
+    ],
+)
+def test_a_kind_fails_the_sync_unless_the_cluster_may_serve_it(tmp_path, api_version, kind, version, fails):
+    repo = change(tmp_path, {}, {"web/new.yaml": manifest(api_version, kind, "new")})
+    rules = {item["rule"] for item in plan(repo, kube_version=version, no_validate=True)["findings"]}
+    assert rules == {"api-not-served", *(["sync-fails"] if fails else [])}
+
+
 def test_the_server_calls_no_webhook(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"https://127.0.0.1:{listener.getsockname()[1]}"

@@ -44,7 +44,20 @@ def base(api_version, kind, **fields):
 
 
 DEPLOYMENT = base("apps/v1", "Deployment", spec={"selector": {"matchLabels": {"app": "web"}}, "template": template()})
+CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+# Its parts refer to each other by name, and one name may stand for several things.
+MOUNTS = [{"name": name, "mountPath": f"/{name}"} for name in ("web", "a", "settings")]
+STATEFUL_POD = template(
+    containers=[{"name": "web", "image": "a", "volumeMounts": MOUNTS}],
+    initContainers=[{"name": "a", "image": "a", "volumeDevices": [{"name": "a", "devicePath": "/dev/a"}]}],
+    volumes=[{"name": "settings", "configMap": {"name": "settings"}}],
+)
+CLAIMS = [{"metadata": {"name": name}, "spec": CLAIM} for name in ("web", "a")]
+STATEFUL_SET = base(
+    "apps/v1", "StatefulSet", spec=DEPLOYMENT["spec"] | {"template": STATEFUL_POD, "volumeClaimTemplates": CLAIMS}
+)
 KINDS = [
+    (STATEFUL_SET, WORKLOAD | {(*MAIN, "volumeMounts", 0, "name"): VALUES, ("spec", "serviceName"): VALUES}),
     (DEPLOYMENT, WORKLOAD | {("spec", "replicas"): VALUES}),
     (base("batch/v1", "Job", spec={"template": template(restartPolicy="Never")}), WORKLOAD),
     (base("v1", "ConfigMap"), METADATA | {("data",): ENTRIES, ("immutable",): VALUES}),

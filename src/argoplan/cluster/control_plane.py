@@ -64,8 +64,10 @@ class ControlPlane:
     def call(self, verb: str, path: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Reply:
         """A request that gets no answer has status 503."""
         sent = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json", **(headers or {})}
+        # Server-side apply reads the body as YAML, which has no escapes for surrogate pairs.
+        text = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
         try:
-            self._connection.request(verb, path, None if body is None else json.dumps(body).encode(), sent)
+            self._connection.request(verb, path, text, sent)
             response = self._connection.getresponse()
             data = response.read()
         except (OSError, http.client.HTTPException) as error:

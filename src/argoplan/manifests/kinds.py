@@ -90,6 +90,19 @@ def serves(kube_version: str | None, api_version: str, kind: str) -> bool:
     return not _neighbours(kube_version).isdisjoint(_SERVED_IN.get((api_version, kind), ()))
 
 
+def is_misspelt(api_version: str, kind: str) -> bool:
+    """Whether no version serves it, not even one that is older or newer than those listed.
+
+    Alpha and beta versions came and went, and new kinds arrive in the groups that have a dot.
+    """
+    from difflib import get_close_matches
+
+    if (api_version, kind) in _SERVED_IN or re.search(r"v[0-9]+(?:alpha|beta)[0-9]+$", api_version):
+        return False
+    known = [name.lower() for _, name in _BUILTIN_IS_NAMESPACED]
+    return "." not in api_version or bool(get_close_matches(kind.lower(), known, 1, 0.85))
+
+
 def is_namespaced(group: str, kind: str) -> bool | None:
     """None for a kind that we do not know."""
     if kind in _CLUSTER_SCOPED_CUSTOM_KINDS.get(group, ()):

@@ -45,8 +45,11 @@ class ClusterContents:
         if kinds.is_builtin(group, kind) or "." not in group or _is_stable_builtin(api_version):
             version = (cluster and cluster.kube_version) or settings.kube_version
             why = note(Code.KUBERNETES_LACKS_API, version or kinds.NEWEST_VERSION, api_version, kind)
-            is_served = kinds.serves(version, api_version, kind)
-            return None if is_served else Unserved(why, certain=settings.closed_world or bool(version))
+            if kinds.serves(version, api_version, kind):
+                return None
+            may_be_new = kinds.minor(version) > kinds.minor(None) and _is_stable_builtin(api_version)
+            is_known = settings.closed_world or (bool(version) and not may_be_new)
+            return Unserved(why, certain=is_known or kinds.is_misspelt(api_version, kind))
         if group == _KUSTOMIZE:
             return Unserved(note(Code.NOT_A_RESOURCE, kind), certain=True)
         wanted = api_version.rpartition("/")[2]

@@ -47,6 +47,8 @@ _RENAMED = {
 # Where the name of an object or a label's value stands, in those kinds.
 _NAME_FIELDS = frozenset(("claimName", "secretName", "serviceAccount", "serviceAccountName", "serviceName", "values"))
 _LABEL_MAPS = frozenset(("labels", "matchLabels", "selector"))
+# A claim template's name is also that of a volume, which mounts refer to.
+_KEPT = frozenset(("annotations", "data", "stringData", "binaryData", "volumeClaimTemplates"))
 _REFERENCES = frozenset(
     [
         "configMap",
@@ -137,7 +139,7 @@ class Names:
     def _walk(self, value: Any, field: str) -> Any:
         if type(value) is list:
             return [self._name(it) if type(it) is str and field == "values" else self._walk(it, field) for it in value]
-        if type(value) is not dict or field in ("annotations", "data", "stringData", "binaryData"):
+        if type(value) is not dict or field in _KEPT:
             return value
         result, is_labels, is_reference = {}, field in _LABEL_MAPS, field in _REFERENCES
         for name, item in value.items():
