@@ -143,10 +143,10 @@ def test_blocking_rules(base, head, on_github, rules):
     [
         (None, True, ("sync-fails", "recreated")),
         ("blocking-rules: [set-emptied]", True, ("set-emptied", "recreated")),
-        ("blocking-rules: [set-emptied]", False, ("recreated",)),
+        ("blocking-rules: [set-emptied]", False, ("set-emptied", "recreated")),
     ],
 )
-def test_on_github_an_input_only_adds_blocking_rules(base, on_github, rules):
+def test_a_flag_only_adds_blocking_rules(base, on_github, rules):
     assert loaded(base, base, on_github=on_github, blocking_rules=("recreated",)).config.blocking_rules == rules
 
 

@@ -94,9 +94,11 @@ def load(
     if _but_inventory(new) != _but_inventory(honoured) or values.get("clusters", ()) != listed:
         message = "The edits to the settings count from the merge on; this plan uses those of the base."
         problems.append(Problem("Config", FILE_NAMES[0], message, FILE_NAMES[0], status=Status.NOTICE))
-    values = _stricter(values, flags) if trust.in_workflow else {**values, **flags}
+    rules = (*values.get("blocking_rules", ()), *flags.get("blocking_rules", ()))
     if trust.in_workflow and "blocking_rules" not in old:  # Only the base can let a failing sync through.
-        values["blocking_rules"] = tuple(dict.fromkeys((Rule.SYNC_FAILS.value, *values["blocking_rules"])))
+        rules = (Rule.SYNC_FAILS.value, *rules)
+    values = _stricter(values, flags) if trust.in_workflow else {**values, **flags}
+    values["blocking_rules"] = tuple(dict.fromkeys(rules))
     if trust.from_fork:
         values["plugins"] = False
     config = Config(**values)
@@ -230,7 +232,6 @@ def _stricter(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any
         "argocd_version": next(filter(None, given("argocd_version")), ""),
         "guard": max(given("guard"), key=list(Guard).index, default=Guard.STATEFUL),
         "max_deleted_apps": min(given("max_deleted_apps"), default=None),
-        "blocking_rules": tuple(dict.fromkeys(rule for rules in given("blocking_rules") for rule in rules)),
         "no_validate": min(given("no_validate"), default=False),
         "no_self_approval": any(given("no_self_approval")),
     }
