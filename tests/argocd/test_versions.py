@@ -296,6 +296,12 @@ RENDERED_OTHERWISE = {
         "b",
         "from 2.14 to 3.0",
     ),
+    "an upgrade to whatever is newest": (
+        in_set(NESTED) | {"a/a.yaml": "{chart: argo-cd, version: 7.8.0}"},
+        {"a/a.yaml": "{chart: argo-cd, version: '*'}"},
+        "b",
+        "from 2.14 to 3.5",
+    ),
     "an upgrade": (in_set(NESTED) | install("2.14"), install("3.0"), "b", "from 2.14 to 3.0"),
 }
 

@@ -51,6 +51,11 @@ FORMS = {
         "name: argo-cd\nhome: https://github.com/argoproj/argo-helm\nappVersion: v3.3.6",
         "3.3",
     ),
+    "wrapper with the chart's name": (
+        "a/Chart.yaml",
+        f"name: argo-cd\nhome: https://github.com/argoproj/argo-helm\n{dependency('9.1.0')}",
+        "3.2",
+    ),
     "helmCharts": ("kustomization.yaml", f"helmCharts: [{{name: argo-cd, repo: '{CHARTS}', version: 8.3.0}}]", "3.1"),
     "helmfile": (
         "helmfile.yaml.gotmpl",

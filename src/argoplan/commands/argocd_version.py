@@ -39,11 +39,13 @@ def _versions(installs: list[Install]) -> Counter[Version | None]:
 def _with_upgrades(installed: Installed, before: Counter[Version | None], after: Counter[Version | None]) -> Installed:
     """An upgrade may reach the cluster before the rest of the change does, or after it.
 
-    Installs are counted, since one of several may move to a version that another has already.
+    Installs are counted, since one of several may move to a version that another has already. One that floats
+    is taken for the newest.
     """
     if before == after:
         return installed
-    moves = product(filter(None, before - after or before), filter(None, after - before or after))
+    sides = (before - after or before), (after - before or after)
+    moves = product(*({version or versions.NEWEST for version in side} for side in sides))
     return installed._replace(
         possible=Installed.among([*installed.possible, *(after - before)]).possible,
         upgrades=tuple(sorted((old, new) for old, new in moves if old != new)),

@@ -15,7 +15,7 @@ from argoplan.discovery.survey import Mark, Survey, aside_folder
 from argoplan.errors import Broken
 from argoplan.manifests.identity import is_argo
 from argoplan.manifests.load import load_documents
-from argoplan.manifests.values import Manifest, dig, dig_text
+from argoplan.manifests.values import Manifest, dig, dig_list, dig_text
 from argoplan.model.paths import MANIFEST_SUFFIXES, folder_of
 
 _YAML = (*MANIFEST_SUFFIXES, "Kustomization", ".gotmpl")
@@ -132,7 +132,7 @@ def _signs_of_entry(entry: Manifest) -> Iterator[_Sign]:
     version = str(entry.get("targetRevision") or entry.get("version") or "")
     if is_argo(entry, "ArgoCD"):  # With no version of its own, it gets the operator's.
         yield _Sign(versions.parse(dig_text(entry, "spec", "version")))
-    elif name == "argo-cd" and "argoproj/argo-helm" in dig_text(entry, "home"):  # A copy of the chart itself.
+    elif _is_copy_of_the_chart(entry):
         yield _Sign(versions.parse(str(entry.get("appVersion"))), by_chart=True)
     elif chart.startswith((".", "/")) or url.startswith("file://"):
         return
@@ -146,6 +146,12 @@ def _signs_of_entry(entry: Manifest) -> Iterator[_Sign]:
             yield _Sign(versions.parse(revision.removeprefix("release-")))
     elif name.endswith("argoproj/argocd") and ("newTag" in entry or "digest" in entry):  # One of Kustomize's images.
         yield _Sign(versions.parse(str(entry.get("newTag"))), is_override=True)
+
+
+def _is_copy_of_the_chart(entry: Manifest) -> bool:
+    """A chart that wraps it may have taken its name and home."""
+    wraps = any(dig(item, "name") == "argo-cd" for item in dig_list(entry, "dependencies"))
+    return entry.get("name") == "argo-cd" and "argoproj/argo-helm" in dig_text(entry, "home") and not wraps
 
 
 def _chart(version: str, origin: str) -> _Sign:
