@@ -213,6 +213,30 @@ CHANGES = {
         {"root": "added +Application/x"},
     ),
     "a new kustomization adopts a root": ({"a/x.yaml": app("x")}, {"a/kustomization.yaml": listing("x.yaml")}, {}),
+    "a root moves into the chart that it deploys": (
+        {"root.yaml": application("root", "a"), "a/Chart.yaml": CHART, "a/templates/x.yaml": app("x")},
+        {"root.yaml": None, "a/templates/root.yaml": application("root", "a")} | EDIT,
+        {"root": "changed +Application/root", "x": CHANGED},
+    ),
+    "a root moves into the kustomization that it deploys": (
+        {"root.yaml": application("root", "k"), "k/kustomization.yaml": listing("y.yaml"), "k/y.yaml": app("y")},
+        {
+            "root.yaml": None,
+            "k/root.yaml": application("root", "k"),
+            "k/kustomization.yaml": listing("y.yaml", "root.yaml"),
+        },
+        {"root": "changed +Application/root"},
+    ),
+    "a root's app moves to the folder of its child": (
+        {"root.yaml": application("root", "a"), "a/x.yaml": application("x", "b"), "b/y.yaml": app("y")},
+        {"root.yaml": None, "b/root.yaml": application("root", "a")},
+        {"x": "changed +Application/root"},
+    ),
+    "a root's app moves to a file that it deploys": (
+        PARENT,
+        {"root.yaml": None, "a/x.yaml": f"{app('x')}\n---\n{application('root', 'a')}"},
+        {"root": "changed +Application/root"},
+    ),
     "a new environment": (ENVIRONMENTS, {"apps/values-qa.yaml": "apps: [qa]"}, {"qa": ADDED}),
     "another example, where there is nothing else": (
         {"examples/x.yaml": app("x")},

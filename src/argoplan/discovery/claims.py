@@ -101,6 +101,14 @@ class Claims:
         sets = (root for folder in upwards(candidate.folder) for root in self._halted_sets.get(folder, ()))
         return {*(node.place.root for node in apps), *sets}
 
+    def apps_of(self, candidate: Candidate) -> set[_Object]:
+        """Its own Applications and sets. Those of a chart or a kustomization are known once its tree is added."""
+        return {(kind, name) for kind, name in self._objects_of(candidate) if kind in APP_KINDS}
+
+    def _objects_of(self, candidate: Candidate) -> set[_Object]:
+        held = {(dig_text(each, "kind"), dig_text(each, "metadata", "name")) for each in candidate.manifests}
+        return held or self.complete.get(candidate.root.path, set())
+
     def _near(self, candidate: Candidate) -> Iterator[_App]:
         for path in {self._entry_file(candidate), *upwards(candidate.root.location)}:
             yield from self._apps.get(path, ())
@@ -124,9 +132,7 @@ class Claims:
             return False
         if root.kind is RootKind.FILE and self._waits_for_pin(node, root.location):
             return True
-        held = {(dig_text(each, "kind"), dig_text(each, "metadata", "name")) for each in candidate.manifests}
-        held = held or self.complete.get(root.path, set())
-        made = (resource for each in held for resource in app.made.get(each, ()))
+        made = (resource for each in self._objects_of(candidate) for resource in app.made.get(each, ()))
         # Of two files with one object only the last is named, and a link or a tool hides the file altogether.
         return any(
             root.location in node.inputs.paths

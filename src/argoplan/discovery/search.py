@@ -85,6 +85,11 @@ class Settlement:
         parents = self.claims.with_children.union(*(self.claims.possible_producers(e) for e in self.kept if e.has_apps))
         return [each for each in leftovers if each.root.path in parents]
 
+    def holding(self, objects: Collection[tuple[str, str]], candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Those that hold one of these Applications or sets themselves."""
+        self._build(in_order([self._root(each) for each in candidates]))
+        return [each for each in candidates if not self.claims.apps_of(each).isdisjoint(objects)]
+
     def _root(self, candidate: Candidate) -> Root:
         own = candidate.root.path if candidate.has_apps else ""
         return replace(candidate.root, group=own if self.group is None else self.group)
@@ -148,6 +153,7 @@ class Searched(Struct, frozen=True):
     inactive: Sequence[Candidate]
     resorted_to: frozenset[_Standing]  # Leftovers that count, because there was nothing else.
     failing: frozenset[str]  # As in Claims; of a head, only those that did at the base too.
+    claims: Claims
 
 
 def search_repository(side: Side, build_tree: BuildTree, base: Searched | None) -> Searched:
@@ -172,6 +178,8 @@ def _settle(
 ) -> Searched:
     established = {each.root.path for each in base.kept} if base else set()
     settlement.admit(sorted_out[_Standing.PLAIN], established)
+    if base:
+        settlement.admit(_with_moved_roots(sorted_out[_Standing.DROPPED], settlement, base), established)
     unlisted = sorted_out[_Standing.UNLISTED]
     while live := settlement.live_among(unlisted := settlement.unclaimed(unlisted)):
         settlement.admit(live, established)
@@ -186,9 +194,18 @@ def _settle(
     used = {*settlement.staying, *settlement.produced}
     inactive = [each for candidates in leftovers.values() for each in candidates if each not in used]
     failing = frozenset(path for path in settlement.claims.failing if base is None or path in base.failing)
+    kept, produced = settlement.staying, settlement.produced
     return Searched(
-        layout, settlement.roots, settlement.staying, settlement.produced, inactive, frozenset(resorted_to), failing
+        layout, settlement.roots, kept, produced, inactive, frozenset(resorted_to), failing, settlement.claims
     )
+
+
+def _with_moved_roots(dropped: Sequence[Candidate], head: Settlement, base: Searched) -> list[Candidate]:
+    """Those that an app deployed at the base, and that now hold the app of a root that is gone: it manages itself."""
+    paths = {each.root.path for each in (*head.staying, *head.produced)}
+    moved = {app for each in base.kept if each.root.path not in paths for app in base.claims.apps_of(each)}
+    deployed = {each.root.location for each in base.produced} if moved else set()
+    return head.holding(moved, head.unclaimed([each for each in dropped if each.root.location in deployed]))
 
 
 def _sorted_out(
