@@ -189,9 +189,9 @@ def test_what_is_no_credential_stays(text):
 
 
 def test_ordinary_values_of_a_secret_are_hidden_only_there():
-    values = {"a": "production", "b": "eu-west-1", "DB_HOST": "db.example.com", "c": "swordfish"}
+    values = {"a": "production", "b": "eu-west-1", "DB_HOST": "db.example.com", "c": "write", "d": "swordfish"}
     diff = diff_of([], [secret(**values), thing("w", "ConfigMap", data=values)])
-    assert [diff.count(value) for value in values.values()] == [1, 1, 1, 0]
+    assert [diff.count(value) for value in values.values()] == [1, 1, 1, 1, 0]
 
 
 def test_a_cluster_secret_shows_its_address():

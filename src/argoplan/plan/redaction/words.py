@@ -69,7 +69,7 @@ _COMMON = _set(
     debug info warn warning error trace fatal verbose notice critical require required disable enable prefer optional
     always never auto manual standard strict verify-full verify-ca internal external public private primary secondary
     main master latest stable canary blue green localhost http https grpc tcp udp json yaml text plain utf-8 basic
-    bearer opaque oauth oauth2 oidc ldap saml admin administrator root user guest readonly default system app
+    bearer opaque oauth oauth2 oidc ldap saml admin administrator root user guest read write readonly default system app
     application service server client backend frontend worker database cluster kubernetes argocd monitoring example
     postgres postgresql mysql mariadb mongo mongodb redis rabbitmq kafka elastic elasticsearch minio grafana prometheus
     keycloak vault nginx git github gitlab helm docker azure google password username secret token"""
