@@ -182,6 +182,8 @@ def test_a_password_a_step_away_from_its_key(spec):
         "image: oci://registry.example.com:5000/web@sha256:" + "0f3a" * 16,
         "ssh://deploy@example.com/x https://acme@dev.azure.com/acme/x",
         "kind: EC2NodeClass",
+        "# starts with -----BEGIN RSA PRIVATE KEY-----\nreplicas: 2\n# ends with -----END CERTIFICATE-----",
+        "# -----BEGIN PRIVATE KEY-----\nreplicas: 2\n# -----BEGIN PRIVATE KEY----- ... -----END PRIVATE KEY-----",
     ],
 )
 def test_what_is_no_credential_stays(text):

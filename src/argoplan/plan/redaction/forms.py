@@ -56,7 +56,12 @@ _STATED = (
     ("redis-cli ", rf"\bredis-cli{_FLAGS}-a +{_ARGUMENT}"),
     (" login ", rf"\b(?:docker|podman|registry) login{_FLAGS}-p +{_ARGUMENT}"),
 )
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(.*?)(-----END|\n@@|\Z)", re.DOTALL)
+# A comment may name the first line alone, so only a private key's own last line closes it.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(.*?)"
+    r"(?:(-----END [A-Z0-9 ]{0,40}PRIVATE KEY)|(?=-----BEGIN|-----END)|\n@@|\Z)",
+    re.DOTALL,
+)
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/](?:[A-Za-z0-9+/]{7,}=*|[A-Za-z0-9+/]{0,6}=+)")
 # A password may hold a slash, but `host:443/image@sha256` has none.
 _LOGIN = re.compile(
@@ -117,7 +122,7 @@ def shapes(text: str) -> Iterator[Span]:
     if "PRIVATE KEY" in text:
         for key in _PRIVATE_KEY.finditer(text):
             lines = _KEY_LINE.finditer(text, *key.span(1))
-            yield from (line.span() for line in lines if key[2] == "-----END" or is_random(line[0]))
+            yield from (line.span() for line in lines if key[2] or is_random(line[0]))
     if "://" in text:
         yield from _logins(text) if "@" in text else ()
         yield from (pair.span(2) for pair in _QUERY.finditer(text) if is_credential(pair[2], suspicion(pair[1])))
