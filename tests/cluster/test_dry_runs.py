@@ -29,13 +29,13 @@ def deployment(name="web", replicas=1, annotations=None, **container):
     return manifest("apps/v1", "Deployment", name, annotations, spec=spec)
 
 
-def claim(mode):
-    spec = {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}
+def claim(mode, **more):
+    spec = {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}} | more
     return manifest("v1", "PersistentVolumeClaim", "data", FORCED, spec=spec)
 
 
 def crd(**more):
-    fields = {"size": {"type": "integer"}, "password": {"type": "string", "minLength": 30}}
+    fields = {"size": {"type": "integer"}, "tier": {"type": "string"}, "password": {"type": "string", "minLength": 30}}
     schema = {"type": "object", "properties": {"spec": {"type": "object", "required": ["size"], "properties": fields}}}
     versions = [
         {"name": name, "served": True, "storage": name == "v1", "schema": {"openAPIV3Schema": schema}}
@@ -242,6 +242,67 @@ def test_what_a_throwaway_server_cannot_know_is_a_gap_and_no_finding(tmp_path):
         "far": "unchecked_no_crd",
         "vault": "unchecked_stand_in",
     }
+
+
+def test_an_edit_that_fails_on_some_clusters_is_a_gap(tmp_path):
+    def variables(*pairs):
+        return deployment(env=[{"name": name, "value": value} for name, value in pairs])
+
+    def job(image):
+        pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": image}]}
+        return manifest("batch/v1", "Job", "a", spec={"ttlSecondsAfterFinished": 60, "template": {"spec": pod}})
+
+    def dns(target):
+        ports = [{"name": it.lower(), "port": 53, "protocol": it, "targetPort": target} for it in ("TCP", "UDP")]
+        return manifest("v1", "Service", "dns", spec={"ports": ports})
+
+    many = [(name, "1") for name in "BCDEFGHIJKL"]
+    edits = {
+        "class": (claim("ReadWriteOnce"), claim("ReadWriteOnce", storageClassName="fast")),
+        "job": (job("web:1"), job("web:2")),
+        "ports": (dns(53), dns(5353)),
+        "repeated": (variables("A1", "A2"), variables("A2")),
+        "twice": (variables("A1"), variables("A1", "A2")),
+        "beside": (variables("A1", "A2"), variables("A1", "A2", "B1")),
+        "long": (variables("A1", "A2", *many), variables("A1", "A2", *many, "M1")),
+    }
+    found = plan(
+        change(tmp_path, *({f"{name}/it.yaml": pair[side] for name, pair in edits.items()} for side in (0, 1)))
+    )
+    assert findings(found) == {}
+    assert unchecked(found) == {
+        "class": "unchecked_default_class",
+        "job": "unchecked_job_may_exist",
+        **dict.fromkeys(("ports", "repeated", "twice", "long"), "unchecked_repeated_key"),
+    }
+    assert [(item["application"], item["certain"]) for item in found["deletions"]] == [("class", False)]
+
+
+def test_a_forced_claim_that_leaves_the_default_class_is_deleted(tmp_path):
+    default = {"storageclass.kubernetes.io/is-default-class": "true"}
+    base = {
+        "storage/class.yaml": manifest("storage.k8s.io/v1", "StorageClass", "standard", default, provisioner="a"),
+        "db/data.yaml": claim("ReadWriteOnce"),
+    }
+    found = plan(change(tmp_path, base, {"db/data.yaml": claim("ReadWriteOnce", storageClassName="fast")}))
+    assert [(item["name"], item["when"], item["certain"]) for item in found["deletions"]] == [("data", "merge", True)]
+
+
+@pytest.mark.parametrize("finalizer", [True, False])
+def test_a_removed_app_keeps_its_node_port_unless_it_cascades(tmp_path, finalizer):
+    def service(name):
+        return manifest("v1", "Service", name, spec={"type": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]})
+
+    base = {"argocd/old.yaml": application("old", finalizer=finalizer), "old/web.yaml": service("old")}
+    found = plan(change(tmp_path, base, {"argocd/old.yaml [delete]": "", "web/web.yaml": service("web")}))
+    assert list(findings(found)) == ([] if finalizer else ["web"])
+
+
+def test_an_edit_is_judged_by_the_schema_that_another_app_brings(tmp_path):
+    base = {"operator/crd.yaml": crd(), "web/queue.yaml": queue(size=1)}
+    head = {"operator/crd.yaml": crd().replace('["size"]', '["size", "tier"]'), "web/queue.yaml": queue(size=2)}
+    found = plan(change(tmp_path, base, head))
+    assert ("spec.tier: Required value" in findings(found)["web"], unchecked(found)) == (True, {})
 
 
 def test_a_refusal_quotes_no_credential_and_the_cache_holds_none(tmp_path):

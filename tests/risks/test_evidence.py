@@ -9,6 +9,7 @@ from support.repos import application, build, config_map
 IN_CLUSTER = "https://kubernetes.default.svc"
 CLUSTER = {"argocd.argoproj.io/secret-type": "cluster"}
 ANYWHERE = [{"server": "*", "namespace": "*"}]
+BUCKETS = "buckets.s3.example.com"
 NO_CLAIMS = {"namespaceResourceBlacklist": [{"group": "", "kind": "PersistentVolumeClaim"}]}
 
 
@@ -66,9 +67,9 @@ def bucket(namespace):
     return manifest("s3.example.com/v1", "Bucket", "files", {"namespace": namespace})
 
 
-def bucket_crd(scope):
+def bucket_crd(scope, **metadata):
     spec = {"group": "s3.example.com", "scope": scope, "names": {"kind": "Bucket"}}
-    return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "buckets.s3.example.com", spec=spec)
+    return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", BUCKETS, metadata, spec=spec)
 
 
 ROOT = {
@@ -282,6 +283,25 @@ CASES = {
 @pytest.mark.parametrize(("base", "head", "wanted"), CASES.values(), ids=CASES)
 def test_deletions(tmp_path, base, head, wanted):
     assert deletions(plan(tmp_path, base, head)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("metadata", "version", "when"),
+    [
+        ({}, "", "never"),
+        ({"namespace": "db"}, "3.4", "merge"),
+        ({"namespace": "db"}, "2.14", "never"),
+        ({"namespace": "db"}, "", "merge?"),
+        ({"labels": {"app.kubernetes.io/instance": "db"}}, "2.14", "merge"),
+        ({"labels": {"app.kubernetes.io/instance": "db"}}, "3.4", "merge?"),
+        ({"labels": {"app.kubernetes.io/instance": "another"}}, "2.14", "never"),
+    ],
+)
+def test_a_tracked_crd_is_pruned_with_its_custom_resources(tmp_path, metadata, version, when):
+    base = DB | {"db/crd.yaml": bucket_crd("Namespaced", **metadata), "apps/b.yaml": bucket("a")}
+    found = plan(tmp_path, base, {"db/crd.yaml": None}, argocd_version=version, guard="stateful")
+    assert deletions(found) == ({BUCKETS: when} if when == "never" else {BUCKETS: when, "files": when})
+    assert found["outcome"] == ("changes" if when == "never" else "blocked")
 
 
 @pytest.mark.parametrize(

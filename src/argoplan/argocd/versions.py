@@ -10,6 +10,7 @@ class Feature(IntEnum):
     """Each comment says what the versions without it do instead."""
 
     ANNOTATION_TRACKING = auto()  # They track by label, unless argocd-cm says otherwise.
+    MARKS_CRD_WITH_NAMESPACE = auto()  # They mark no CRD as an app's, even if it is written with a namespace.
     NESTED_SELECTORS = auto()  # They drop the selectors in a nested matrix or merge, without `applyNestedSelectors`.
     PROJECT_VARIABLE = auto()  # They do not set ARGOCD_APP_PROJECT_NAME.
     WINDOW_AND_OPERATOR = auto()  # They drop `andOperator` from a sync window.
@@ -76,7 +77,13 @@ RELEASES = {
         "3.17.1",
         "5.6.0",
         (8, 0, 0),
-        (Feature.ANNOTATION_TRACKING, Feature.NESTED_SELECTORS, Feature.PROJECT_VARIABLE, Feature.WINDOW_AND_OPERATOR),
+        (
+            Feature.ANNOTATION_TRACKING,
+            Feature.MARKS_CRD_WITH_NAMESPACE,
+            Feature.NESTED_SELECTORS,
+            Feature.PROJECT_VARIABLE,
+            Feature.WINDOW_AND_OPERATOR,
+        ),
         source_fields=("kustomize.ignoreMissingComponents", "kustomize.labelIncludeTemplates"),
         generator_fields=("pullRequest.values",),
     ),

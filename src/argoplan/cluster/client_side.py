@@ -3,19 +3,10 @@
 import json
 from typing import Any
 
+from argoplan.manifests.merge_keys import MERGE_KEYS, by_identity, merges_lists
 from argoplan.manifests.values import Manifest, dig_map
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-# The lists of built-in kinds that a patch merges, each with the fields that may identify an item.
-_MERGE_KEYS = {
-    **dict.fromkeys(("containers", "initContainers", "env", "volumes", "imagePullSecrets", "secrets"), ("name",)),
-    "hostAliases": ("ip",),
-    "ports": ("containerPort", "port"),
-    "topologySpreadConstraints": ("topologyKey",),
-    "volumeDevices": ("devicePath",),
-    "volumeMounts": ("mountPath",),
-}
-_ATOMIC_PORTS = ("NetworkPolicy", "Endpoints", "EndpointSlice")
 _RETAINS_KEYS = ("strategy", "volumes")  # Of these, a patch keeps only the fields that the manifest has.
 
 
@@ -34,12 +25,12 @@ def annotated(manifest: Manifest) -> Manifest:
 
 def merged(live: Manifest, base: Manifest, target: Manifest, *, is_builtin: bool) -> Manifest:
     """What the base set and the target does not is removed. What the server filled in stays."""
-    strategic = is_builtin and target.get("kind") not in _ATOMIC_PORTS
+    strategic = is_builtin and merges_lists(target)
     return dict(_merged("", live, base, target, strategic))
 
 
 def _merged(name: str, live: Any, base: Any, target: Any, strategic: bool) -> Any:
-    if isinstance(target, list) and strategic and name in _MERGE_KEYS:
+    if isinstance(target, list) and strategic and name in MERGE_KEYS:
         return _merged_list(name, live, base, target)
     if not isinstance(target, dict):
         return target
@@ -53,13 +44,7 @@ def _merged(name: str, live: Any, base: Any, target: Any, strategic: bool) -> An
 
 
 def _merged_list(name: str, live: Any, base: Any, target: list[Any]) -> list[Any]:
-    def identity(item: Any) -> str:
-        return next((repr(item[key]) for key in _MERGE_KEYS[name] if key in dig_map(item)), "")
-
-    def by_identity(items: Any) -> dict[str, Any]:
-        return {identity(item): item for item in (items if isinstance(items, list) else ())}
-
-    lives, bases, targets = by_identity(live), by_identity(base), by_identity(target)
+    lives, bases, targets = (by_identity(name, items) for items in (live, base, target))
     if "" in targets or (len(targets) < len(target) and not lives):
         return target
     # Items with one identity become one, so a patch gets away with a duplicate that a creation would not.

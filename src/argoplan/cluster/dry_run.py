@@ -31,6 +31,7 @@ class DryRunner:
     def __init__(self, plane: ControlPlane) -> None:
         self._plane = plane
         self._users = (f"argocd-{number}" for number in count())
+        self._marks = (f"schema-{number}-" for number in count())
         self._as_argo: dict[str, str] = {}  # The policies that are loaded hold for this user alone.
         self._namespaces: dict[str, Mapping[str, str]] = {}
 
@@ -68,8 +69,7 @@ class DryRunner:
             anew = run.anew or group_of(target) in _UNSTORED_GROUPS or (not run.crd and _kind(run) in _UNSTORED_KINDS)
             before = None
             if base and base_path:
-                stored = self._stored(base_path, base, run.base_method)
-                before = self._create(base_path, base, run.base_method) if anew else stack.enter_context(stored)
+                before = self._create_base(stack, base_path, base, run, dry=anew)
             if base and before and before.ok and not anew:
                 reply = self._update(path, base, target, run)
             elif _is_service(target):
@@ -84,6 +84,28 @@ class DryRunner:
             return verdict_of(reply)
         old = {_INDEX.sub("", field) for field in ignored_fields(before)} if before else set()
         return Verdict(ignored=tuple(field for field in ignored_fields(reply) if _INDEX.sub("", field) not in old))
+
+    def _create_base(self, stack: ExitStack, path: str, base: Manifest, run: DryRun, *, dry: bool) -> Reply:
+        def create() -> Reply:
+            if dry:
+                return self._create(path, base, run.base_method)
+            return stack.enter_context(self._stored(path, base, run.base_method))
+
+        reply = create()
+        if not reply.ok and run.crd and run.base_crd and self._redefine(run.base_crd, path, base):
+            reply = create()
+            self._redefine(run.crd, path, base)
+        return reply
+
+    def _redefine(self, crd: Manifest, path: str, manifest: Manifest) -> bool:
+        """Gives the stored CRD the schema of `crd`. A warning that comes with it shows when the server has read it."""
+        plane, mark = self._plane, next(self._marks)
+        marked = {"deprecated": True, "deprecationWarning": mark}
+        versions = [item | marked for item in _one_version(crd, manifest)["spec"]["versions"]]
+        if not plane.call("PATCH", _at(_CRDS, crd), {"spec": {"versions": versions}}, _MERGE_PATCH).ok:
+            return False
+        plane.wait("redefine a CRD", lambda: mark in str(plane.call("GET", path).warnings))
+        return True
 
     def _create(
         self, path: str, manifest: Manifest, method: Method, user: Mapping[str, str] | None = None, *, dry: bool = True

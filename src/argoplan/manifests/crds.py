@@ -16,5 +16,9 @@ def stored_version(crd: Manifest) -> str:
     return min(_versions(crd, "storage"), default="")
 
 
+def schemas(crd: Manifest) -> dict[str, object]:
+    return {dig_text(item, "name"): dig(item, "schema") for item in dig_list(crd, "spec", "versions")}
+
+
 def _versions(crd: Manifest, flag: str) -> list[str]:
     return [dig_text(item, "name") for item in dig_list(crd, "spec", "versions") if dig(item, flag) is True]

@@ -30,6 +30,7 @@ class DryRun(Struct, frozen=True, dict=True):
     base_method: Method = Method.CLIENT_SIDE
     anew: bool = False  # The base's object is gone by then. It only tells what was wrong before the change.
     crd: Manifest | None = None
+    base_crd: Manifest | None = None  # If the change gives the kind another schema.
     policies: tuple[Manifest, ...] = ()  # ValidatingAdmissionPolicies, their bindings and their parameters.
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
     node_ports: tuple[int, ...] = ()  # Those that other Services hold.

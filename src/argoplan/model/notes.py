@@ -58,9 +58,10 @@ class Code(StrEnum):
     SET_FINALIZER = auto()
     SET_LEFT = auto()
 
-    # Namespaces and root objects.
+    # Namespaces, CRDs and root objects.
     NAMESPACE_DELETED = auto()
     NAMESPACE_PROTECTED = auto()
+    CRD_DELETED = auto()
     ROOT_OBJECT = auto()
 
     # The claims of a StatefulSet.
@@ -129,6 +130,7 @@ class Code(StrEnum):
     KEEP_BY_SET_POLICY = auto()
     KEEP_SET = auto()
     KEEP_NAMESPACE = auto()
+    KEEP_CRD = auto()
     KEEP_IN_CLUSTER = auto()
     KEEP_POLICY_FIRST = auto()
     KEEP_SEPARATE_MERGES = auto()
@@ -171,6 +173,7 @@ class Code(StrEnum):
     NOT_A_RESOURCE = auto()
     SERVER_REFUSES = auto()
     COMPARISON_FAILS = auto()
+    COMPARED_BY_OLD_CRD = auto()
     REFUSED_FORCED = auto()
     MAY_BE_REFUSED = auto()
     FIELD_IGNORED = auto()
@@ -185,6 +188,9 @@ class Code(StrEnum):
     UNCHECKED_SERVER_OLDER = auto()
     UNCHECKED_STAND_IN = auto()
     UNCHECKED_WEBHOOK = auto()
+    UNCHECKED_DEFAULT_CLASS = auto()
+    UNCHECKED_JOB_MAY_EXIST = auto()
+    UNCHECKED_REPEATED_KEY = auto()
 
     # Other findings.
     SET_EMPTIED = auto()
@@ -211,6 +217,7 @@ class Code(StrEnum):
     ASSUME_WINDOWS_OPEN = auto()
     ASSUME_ONE_CLUSTER = auto()
     ASSUME_MORE_INSIDE = auto()
+    ASSUME_MORE_OF_KIND = auto()
 
 
 class Note(Struct, frozen=True, order=True):

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from argoplan.argocd.apps import APP_KINDS, Application, ApplicationSet, ArgoObject, Destination
 from argoplan.argocd.clusters import cluster_secrets
-from argoplan.argocd.namespaces import tracked_namespace
 from argoplan.argocd.settings import IN_CLUSTER, ArgoSettings, Cluster
 from argoplan.argocd.sync_options import is_live
+from argoplan.argocd.tracking import tracked_namespace
 from argoplan.argocd.versions import Feature
 from argoplan.config.options import Config
 from argoplan.manifests import kinds

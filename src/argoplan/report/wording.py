@@ -23,7 +23,7 @@ _WORDS = _LEADS | {
     # A resource leaves an app.
     Code.AUTO_PRUNE: "the app syncs automatically with prune: true",
     Code.APP_MOVES: "the app moves to cluster {0}, and Argo CD prunes only there",
-    Code.CRD_NOT_PRUNED: "Argo CD never prunes a CRD",
+    Code.CRD_NOT_PRUNED: "Argo CD does not track this CRD, so it does not prune it",
     Code.HOOK_NOT_PRUNED: "Argo CD never prunes a hook",
     Code.OWNER_REFERENCE: "it has an owner reference",
     Code.MANAGED_NAMESPACE: "the app has managedNamespaceMetadata",
@@ -55,9 +55,10 @@ _WORDS = _LEADS | {
     Code.SET_ORPHANS: "ApplicationSet {0} is pruned with PrunePropagationPolicy=orphan",
     Code.SET_FINALIZER: "the set has a finalizer",
     Code.SET_LEFT: "its ApplicationSet is left running",
-    # Namespaces and root objects.
+    # Namespaces, CRDs and root objects.
     Code.NAMESPACE_DELETED: "Namespace {0} is deleted",
     Code.NAMESPACE_PROTECTED: "Kubernetes refuses to delete this Namespace",
+    Code.CRD_DELETED: "its CRD {0} is deleted",
     Code.ROOT_OBJECT: "it is a root object, which no app prunes",
     # The claims of a StatefulSet.
     Code.CLAIM_TRACKED_BY_LABEL: "StatefulSet {0} is deleted, and has passed the app's label {1} on to its claims",
@@ -121,6 +122,7 @@ _WORDS = _LEADS | {
     Code.KEEP_BY_SET_POLICY: "keep generating it, or set applicationsSync: create-update in an earlier merge",
     Code.KEEP_SET: "keep the set, or annotate it with Prune=false,Delete=false in an earlier merge",
     Code.KEEP_NAMESPACE: "keep Namespace {0}",
+    Code.KEEP_CRD: "keep the CRD {0}",
     Code.KEEP_IN_CLUSTER: "leave it in the cluster",
     Code.KEEP_POLICY_FIRST: "change the sync policy in an earlier merge",
     Code.KEEP_SEPARATE_MERGES: "change the set and its files in separate merges",
@@ -143,6 +145,7 @@ _WORDS = _LEADS | {
     Code.REFUSED: "{0}",
     Code.SERVER_REFUSES: "the API server says: {0}",
     Code.COMPARISON_FAILS: "under ServerSideApply=true Argo CD cannot compare it, so no sync starts",
+    Code.COMPARED_BY_OLD_CRD: "the comparison goes by the old CRD, so merge the new one first",
     Code.NOT_A_RESOURCE: "a {0} is a file for kustomize, and no cluster serves it",
     Code.REFUSED_FORCED: "its update is refused, and it has Force=true",
     Code.MAY_BE_REFUSED: "that happens if its update is refused, which was not checked",
@@ -156,6 +159,9 @@ _WORDS = _LEADS | {
     Code.UNCHECKED_SERVER_OLDER: "kube-apiserver {0} lacks a field that the cluster's version may have",
     Code.UNCHECKED_STAND_IN: "a value stands in for one that is filled in later",
     Code.UNCHECKED_WEBHOOK: "a mutating webhook may fill in what the {0} lacks",
+    Code.UNCHECKED_DEFAULT_CLASS: "a claim keeps the default StorageClass that it got, and git does not show which",
+    Code.UNCHECKED_JOB_MAY_EXIST: "an edited Job is refused until its ttlSecondsAfterFinished has removed the old one",
+    Code.UNCHECKED_REPEATED_KEY: "{0} has repeated items, which client-side apply may refuse or mix up",
     Code.IMMUTABLE: "{all} cannot change",
     Code.IMMUTABLE_FORCED: "{all} cannot change, and it has Force=true",
     Code.REPLACE_FORCED: "it has Replace=true and Force=true",
@@ -199,6 +205,7 @@ _WORDS = _LEADS | {
     Code.ASSUME_WINDOWS_OPEN: "The sync windows of project {0} are open; a closed one delays the prunes.",
     Code.ASSUME_ONE_CLUSTER: "{0} and {1} are one cluster.",
     Code.ASSUME_MORE_INSIDE: "A deleted Namespace may hold more than is listed, which goes with it.",
+    Code.ASSUME_MORE_OF_KIND: "A deleted CRD may have more custom resources than are listed, which go with it.",
 }
 # Where one reason stands for several deletions.
 _OF_MANY = _WORDS | {

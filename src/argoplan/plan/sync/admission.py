@@ -4,20 +4,24 @@ A chart from a repository cannot be searched without rendering it. Which of thos
 their specs alone, so the answer is the same whatever else is rendered.
 """
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
 
+from argoplan.argocd.sync_options import wave
+from argoplan.lazy import cached_property
 from argoplan.manifests import kinds
-from argoplan.manifests.crds import defined_kind
+from argoplan.manifests.crds import defined_kind, schemas
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
 from argoplan.model.dry_runs import Verdict
 from argoplan.model.tree import AppNode
-from argoplan.plan.index import ClusterId, PlanIndex, grouped
+from argoplan.plan.index import ClusterId, PlanIndex, Resources, grouped
+from argoplan.plan.sync import prune
 
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
 _ABOUT_THE_USER = re.compile(r"userInfo|authorizer")  # Git does not show as whom Argo CD reaches a cluster.
@@ -42,12 +46,23 @@ class Admission:
         self._declarers: dict[ClusterId, _Declarers] = {}
         self._app_namespaces: dict[str, defaultdict[str, list[Resource]]] = {}
         self._policies: dict[ClusterId, list[Resource]] = {}
+        self._old_crds: dict[ClusterId, dict[tuple[str, str], Manifest]] = {}
 
     def crd(self, node: AppNode, key: ResourceKey) -> Manifest | None:
         def among(items: Iterable[Resource]) -> Manifest | None:
             return next((it.manifest for it in items if it.key.is_crd and defined_kind(it.manifest) == key[:2]), None)
 
         return among(self._own(node)) or among(self._search(node, "CustomResourceDefinition", (key.group,), key.group))
+
+    def old_crd(self, node: AppNode, key: ResourceKey) -> Manifest | None:
+        """The base's, if the change gives the kind another schema, in whichever app."""
+        index = self._index
+        if (cluster := index.cluster(node)) not in self._old_crds:
+            apps = (app for app in index.apps_on(cluster, at_head=True) if not index.is_untouched(app.id))
+            self._old_crds[cluster] = {
+                kind: crd for app in apps for kind, crd in redefined(self._before(app), self._own(app)).items()
+            }
+        return self._old_crds[cluster].get(key[:2])
 
     def policies(self, node: AppNode, own: Iterable[Resource], key: ResourceKey) -> tuple[Manifest, ...]:
         """Those that may deny such an object, each with its bindings and their parameters. `own` are the app's."""
@@ -109,16 +124,30 @@ class Admission:
 
     def taken_ports(self, node: AppNode, live: Manifest | None, target: Resource) -> tuple[int, ...]:
         """The node ports that it newly asks for, and that another Service keeps, or gets first in the same sync."""
-        index, taken = self._index, set()
-        for port in _node_ports(target.manifest) - _node_ports(live):
-            for other in self._apps(node, ("nodePort", str(port))):
-                base = index.base.apps.get(other.id)
-                before = (base and index.resources(base)) or {}
-                for key, item in (index.resources(other) or {}).items():
-                    if key != target.key and key[:2] == ("", "Service") and port in _node_ports(item.manifest):
-                        keeps = key in before and port in _node_ports(before[key].manifest)
-                        taken |= {port} if keeps or (other.id == node.id and key < target.key) else set()
-        return tuple(sorted(taken))
+        wanted = _node_ports(target.manifest) - _node_ports(live)
+        return tuple(port for port in sorted(wanted) if set(self._holders(node, target, port)) - {target.key})
+
+    def _holders(self, node: AppNode, target: Resource, port: int) -> Iterator[ResourceKey]:
+        index = self._index
+        for other in self._apps(node, ("nodePort", str(port))):
+            before, after, is_own = self._before(other), index.resources(other) or {}, other.id == node.id
+            held, wanted = ({key for number, key in _services(it) if number == port} for it in (before, after))
+            yield from (key for key in wanted if key in held or (is_own and key < target.key))
+            # Another app's prune may come late, but the sync is retried.
+            gone, due = [it for key, it in before.items() if key not in after], wave(target) if is_own else math.inf
+            yield from (it.key for it in gone if it.key in held and prune.outlasts(it, gone, other, due))
+        for app, key in self._left_behind.get((index.cluster(node), port), ()):
+            still = index.resources(index.app_on_head(app))  # It may prune once more.
+            if key not in (index.resources(node) or {}) and (still is None or key in still):
+                yield key
+
+    @cached_property
+    def _left_behind(self) -> Mapping[tuple[ClusterId, int], list[tuple[AppNode, ResourceKey]]]:
+        """The Services of apps that are removed without them, by node port."""
+        index = self._index
+        apps = (it for it in index.removed_nodes() if isinstance(it, AppNode) and not it.app.cascades)
+        found = ((app, port, key) for app in apps for port, key in _services(index.resources(app) or {}))
+        return grouped(((index.cluster(app), port), (app, key)) for app, port, key in found)
 
     def is_mutated(self, node: AppNode, key: ResourceKey) -> bool:
         """Whether a webhook that we do not run may fill something in."""
@@ -132,6 +161,10 @@ class Admission:
 
     def _own(self, node: AppNode) -> Iterable[Resource]:
         return (self._index.resources(node) or {}).values()
+
+    def _before(self, node: AppNode) -> Resources:
+        base = self._index.base.apps.get(node.id)
+        return (base and self._index.resources(base)) or {}
 
     def _declared_policies(self, node: AppNode) -> list[Resource]:
         """Every edit asks this, so it looks only at the apps that read a file of this repository with one."""
@@ -183,6 +216,12 @@ class Admission:
         yield from (item for _, item in self._index.root_objects(cluster, at_head=True))
 
 
+def redefined(before: Resources, after: Iterable[Resource]) -> dict[tuple[str, str], Manifest]:
+    """The CRDs of `before` that get another schema, by the group and kind that they define."""
+    pairs = ((before[it.key].manifest, it.manifest) for it in after if it.key.is_crd and it.key in before)
+    return {defined_kind(old): old for old, new in pairs if schemas(old) != schemas(new)}
+
+
 def is_policy(resource: Resource) -> bool:
     return resource.key.kind in (_POLICY, _BINDING) and resource.key.group == "admissionregistration.k8s.io"
 
@@ -201,6 +240,11 @@ def _any_matches(rules: list[Any], key: ResourceKey) -> bool:
         and any(str(name).startswith(("*", stem)) for name in dig_list(rule, "resources"))
         for rule in rules
     )
+
+
+def _services(resources: Resources) -> Iterator[tuple[int, ResourceKey]]:
+    services = (item for key, item in resources.items() if key[:2] == ("", "Service"))
+    return ((port, item.key) for item in services for port in _node_ports(item.manifest))
 
 
 def _node_ports(service: Manifest | None) -> set[int]:

@@ -18,8 +18,8 @@ from argoplan.model.dry_runs import Method, Refusal, Verdict
 from argoplan.model.notes import Code, Note, Notes, note
 from argoplan.plan.index import PlanIndex
 from argoplan.plan.sync import invalid
-from argoplan.plan.sync.admission import Admission
-from argoplan.plan.sync.cluster import ClusterContents, Unserved
+from argoplan.plan.sync.admission import Admission, redefined
+from argoplan.plan.sync.cluster import ClusterContents, Unserved, gains_class
 from argoplan.plan.sync.comparison import Comparison
 from argoplan.plan.sync.dry_runs import ACCEPTED, Questions
 from argoplan.plan.sync.owners import Owners
@@ -65,8 +65,9 @@ def examine(
     edited = {item.key for item in state.edited}
     has_options = options.replace or (base is not None and base.sync_options != options)
     for key, target in state.target.items():
-        # Applying an unchanged manifest does nothing, unless an option or a hook says otherwise.
-        if key not in edited and not ((has_options or target.annotations or key in drawn) and is_applied(target)):
+        # Applying an unchanged manifest does nothing, unless an option, a hook or a new schema says otherwise.
+        may_matter = has_options or target.annotations or key in drawn or key[:2] in applier.old_crds
+        if key not in edited and not (may_matter and is_applied(target)):
             continue
         live = state.live(key)
         if live is None and (taken := owners.remaining(node, key)):
@@ -75,6 +76,7 @@ def examine(
                 trouble.faults.append(_fault(target, Code.FAIL_ON_SHARED, taken.app.app.name, early=True))
         if key in drawn:
             target = replace(target, manifest=drawn[key].drawn.manifest)
+        live = live and cluster.as_created(node, live, target)
         is_due = key in state.changed or key in drawn or target.is_hook or not options.out_of_sync_only
         if not applier.stops_early(live, target) and is_due:
             applier.apply(live, target)
@@ -96,25 +98,37 @@ class _Applier:
         self._index, self._state, self._node, self._base = index, state, state.node, base
         self._questions, self._cluster, self._trouble = questions, cluster, trouble
         self._unserved = {item.key for item, _ in trouble.unserved}
+        self.old_crds = redefined(state.before, state.edited)  # They hold until the sync has begun.
 
     def stops_early(self, live: Resource | None, target: Resource) -> bool:
-        """A server-side diff is a dry run of the apply. If that fails, the app has no status and no sync starts."""
-        node = self._node
+        """If Argo CD cannot compare a resource, the app has no status and no sync starts."""
         why: Notes = ()
         if unreadable := invalid.unreadable(live, target):
             why = (note(Code.REFUSED, unreadable),)
-        elif live and not target.is_hook and node.app.diffs_on_server(node.settings.controllers.server_side_diff):
-            diffed = self._diffed_on_server(live, target)
-            refusal = self._ask(live, diffed, Method.SERVER_SIDE, anew=_may_be_gone(live), edits_only=True).refusal
-            why = (note(Code.DIFF_FAILS), _refused(target, refusal)) if refusal else ()
+        elif live and not target.is_hook:
+            why = self._diff_failure(live, target)
         if why:
             self._trouble.faults.append(Fault(target, why, early=True))
         return bool(why)
 
-    def _diffed_on_server(self, live: Resource, target: Resource) -> Resource:
-        node = self._node
+    def _diff_failure(self, live: Resource, target: Resource) -> Notes:
+        """A server-side diff is a dry run of the apply. The diff for a server-side apply only reads by the schema."""
+        node, has_old_crd = self._node, target.key[:2] in self.old_crds
+        on_server = node.app.diffs_on_server(node.settings.controllers.server_side_diff)
+        by_schema = has_old_crd and (node.app.sync_options.server_side or sync_annotations(target).options.server_side)
+        if not (on_server or by_schema):
+            return ()
+        diffed = self._diffed(live, target, on_server=on_server)
+        refusal = self._ask(live, diffed, Method.SERVER_SIDE, anew=_may_be_gone(live), as_diff=True).refusal
+        if not refusal or not (on_server or refusal.off_schema):
+            return ()
+        why = note(Code.DIFF_FAILS if on_server else Code.COMPARISON_FAILS), _refused(target, refusal)
+        return (*why, note(Code.COMPARED_BY_OLD_CRD)) if has_old_crd else why
+
+    def _diffed(self, live: Resource, target: Resource, *, on_server: bool) -> Resource:
+        node, feature = self._node, Feature.SERVER_DIFF_OF_IGNORED_FIELDS
         compared = ignore_differences.compared(node.app, node.settings, live, target)
-        if same(compared, target.manifest) or self._index.argocd_has(node, Feature.SERVER_DIFF_OF_IGNORED_FIELDS):
+        if same(compared, target.manifest) or (on_server and self._index.argocd_has(node, feature)):
             return target
         return replace(target, manifest=compared)
 
@@ -135,8 +149,13 @@ class _Applier:
             self._trouble.faults.append(_fault(target, Code.FORCED_SERVER_SIDE))
         elif live and force and method is Method.REPLACE:
             self._recreate(live, target, method, note(Code.KEEP_UNFORCED), note(Code.REPLACE_FORCED))
-        elif live is None or _may_be_gone(live):
-            self._create(live or self._state.before.get(key), target, method)
+        elif live is None:
+            self._create(self._state.before.get(key), target, method)
+        elif _may_be_gone(live):
+            is_stuck = not force and self._ask(live, target, method).refusal is not None
+            self._create(live, target, method)
+            if is_stuck:
+                self._doubt(target, Code.UNCHECKED_JOB_MAY_EXIST)
         elif key[:2] in _BINDINGS and _role(live) != _role(target) and self._reconciles_rbac(method):
             self._recreate(live, target, method, note(Code.KEEP_FIELDS, "roleRef"), note(Code.IMMUTABLE, "roleRef"))
         else:
@@ -157,9 +176,11 @@ class _Applier:
     def _update(self, live: Resource, target: Resource, method: Method, *, force: bool) -> None:
         node, trouble = self._node, self._trouble
         verdict = self._ask(live, target, method)
+        if gains_class(live, target) and not node.settings.closed_world:
+            verdict = self._doubt(target, Code.UNCHECKED_DEFAULT_CLASS)
         refusal, why = verdict.refusal, self._refused_by_cluster(live, target, method)
         is_retried = sync_annotations(target).deleted_on_failure and node.app.sync_policy.retries
-        if refusal and refusal.off_schema and not target.is_hook:
+        if refusal and refusal.off_schema and not target.is_hook and target.key[:2] not in self.old_crds:
             # Under server-side apply, Argo CD's own diff reads the manifest by the schema too.
             trouble.faults.append(Fault(target, (note(Code.COMPARISON_FAILS), _refused(target, refusal)), early=True))
         elif refusal and refusal.invalid and force:
@@ -178,6 +199,13 @@ class _Applier:
             remedy = note(Code.KEEP_UNFORCED if force else Code.KEEP_UNCHANGED)
             trouble.recreated[target.key] = Recreated((note(Code.MAY_BE_REFUSED),), remedy, certain=False)
 
+    def _doubt(self, target: Resource, why: Code) -> Verdict:
+        """Where the server took it, but a cluster may not."""
+        verdicts = self._trouble.verdicts
+        if (verdict := verdicts.get(target.key)) and not (verdict.refusal or verdict.unknown):
+            verdicts[target.key] = replace(verdict, unknown=note(why))
+        return verdicts.get(target.key, ACCEPTED)
+
     def _refused_by_cluster(self, live: Resource, target: Resource, method: Method) -> Note | None:
         """For what a cluster's controllers and storage have made of the live object, which a dry run does not have."""
         cluster, node, kind = self._cluster, self._node, target.key[:2]
@@ -194,16 +222,18 @@ class _Applier:
         return cluster.fixed_size(node, target) if old and new and new > old else None
 
     def _ask(
-        self, base: Resource | None, target: Resource, method: Method, *, anew: bool = False, edits_only: bool = False
+        self, base: Resource | None, target: Resource, method: Method, *, anew: bool = False, as_diff: bool = False
     ) -> Verdict:
         node, base_method = self._node, _method(self._base, base) if base else method
-        if base and not (anew or edits_only):  # A server-side diff does not heed RespectIgnoreDifferences.
+        if base and not (anew or as_diff):  # A server-side diff does not heed RespectIgnoreDifferences.
             target = replace(target, manifest=ignore_differences.applied(node.app, node.settings, base, target))
-        is_unchanged = base and (edits_only or method is base_method) and same(base.manifest, target.manifest)
-        if is_unchanged or target.key in self._unserved:
+        is_unchanged = base and (as_diff or method is base_method) and same(base.manifest, target.manifest)
+        old_crd = self.old_crds.get(target.key[:2])
+        is_judged_anew = old_crd and not as_diff and method is not Method.CLIENT_SIDE  # That would send no patch.
+        if (is_unchanged and not is_judged_anew) or target.key in self._unserved:
             return ACCEPTED
         verdict = self._trouble.verdicts[target.key] = self._questions.verdict(
-            base, target, method, method if edits_only else base_method, anew=anew
+            base, target, method, method if as_diff else base_method, anew=anew, crd=old_crd if as_diff else None
         )
         return verdict
 

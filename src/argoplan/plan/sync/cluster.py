@@ -6,17 +6,19 @@ What nothing declares is presumed to exist, unless the world is closed.
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from argoplan.manifests import kinds
 from argoplan.manifests.crds import defined_kind, served_versions
 from argoplan.manifests.identity import Resource
-from argoplan.manifests.values import dig, dig_text
+from argoplan.manifests.values import dig, dig_map, dig_text
 from argoplan.model.notes import Code, Note, note
 from argoplan.model.tree import AppNode
 from argoplan.plan.index import ClusterId, PlanIndex
 from argoplan.plan.nearby import Nearby
 
 _KUSTOMIZE = "kustomize.config.k8s.io"
-_HEAD, _HEAD_AND_BASE = (True,), (True, False)  # As `at_head`.
+_HEAD, _BASE, _HEAD_AND_BASE = (True,), (False,), (True, False)  # As `at_head`.
 _Declared = tuple[AppNode | None, Resource]  # None stands for a root.
 
 
@@ -32,6 +34,7 @@ class ClusterContents:
         self._created_namespaces = Nearby(index, self._created_on)
         self._volumes = self._nearby("PersistentVolume", _HEAD, _storage_class)
         self._classes = self._nearby("StorageClass", _HEAD, lambda item: item.key.name)
+        self._default_classes = self._nearby("StorageClass", _BASE, _is_default_class)
         self._crds = self._nearby("CustomResourceDefinition", _HEAD_AND_BASE, lambda item: defined_kind(item.manifest))
 
     def unserved(self, node: AppNode, resource: Resource) -> Unserved | None:
@@ -83,6 +86,17 @@ class ClusterContents:
         expands = not classes or any(item.manifest.get("allowVolumeExpansion") is True for _, item in classes)
         return None if expands else note(Code.NO_EXPANSION, name)
 
+    def as_created(self, node: AppNode, live: Resource, target: Resource) -> Resource:
+        """With the default StorageClass that a claim was given, if that matters and git shows it."""
+        if not gains_class(live, target):
+            return live
+        cluster, classes = self._index.cluster(node), self._default_classes
+        names = {item.key.name for _, item in classes.own(cluster, True) or classes.named(cluster, True)}
+        if len(names) != 1:
+            return live
+        spec = dig_map(live.manifest, "spec") | {"storageClassName": names.pop()}
+        return replace(live, manifest=live.manifest | {"spec": spec})
+
     def _custom_versions(self, node: AppNode, group: str, kind: str, wanted: str) -> set[str] | None:
         # A CRD that leaves git stays in the cluster.
         for settings in (node.settings, self._index.base.apps.get(node.id, node).settings):
@@ -107,6 +121,18 @@ class ClusterContents:
                 yield from ((name_of(item), (None, item)) for _, item in in_roots if item.key.kind == kind)
 
         return Nearby(self._index, read)
+
+
+def gains_class(live: Resource, target: Resource) -> bool:
+    if target.key[:2] != ("", "PersistentVolumeClaim") or "volume.beta.kubernetes.io/storage-class" in live.annotations:
+        return False
+    old, new = (dig(it.manifest, "spec", "storageClassName") for it in (live, target))
+    return old is None and new is not None
+
+
+def _is_default_class(item: Resource) -> bool:
+    keys = (f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta."))
+    return any(item.annotations.get(key) == "true" for key in keys)
 
 
 def _is_stable_builtin(api_version: str) -> bool:

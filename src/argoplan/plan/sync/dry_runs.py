@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from argoplan.argocd.sync_options import is_applied
 from argoplan.lazy import cached_property
-from argoplan.manifests import kinds
+from argoplan.manifests import kinds, merge_keys
 from argoplan.manifests.identity import ARGO_GROUP, Resource
-from argoplan.manifests.values import Manifest, canonical
+from argoplan.manifests.values import Manifest, canonical, same
 from argoplan.model.dry_runs import DryRun, Method, Refusal, Verdict
 from argoplan.model.evaluation import Rendered
 from argoplan.model.notes import Code, note
@@ -31,9 +31,16 @@ class Questions:
         self._kube_version = kube_version(node)
 
     def verdict(
-        self, base: Resource | None, target: Resource, method: Method, base_method: Method, *, anew: bool = False
+        self,
+        base: Resource | None,
+        target: Resource,
+        method: Method,
+        base_method: Method,
+        *,
+        anew: bool = False,
+        crd: Manifest | None = None,
     ) -> Verdict:
-        """With `anew`, the base's object is gone when the target is applied."""
+        """With `anew`, the base's object is gone when the target is applied. `crd` stands in for the head's."""
         index, key, old, new = self._index, target.key, base.manifest if base else None, target.manifest
         if key.group == ARGO_GROUP and kinds.is_builtin(ARGO_GROUP, key.kind):
             why = invalid.introduced(base, target)
@@ -46,14 +53,22 @@ class Questions:
         alike = text, method, base_method, anew, self._kube_version
         if text and (verdict := self._admission.alike.get(alike)):
             return verdict
-        namespace, names, is_harmless = key.namespace, shapes.Names(key), False
-        if may_shape and shapes.is_small(new):
+        is_builtin = kinds.is_builtin(key.group, key.kind)
+        base_crd = None if crd or not base or is_builtin else self._admission.old_crd(self._node, key)
+        is_merged = is_builtin and method is Method.CLIENT_SIDE and not anew and merge_keys.merges_lists(new)
+        repeated = merge_keys.mixed_up(old, new) if is_merged else ""
+        run = DryRun(self._kube_version, key.namespace, new, method, old, base_method, anew, crd, base_crd, policies)
+        names, is_harmless = shapes.Names(key), False
+        # Another method does not remove what the old one wrote, so any part of that may clash with an edit.
+        if may_shape and shapes.is_small(new) and not repeated and (method is base_method or anew or same(old, new)):
             live = None if anew else old
             old, new = old and shapes.shape(key, old, live), shapes.shape(key, new, live)
-            is_harmless = shapes.is_harmless(key, old, new, live, same_method=method is base_method)
-            namespace, old, new = "default", old and names.replaced(old), names.replaced(new)
-        run = DryRun(self._kube_version, namespace, new, method, old, base_method, anew, policies=policies)
+            is_harmless = not base_crd and shapes.is_harmless(key, old, new, live, same_method=method is base_method)
+            old, new = old and names.replaced(old), names.replaced(new)
+            run = replace(run, namespace="default", base=old, target=new)
         said = ACCEPTED if is_harmless else TURNED_OFF if index.config.no_validate else self._ask(run, target)
+        if repeated and not (said.refusal or said.unknown):
+            said = replace(said, unknown=note(Code.UNCHECKED_REPEATED_KEY, repeated))
         if text and not said.refusal and b"nodePort" not in text and f'"{key.name}"' not in canonical([old, new]):
             self._admission.alike[alike] = said
         return self._judged(said, target, names)
@@ -61,7 +76,7 @@ class Questions:
     def _ask(self, run: DryRun, target: Resource) -> Verdict:
         key, old, new = target.key, run.base, run.target
         if not kinds.is_builtin(key.group, key.kind):
-            if (crd := self._admission.crd(self._node, key)) is None:
+            if (crd := run.crd or self._admission.crd(self._node, key)) is None:
                 return Verdict(unknown=note(Code.UNCHECKED_NO_CRD, key.kind))
             # Only the cluster's own webhook can convert the live object to another version.
             run = replace(run, crd=crd, base=old if old and old["apiVersion"] == new["apiVersion"] else None)

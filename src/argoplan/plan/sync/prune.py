@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from argoplan.argocd.apps import Application
 from argoplan.argocd.sync_options import Consent, consents, sync_annotations, wave
+from argoplan.argocd.tracking import tracked_crd
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig_list, dig_text
 from argoplan.model.notes import Code, Note, note
@@ -23,7 +24,7 @@ _AFTER_EVERY_WAVE = 10**18
 def overlooked(resource: Resource, protection: Protection) -> Disposition | None:
     """Why a sync does not see it as something to prune at all."""
     key, app = resource.key, protection.after.app
-    if key.is_crd:
+    if key.is_crd and not tracked_crd(resource, protection.before.app, protection.settings):
         return left(Code.CRD_NOT_PRUNED)
     if resource.is_hook:
         return left(Code.HOOK_NOT_PRUNED)
@@ -116,6 +117,13 @@ def run(
             stop = Stop(place + 1, held)
         previous = place
     return found, stop
+
+
+def outlasts(item: Resource, removed: Sequence[Resource], node: AppNode, applied_in: float) -> bool:
+    """Whether one of the `removed` is still there when the app's automated sync applies a wave."""
+    if spared(item, node) or needs_confirmation(item, node) or (node.app.automated and not node.app.sync_policy.prune):
+        return True
+    return any(place > applied_in and item in batch for place, batch in _batches(removed, node))
 
 
 def _batches(removed: Sequence[Resource], node: AppNode) -> Iterator[tuple[float, list[Resource]]]:

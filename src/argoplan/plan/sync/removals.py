@@ -1,4 +1,4 @@
-"""Follows each deletion down: through the apps and sets that it takes along, and into deleted Namespaces."""
+"""Follows each deletion down: through the apps and sets that it takes along, and into deleted Namespaces and CRDs."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
@@ -8,8 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from argoplan.argocd.apps import RESOURCES_FINALIZER
-from argoplan.argocd.namespaces import managed_namespace, tracked_namespace
 from argoplan.argocd.sync_options import Propagation
+from argoplan.argocd.tracking import managed_namespace, tracked_crd, tracked_namespace
+from argoplan.manifests.crds import defined_kind
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest
 from argoplan.model.evaluation import Failed, Rendered, Unevaluated
@@ -57,6 +58,7 @@ class Removals:
         self._gained: defaultdict[Hashable, set[str]] = defaultdict(set)  # Namespaces, by the rest of the identity.
         self._owned: dict[str, Mapping[tuple[str, str], list[Resource]]] = {}  # By app, then by owner.
         self._contents = Nearby(index, lambda cluster: ((it.key.namespace, it) for it in self._everything(cluster)))
+        self._of_kind = Nearby(index, lambda cluster: ((it.key[:2], it) for it in self._everything(cluster)))
         self._deployers = Nearby(
             index, lambda cluster: ((it.app.destination.namespace, it) for it in index.apps_on(cluster, at_head=False))
         )
@@ -105,6 +107,8 @@ class Removals:
                     self._collect(item.node, item)
                 elif item.key.is_namespace and item.disposition.due:
                     self._empty(item)
+                elif item.manifest and item.key.is_crd and item.disposition.due:
+                    self._undefine(item, item.manifest)
                 elif item.manifest and item.key.kind == "StatefulSet" and item.disposition.due:
                     self.pending += (of_claim(item, *claim) for claim in _claims_of(item, item.manifest, self._index))
                 if item.node:
@@ -147,6 +151,10 @@ class Removals:
             for other in self._managers.get((item.cluster, key.name), ()):
                 if other.id != app.id:
                     return found.maybe(Code.MAY_BE_TAKEN_OVER, other.app.name)
+        elif key.is_crd:
+            tracked = tracked_crd(Resource(key, item.manifest or {}), app.app, app.settings)
+            if tracked and not tracked.certain:
+                return found.maybe(Code.MAY_BE_UNTRACKED)
         elif any(it != key.namespace for it in self._gained.get((item.cluster, key._replace(namespace="")), ())):
             return found if knows_scope(key, app.settings) else found.maybe(Code.MAY_BE_CLUSTER_SCOPED, key.kind)
         return found
@@ -203,8 +211,17 @@ class Removals:
             self.note_unknown(app, trouble_of(app), cascades=True)
         index.assumptions.add(note(Code.ASSUME_MORE_INSIDE))
 
+    def _undefine(self, crd: Departure, manifest: Manifest) -> None:
+        """Kubernetes deletes a CRD's custom resources with it, whoever manages them and however they are annotated."""
+        goes = deleted(note(Code.CRD_DELETED, crd.key.name), note(Code.KEEP_CRD, crd.key.name)).after(crd.disposition)
+        for cluster, items in self._of_kind.by_cluster(crd.cluster, defined_kind(manifest)):
+            for item in items:
+                found = goes if cluster == crd.cluster else goes.maybe(Code.MAY_SHARE_CLUSTER, item.root, crd.root)
+                self.pending.append(replace(item, disposition=found, adoptable=False))
+        self._index.assumptions.add(note(Code.ASSUME_MORE_OF_KIND))
+
     def _everything(self, cluster: ClusterId) -> Iterator[Departure]:
-        """All that is live on a cluster, for `_empty` to give a disposition. An app may deploy to any namespace."""
+        """All that is live on a cluster, still to be given a disposition. An app may deploy to any namespace."""
         index = self._index
         for app in index.apps_on(cluster, at_head=False):
             yield from (of_resource(index, app, item, BY_HAND) for item in index.live(app) or ())

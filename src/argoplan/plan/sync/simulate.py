@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from argoplan.argocd import generate_paths, ignore_differences
 from argoplan.argocd.apps import ArgoObject
-from argoplan.argocd.namespaces import tracked_namespace
 from argoplan.argocd.sync_options import is_live, wave
+from argoplan.argocd.tracking import tracked_namespace
+from argoplan.argocd.versions import Feature
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.model.notes import Code, Note, note
 from argoplan.model.risks import When
@@ -167,6 +168,8 @@ class Simulator:
         """For a removed resource, the first reason found is the one that counts."""
         base, state, app, faults = sync.base, sync.state, sync.node.app, sync.trouble.faults
         protection = Protection(state.base_permits or state.permits, state.permits, (base or sync.node).settings)
+        if any(item.key.is_crd for item in state.gone):
+            self._index.argocd_has(sync.node, Feature.ANNOTATION_TRACKING)  # Which CRDs are tracked depends on it.
         sync.removals = {item.key: found for item in state.gone if (found := prune.overlooked(item, protection))}
         removed = [item for item in state.gone if item.key not in sync.removals]
         emptied = bool(removed) and all(item.is_hook for item in state.target.values())

@@ -13,6 +13,7 @@ _CLOUD_KINDS = (
 # Globs on the group, each with globs on the kind.
 _KINDS = {
     "": "Namespace PersistentVolume PersistentVolumeClaim",
+    "apiextensions.k8s.io": "CustomResourceDefinition",  # Its custom resources go with it.
     "apps": "StatefulSet",
     "apps.kruise.io": "StatefulSet",
     "snapshot.storage.k8s.io": "VolumeSnapshot VolumeSnapshotContent",

@@ -1,0 +1,52 @@
+"""Managed Namespaces and CRDs. Argo CD does not mark them as an app's, so it tracks only those that have the mark."""
+
+from typing import NamedTuple
+
+from argoplan.argocd.apps import Application, instance_name
+from argoplan.argocd.metadata import SYNC_OPTIONS
+from argoplan.argocd.settings import ArgoSettings
+from argoplan.argocd.versions import Feature
+from argoplan.manifests.identity import Resource, ResourceKey
+from argoplan.manifests.values import dig, dig_map, dig_text
+
+_TRACKING_ID = "argocd.argoproj.io/tracking-id"
+_LABELS = ("app.kubernetes.io/instance", "argocd.argoproj.io/instance")  # Argo CD's default, and its chart's.
+
+
+class Tracked(NamedTuple):
+    resource: Resource
+    certain: bool  # False if it has only the label, and nothing says how Argo CD tracks.
+
+
+def managed_namespace(app: Application) -> str:
+    """Empty if a sync of the app applies none."""
+    return app.destination.namespace if app.sync_policy.manages_namespace and app.sync_options.create_namespace else ""
+
+
+def tracked_namespace(app: Application, settings: ArgoSettings) -> Tracked | None:
+    if not (name := managed_namespace(app)):
+        return None
+    written = dig_map(app.spec, "syncPolicy", "managedNamespaceMetadata")
+    # Argo CD overwrites the sync options, so `Prune=false` and `Delete=false` here protect nothing.
+    annotations = dig_map(written, "annotations") | {SYNC_OPTIONS: "ServerSideApply=true"}
+    metadata = {"name": name, "labels": dig_map(written, "labels"), "annotations": annotations}
+    manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+    return _marked(Resource(ResourceKey("", "Namespace", "", name), manifest, None, None), app, settings)
+
+
+def tracked_crd(crd: Resource, app: Application, settings: ArgoSettings) -> Tracked | None:
+    """In taking a namespace off a cluster-scoped resource, Argo CD marks that, whatever its kind."""
+    if dig_text(crd.manifest, "metadata", "namespace") and settings.version.has(Feature.MARKS_CRD_WITH_NAMESPACE):
+        return Tracked(crd, certain=True)
+    return _marked(crd, app, settings)
+
+
+def _marked(resource: Resource, app: Application, settings: ArgoSettings) -> Tracked | None:
+    owner, (group, kind, _, name) = instance_name(app.name, app.namespace, settings.namespace), resource.key
+    method, key = settings.tracking_method, settings.config.get("application.instanceLabelKey")
+    is_labelled = any(dig(resource.manifest, "metadata", "labels", it) == owner for it in ([key] if key else _LABELS))
+    identity = dig_text(resource.annotations, _TRACKING_ID)
+    is_annotated = identity.startswith(f"{owner}:{group}/{kind}:") and identity.endswith(f"/{name}")
+    if is_labelled if method == "label" else is_annotated:
+        return Tracked(resource, certain=True)
+    return Tracked(resource, certain=False) if is_labelled and not method and not settings.closed_world else None
