@@ -278,14 +278,17 @@ def test_an_edit_that_fails_on_some_clusters_is_a_gap(tmp_path):
     assert [(item["application"], item["certain"]) for item in found["deletions"]] == [("class", False)]
 
 
-def test_a_forced_claim_that_leaves_the_default_class_is_deleted(tmp_path):
+@pytest.mark.parametrize(("closed", "name", "certain"), [(True, "fast", True), (False, "standard", False)])
+def test_a_forced_claim_that_names_a_class_may_have_another(tmp_path, closed, name, certain):
     default = {"storageclass.kubernetes.io/is-default-class": "true"}
     base = {
         "storage/class.yaml": manifest("storage.k8s.io/v1", "StorageClass", "standard", default, provisioner="a"),
         "db/data.yaml": claim("ReadWriteOnce"),
     }
-    found = plan(change(tmp_path, base, {"db/data.yaml": claim("ReadWriteOnce", storageClassName="fast")}))
-    assert [(item["name"], item["when"], item["certain"]) for item in found["deletions"]] == [("data", "merge", True)]
+    found = plan(
+        change(tmp_path, base, {"db/data.yaml": claim("ReadWriteOnce", storageClassName=name)}), closed_world=closed
+    )
+    assert [(item["name"], item["certain"]) for item in found["deletions"]] == [("data", certain)]
 
 
 @pytest.mark.parametrize("finalizer", [True, False])
@@ -303,6 +306,31 @@ def test_an_edit_is_judged_by_the_schema_that_another_app_brings(tmp_path):
     head = {"operator/crd.yaml": crd().replace('["size"]', '["size", "tier"]'), "web/queue.yaml": queue(size=2)}
     found = plan(change(tmp_path, base, head))
     assert ("spec.tier: Required value" in findings(found)["web"], unchecked(found)) == (True, {})
+
+
+def test_a_crd_is_to_be_merged_first_only_where_that_helps(tmp_path):
+    def queues(**spec):
+        return manifest(
+            "example.com/v2", "Queue", "jobs", {"argocd.argoproj.io/sync-options": "ServerSideApply=true"}, spec=spec
+        )
+
+    grown = crd().replace('"tier"', '"port": {"type": "integer"}, "tier"')
+    base = {"web/crd.yaml": crd(), "web/queue.yaml": queues(size=1)}
+    for field in ("port", "prot"):
+        repo = change(tmp_path / field, base, {"web/crd.yaml": grown, "web/queue.yaml": queues(size=1, **{field: 1})})
+        assert ("merge the new one first" in findings(plan(repo))["web"]) == (field == "port")
+
+
+def test_a_version_that_the_old_crd_does_not_serve_is_not_waited_for(tmp_path):
+    base = {"operator/crd.yaml": crd().replace('"served": true', '"served": false'), "web/queue.yaml": queue(size=1)}
+    head = {"operator/crd.yaml": crd().replace('["size"]', '["size", "tier"]'), "web/queue.yaml": queue(size=2)}
+    assert unchecked(plan(change(tmp_path, base, head))) == {"web": "unchecked_base_refused"}
+
+
+def test_an_app_cannot_apply_a_version_that_its_crd_stops_serving(tmp_path):
+    base = {"web/crd.yaml": crd(), "web/queue.yaml": queue(size=1)}
+    repo = change(tmp_path, base, {"web/crd.yaml": crd().replace('"v2", "served": true', '"v2", "served": false')})
+    assert "does not serve example.com/v2" in findings(plan(repo, no_validate=True))["web"]
 
 
 def test_a_refusal_quotes_no_credential_and_the_cache_holds_none(tmp_path):

@@ -92,6 +92,7 @@ UNCLAIMED = {"db/claim.yaml": None}
 APP_GOES = {"db-eu": "merge", "data": "merge", "keep": "merge"}
 TRACKED = {"annotations": {"argocd.argoproj.io/tracking-id": "db:/Namespace:/db"}}
 EXCLUDING = settings("argocd-cm", resource_exclusions="[{kinds: [PersistentVolumeClaim]}]")
+LABELLED_CRD = bucket_crd("Namespaced", labels={"app": "db"})
 POLICY = "configs: {params: {applicationsetcontroller.policy: %s}}"
 
 
@@ -266,6 +267,21 @@ CASES = {
         DB | {"apps/db.yaml": managing({"labels": {"app.kubernetes.io/instance": "db"}})},
         {"apps/db.yaml": DB["apps/db.yaml"]},
         {"db": "merge?", "data": "merge?", "keep": "merge?"},
+    ),
+    "a CRD gets the label of another app": (
+        DB | BY_LABEL | {"apps/crd.yaml": bucket_crd("Namespaced"), "db/b.yaml": bucket("a")},
+        {"apps/crd.yaml": bucket_crd("Namespaced", labels={"app": "db"})},
+        {BUCKETS: "merge", "files": "merge"},
+    ),
+    "a CRD leaves a manual app and keeps its label": (
+        DB | BY_LABEL | {"apps/db.yaml": application("db", syncPolicy={}), "db/crd.yaml": LABELLED_CRD},
+        {"db/crd.yaml": None, "apps/crd.yaml": LABELLED_CRD},
+        {BUCKETS: "later"},
+    ),
+    "a CRD had the label of another app before": (
+        DB | BY_LABEL | {"apps/crd.yaml": LABELLED_CRD},
+        {"apps/crd.yaml": bucket_crd("Namespaced", labels={"app": "db", "version": "two"})},
+        {},
     ),
     "the base defines the scope": (
         DB | {"db/b.yaml": bucket("a"), "crds/b.yaml": bucket_crd("Namespaced")},

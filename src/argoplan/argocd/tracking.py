@@ -34,11 +34,17 @@ def tracked_namespace(app: Application, settings: ArgoSettings) -> Tracked | Non
     return _marked(Resource(ResourceKey("", "Namespace", "", name), manifest, None, None), app, settings)
 
 
-def tracked_crd(crd: Resource, app: Application, settings: ArgoSettings) -> Tracked | None:
-    """In taking a namespace off a cluster-scoped resource, Argo CD marks that, whatever its kind."""
+def tracked_crd(crd: Resource, app: Application, settings: ArgoSettings, *, is_own: bool = True) -> Tracked | None:
+    """In taking a namespace off a cluster-scoped resource, Argo CD marks it as the app's own, whatever its kind."""
     if dig_text(crd.manifest, "metadata", "namespace") and settings.version.has(Feature.MARKS_CRD_WITH_NAMESPACE):
-        return Tracked(crd, certain=True)
+        return Tracked(crd, certain=True) if is_own else None
     return _marked(crd, app, settings)
+
+
+def named_by(resource: Resource) -> set[str]:
+    """The instance names of the apps that its marks could make it belong to, and other words."""
+    labels = dig_map(resource.manifest, "metadata", "labels")
+    return {dig_text(resource.annotations, _TRACKING_ID).partition(":")[0], *(dig_text(labels, key) for key in labels)}
 
 
 def _marked(resource: Resource, app: Application, settings: ArgoSettings) -> Tracked | None:

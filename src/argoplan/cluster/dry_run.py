@@ -9,7 +9,7 @@ from itertools import count, groupby
 from argoplan.cluster import client_side
 from argoplan.cluster.control_plane import ControlPlane, Reply, segment
 from argoplan.cluster.refusals import ignored_fields, verdict_of
-from argoplan.manifests.crds import served_versions
+from argoplan.manifests.crds import served_versions, serves
 from argoplan.manifests.identity import group_of
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
 from argoplan.model.dry_runs import DryRun, Method, Verdict
@@ -92,9 +92,10 @@ class DryRunner:
             return stack.enter_context(self._stored(path, base, run.base_method))
 
         reply = create()
-        if not reply.ok and run.crd and run.base_crd and self._redefine(run.base_crd, path, base):
+        old, new = run.base_crd or {}, run.crd or {}
+        if not reply.ok and serves(old, base) and serves(new, base) and self._redefine(old, path, base):
             reply = create()
-            self._redefine(run.crd, path, base)
+            self._redefine(new, path, base)
         return reply
 
     def _redefine(self, crd: Manifest, path: str, manifest: Manifest) -> bool:

@@ -12,12 +12,17 @@ def served_versions(crd: Manifest) -> list[str]:
     return _versions(crd, "served")
 
 
+def serves(crd: Manifest, resource: Manifest) -> bool:
+    return dig_text(resource, "apiVersion").rpartition("/")[2] in served_versions(crd)
+
+
 def stored_version(crd: Manifest) -> str:
     return min(_versions(crd, "storage"), default="")
 
 
 def schemas(crd: Manifest) -> dict[str, object]:
-    return {dig_text(item, "name"): dig(item, "schema") for item in dig_list(crd, "spec", "versions")}
+    """Of the versions that it serves."""
+    return {dig_text(it, "name"): dig(it, "schema") for it in dig_list(crd, "spec", "versions") if dig(it, "served")}
 
 
 def _versions(crd: Manifest, flag: str) -> list[str]:

@@ -62,6 +62,7 @@ class Code(StrEnum):
     NAMESPACE_DELETED = auto()
     NAMESPACE_PROTECTED = auto()
     CRD_DELETED = auto()
+    CRD_OF_ANOTHER_APP = auto()
     ROOT_OBJECT = auto()
 
     # The claims of a StatefulSet.

@@ -59,6 +59,7 @@ _WORDS = _LEADS | {
     Code.NAMESPACE_DELETED: "Namespace {0} is deleted",
     Code.NAMESPACE_PROTECTED: "Kubernetes refuses to delete this Namespace",
     Code.CRD_DELETED: "its CRD {0} is deleted",
+    Code.CRD_OF_ANOTHER_APP: "it is marked as a resource of {0}, which does not render it and so prunes it",
     Code.ROOT_OBJECT: "it is a root object, which no app prunes",
     # The claims of a StatefulSet.
     Code.CLAIM_TRACKED_BY_LABEL: "StatefulSet {0} is deleted, and has passed the app's label {1} on to its claims",
@@ -92,7 +93,7 @@ _WORDS = _LEADS | {
     Code.MAY_USE_OLD_CONTROLLER: "the controller may act before it restarts with its new policy",
     Code.MAY_BE_ONE_CLUSTER: "it stays if {0} and {1} are different clusters",
     Code.MAY_BE_CLUSTER_SCOPED: "it stays if {0} is a cluster-scoped kind",
-    Code.MAY_BE_UNTRACKED: "it stays unless Argo CD tracks by label",
+    Code.MAY_BE_UNTRACKED: "it stays unless Argo CD tracks by label; application.resourceTrackingMethod would say",
     Code.MAY_BE_TAKEN_OVER: "it stays if the managedNamespaceMetadata of {0} has taken it over",
     Code.MAY_GO_UNNOTICED: "the change is outside manifest-generate-paths, so Argo CD may see it only later",
     Code.MAY_HAVE_OWNER: "it stays if an owner with such a uid exists",

@@ -11,7 +11,7 @@ from argoplan.argocd.apps import Application
 from argoplan.argocd.sync_options import is_applied, sync_annotations, wave
 from argoplan.argocd.versions import Feature
 from argoplan.manifests import kinds
-from argoplan.manifests.crds import defined_kind, served_versions
+from argoplan.manifests.crds import defined_kind, serves
 from argoplan.manifests.identity import ARGO_GROUP, Resource, ResourceKey
 from argoplan.manifests.values import dig, dig_text, same
 from argoplan.model.dry_runs import Method, Refusal, Verdict
@@ -113,17 +113,21 @@ class _Applier:
 
     def _diff_failure(self, live: Resource, target: Resource) -> Notes:
         """A server-side diff is a dry run of the apply. The diff for a server-side apply only reads by the schema."""
-        node, has_old_crd = self._node, target.key[:2] in self.old_crds
+        node, old_crd = self._node, self.old_crds.get(target.key[:2])
         on_server = node.app.diffs_on_server(node.settings.controllers.server_side_diff)
-        by_schema = has_old_crd and (node.app.sync_options.server_side or sync_annotations(target).options.server_side)
+        by_schema = old_crd and (node.app.sync_options.server_side or sync_annotations(target).options.server_side)
         if not (on_server or by_schema):
             return ()
+        fails = note(Code.DIFF_FAILS if on_server else Code.COMPARISON_FAILS)
+        api_version = dig_text(target.manifest, "apiVersion")
+        if old_crd and not self._state.has_kind_of(target) and not serves(old_crd, target.manifest):
+            return fails, note(Code.CRD_LACKS_VERSION, target.key.kind, api_version), note(Code.COMPARED_BY_OLD_CRD)
         diffed = self._diffed(live, target, on_server=on_server)
         refusal = self._ask(live, diffed, Method.SERVER_SIDE, anew=_may_be_gone(live), as_diff=True).refusal
         if not refusal or not (on_server or refusal.off_schema):
             return ()
-        why = note(Code.DIFF_FAILS if on_server else Code.COMPARISON_FAILS), _refused(target, refusal)
-        return (*why, note(Code.COMPARED_BY_OLD_CRD)) if has_old_crd else why
+        new_crd_helps = old_crd and not self._ask(live, diffed, Method.SERVER_SIDE).refusal
+        return fails, _refused(target, refusal), *([note(Code.COMPARED_BY_OLD_CRD)] if new_crd_helps else [])
 
     def _diffed(self, live: Resource, target: Resource, *, on_server: bool) -> Resource:
         node, feature = self._node, Feature.SERVER_DIFF_OF_IGNORED_FIELDS
@@ -262,14 +266,19 @@ def _refused(target: Resource, refusal: Refusal) -> Note:
 
 def _check_kinds(cluster: ClusterContents, state: Comparison, trouble: Trouble) -> None:
     definitions = {defined_kind(item.manifest): item for key, item in state.target.items() if key.is_crd}
-    for item in state.edited:
-        if state.has_kind_of(item):
-            continue
+    items = {item.key: item for item in state.edited if not state.has_kind_of(item)}
+    if old_crds := redefined(state.before, state.edited):  # A CRD may stop serving a version that the app still uses.
+        items |= {
+            key: item
+            for key, item in state.target.items()
+            if key[:2] in old_crds and is_applied(item) and serves(old_crds[key[:2]], item.manifest)
+        }
+    for item in items.values():
         crd, api_version = definitions.get((item.key.group, item.key.kind)), dig_text(item.manifest, "apiVersion")
         problem = None
         if crd is None:
             problem = cluster.unserved(state.node, item)
-        elif api_version.rpartition("/")[2] not in served_versions(crd.manifest):
+        elif not serves(crd.manifest, item.manifest):
             problem = Unserved(note(Code.CRD_LACKS_VERSION, item.key.kind, api_version), certain=True)
         elif state.live(crd.key) is None and state.before and wave(crd) > wave(item):
             problem = Unserved(note(Code.CRD_TOO_LATE), state.node.settings.closed_world)

@@ -87,8 +87,8 @@ class ClusterContents:
         return None if expands else note(Code.NO_EXPANSION, name)
 
     def as_created(self, node: AppNode, live: Resource, target: Resource) -> Resource:
-        """With the default StorageClass that a claim was given, if that matters and git shows it."""
-        if not gains_class(live, target):
+        """In a closed world, a claim got the default StorageClass. Otherwise it may be older than that default."""
+        if not (node.settings.closed_world and gains_class(live, target)):
             return live
         cluster, classes = self._index.cluster(node), self._default_classes
         names = {item.key.name for _, item in classes.own(cluster, True) or classes.named(cluster, True)}

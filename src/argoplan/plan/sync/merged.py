@@ -15,6 +15,7 @@ from argoplan.model.tree import AppNode, Node, SetNode, object_of, trouble_of
 from argoplan.plan.index import PlanIndex, key_of
 from argoplan.plan.sync import projects, sets
 from argoplan.plan.sync.cascade import Cascades
+from argoplan.plan.sync.crds import MarkedCrds
 from argoplan.plan.sync.disposition import Disposition, later, left, of_node
 from argoplan.plan.sync.removals import BY_HAND, Receiver, Removals
 from argoplan.plan.sync.simulate import Simulator, Sync
@@ -35,6 +36,7 @@ class Merge:
         self.simulator = Simulator(index, cascades)
         self.syncs: list[Sync] = []
         self._index = index
+        self._crds = MarkedCrds(index)
         self._queue: deque[_Visit] = deque()
         self._seen: set[tuple[str, str, When]] = set()
         self._running: set[str] = set()  # Visited with the spec that is in force.
@@ -140,6 +142,7 @@ class Merge:
                 receiver = Receiver(node.app.name, not delay and not sync.hold(item))
                 removals.note_gain(node, item.key, receiver)
             removals.pending += self.simulator.departures(base, sync) if base else ()
+            removals.pending += self._crds.departures(sync)
         return sync
 
     def _declared(self, node: AppNode, sync: Sync | None) -> Iterator[tuple[Node, Disposition | None]]:
