@@ -31,14 +31,18 @@ def tracked_namespace(app: Application, settings: ArgoSettings) -> Tracked | Non
     annotations = dig_map(written, "annotations") | {SYNC_OPTIONS: "ServerSideApply=true"}
     metadata = {"name": name, "labels": dig_map(written, "labels"), "annotations": annotations}
     manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
-    return _marked(Resource(ResourceKey("", "Namespace", "", name), manifest, None, None), app, settings)
+    # A deleted app takes along all that names it, whichever object the rest of the annotation names.
+    owner = dig_text(annotations, _TRACKING_ID).partition(":")[0]
+    return _marked(Resource(ResourceKey("", "Namespace", "", name), manifest, None, None), owner, app, settings)
 
 
 def tracked_crd(crd: Resource, app: Application, settings: ArgoSettings, *, is_own: bool = True) -> Tracked | None:
     """In taking a namespace off a cluster-scoped resource, Argo CD marks it as the app's own, whatever its kind."""
     if dig_text(crd.manifest, "metadata", "namespace") and settings.version.has(Feature.MARKS_CRD_WITH_NAMESPACE):
         return Tracked(crd, certain=True) if is_own else None
-    return _marked(crd, app, settings)
+    owner, _, subject = dig_text(crd.annotations, _TRACKING_ID).partition(":")
+    is_named = subject.startswith(f"{crd.key.group}/{crd.key.kind}:") and subject.endswith(f"/{crd.key.name}")
+    return _marked(crd, owner if is_named else "", app, settings)
 
 
 def named_by(resource: Resource) -> set[str]:
@@ -47,12 +51,10 @@ def named_by(resource: Resource) -> set[str]:
     return {dig_text(resource.annotations, _TRACKING_ID).partition(":")[0], *(dig_text(labels, key) for key in labels)}
 
 
-def _marked(resource: Resource, app: Application, settings: ArgoSettings) -> Tracked | None:
-    owner, (group, kind, _, name) = instance_name(app.name, app.namespace, settings.namespace), resource.key
+def _marked(resource: Resource, annotated_for: str, app: Application, settings: ArgoSettings) -> Tracked | None:
+    owner = instance_name(app.name, app.namespace, settings.namespace)
     method, key = settings.tracking_method, settings.config.get("application.instanceLabelKey")
     is_labelled = any(dig(resource.manifest, "metadata", "labels", it) == owner for it in ([key] if key else _LABELS))
-    identity = dig_text(resource.annotations, _TRACKING_ID)
-    is_annotated = identity.startswith(f"{owner}:{group}/{kind}:") and identity.endswith(f"/{name}")
-    if is_labelled if method == "label" else is_annotated:
+    if is_labelled if method == "label" else annotated_for == owner:
         return Tracked(resource, certain=True)
     return Tracked(resource, certain=False) if is_labelled and not method and not settings.closed_world else None
