@@ -2,9 +2,9 @@
 
 import pytest
 
-from argoplan.argocd.metadata import LAST_APPLIED
+from argoplan.argocd.metadata import LAST_APPLIED, TRACKING_ID
 from argoplan.argocd.settings import ArgoSettings
-from argoplan.cluster.ownership import ARGO_CD, INSTALLATION_ID, TRACKING_ID, Tracker, applied_fields
+from argoplan.cluster.ownership import ARGO_CD, INSTALLATION_ID, Tracker, applied_fields
 
 MARK = {TRACKING_ID: "shop:/Service:prod/web"}
 LABEL = {"labels": {"app.kubernetes.io/instance": "shop"}}

@@ -3,6 +3,7 @@
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
 HOOK = "argocd.argoproj.io/hook"
 HELM_HOOK = "helm.sh/hook"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

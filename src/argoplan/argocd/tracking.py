@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 from argoplan.argocd.apps import Application, instance_name
-from argoplan.argocd.metadata import SYNC_OPTIONS
+from argoplan.argocd.metadata import SYNC_OPTIONS, TRACKING_ID
 from argoplan.argocd.settings import ArgoSettings
 from argoplan.argocd.versions import Feature
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import dig, dig_map, dig_text
 
-_TRACKING_ID = "argocd.argoproj.io/tracking-id"
 _LABELS = ("app.kubernetes.io/instance", "argocd.argoproj.io/instance")  # Argo CD's default, and its chart's.
 
 
@@ -32,7 +31,7 @@ def tracked_namespace(app: Application, settings: ArgoSettings) -> Tracked | Non
     metadata = {"name": name, "labels": dig_map(written, "labels"), "annotations": annotations}
     manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
     # A deleted app takes along all that names it, whichever object the rest of the annotation names.
-    owner = dig_text(annotations, _TRACKING_ID).partition(":")[0]
+    owner = dig_text(annotations, TRACKING_ID).partition(":")[0]
     return _marked(Resource(ResourceKey("", "Namespace", "", name), manifest, None, None), owner, app, settings)
 
 
@@ -40,15 +39,22 @@ def tracked_crd(crd: Resource, app: Application, settings: ArgoSettings, *, is_o
     """In taking a namespace off a cluster-scoped resource, Argo CD marks it as the app's own, whatever its kind."""
     if dig_text(crd.manifest, "metadata", "namespace") and settings.version.has(Feature.MARKS_CRD_WITH_NAMESPACE):
         return Tracked(crd, certain=True) if is_own else None
-    owner, _, subject = dig_text(crd.annotations, _TRACKING_ID).partition(":")
-    is_named = subject.startswith(f"{crd.key.group}/{crd.key.kind}:") and subject.endswith(f"/{crd.key.name}")
-    return _marked(crd, owner if is_named else "", app, settings)
+    return _marked(crd, pruned_by(dig_text(crd.annotations, TRACKING_ID), crd.key), app, settings)
+
+
+def pruned_by(tracking_id: str, key: ResourceKey) -> str:
+    """The app's instance name. Operators copy annotations, so a mark counts only on the object that it names."""
+    name, _, subject = tracking_id.partition(":")
+    kind, _, place = subject.partition(":")
+    namespace, _, own_name = place.partition("/")
+    is_own = (kind, own_name) == (f"{key.group}/{key.kind}", key.name) and key.namespace in ("", namespace)
+    return name if is_own else ""
 
 
 def named_by(resource: Resource) -> set[str]:
     """The instance names of the apps that its marks could make it belong to, and other words."""
     labels = dig_map(resource.manifest, "metadata", "labels")
-    return {dig_text(resource.annotations, _TRACKING_ID).partition(":")[0], *(dig_text(labels, key) for key in labels)}
+    return {dig_text(resource.annotations, TRACKING_ID).partition(":")[0], *(dig_text(labels, key) for key in labels)}
 
 
 def _marked(resource: Resource, annotated_for: str, app: Application, settings: ArgoSettings) -> Tracked | None:

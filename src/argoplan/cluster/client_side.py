@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
+from argoplan.argocd.metadata import LAST_APPLIED
 from argoplan.manifests.merge_keys import MERGE_KEYS, by_identity, merges_lists
 from argoplan.manifests.values import Manifest, dig_map
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _RETAINS_KEYS = ("strategy", "volumes")  # Of these, a patch keeps only the fields that the manifest has.
 
 
@@ -15,12 +15,12 @@ def annotated(manifest: Manifest) -> Manifest:
     metadata, written = dig_map(manifest, "metadata"), dig_map(manifest, "metadata", "annotations")
     if not written and metadata.get("annotations"):
         return manifest  # They are no map, which is for the server to say.
-    own = {name: value for name, value in written.items() if name != _LAST_APPLIED}
+    own = {name: value for name, value in written.items() if name != LAST_APPLIED}
     copy = manifest | {"metadata": metadata | {"annotations": own}}
     text = json.dumps(copy, separators=(",", ":"), ensure_ascii=False)
     for char in "<>&":  # As Go writes JSON.
         text = text.replace(char, f"\\u{ord(char):04x}")
-    return manifest | {"metadata": metadata | {"annotations": own | {_LAST_APPLIED: text + "\n"}}}
+    return manifest | {"metadata": metadata | {"annotations": own | {LAST_APPLIED: text + "\n"}}}
 
 
 def merged(live: Manifest, base: Manifest, target: Manifest, *, is_builtin: bool) -> Manifest:

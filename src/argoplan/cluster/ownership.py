@@ -8,12 +8,12 @@ from typing import Any
 from msgspec import Struct
 
 from argoplan.argocd.apps import instance_name
-from argoplan.argocd.metadata import LAST_APPLIED
+from argoplan.argocd.metadata import LAST_APPLIED, TRACKING_ID
 from argoplan.argocd.settings import ArgoSettings
+from argoplan.argocd.tracking import pruned_by
 from argoplan.manifests.identity import ResourceKey, group_of
 from argoplan.manifests.values import Manifest, dig_list, dig_map, dig_text
 
-TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
 
 # Field managers whose server-side apply stands for git.
@@ -56,15 +56,10 @@ class Tracker(Struct, frozen=True):
         if not self.annotates:
             return dig_text(live, "metadata", "labels", self.label)
         annotations = dig_map(live, "metadata", "annotations")
-        name, _, subject = dig_text(annotations, TRACKING_ID).partition(":")
-        if not name or (self.installation and annotations.get(INSTALLATION_ID) != self.installation):
+        mark = dig_text(annotations, TRACKING_ID)
+        if not mark or (self.installation and annotations.get(INSTALLATION_ID) != self.installation):
             return ""
-        # Operators copy annotations onto what they make, so a mark counts only on the object that it names.
-        key = live_key(live)
-        kind, _, place = subject.partition(":")
-        namespace, _, own_name = place.partition("/")
-        is_own = (kind, own_name) == (f"{key.group}/{key.kind}", key.name) and key.namespace in ("", namespace)
-        return name if is_own else ""
+        return pruned_by(mark, live_key(live))
 
 
 def applied_fields(live: Manifest, managers: Collection[str]) -> Manifest | None:

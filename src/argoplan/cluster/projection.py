@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import Struct
 
 from argoplan.argocd.ignore_differences import Ignored
-from argoplan.argocd.metadata import LAST_APPLIED
+from argoplan.argocd.metadata import LAST_APPLIED, TRACKING_ID
 from argoplan.cluster import defaults, ownership
-from argoplan.cluster.ownership import INSTALLATION_ID, TRACKING_ID
+from argoplan.cluster.ownership import INSTALLATION_ID
 from argoplan.cluster.schema import Schema
 from argoplan.manifests import kinds
 from argoplan.manifests.identity import group_of, is_argo

@@ -15,13 +15,14 @@ from msgspec import Struct
 from argoplan.argocd.sync_options import wave
 from argoplan.lazy import cached_property
 from argoplan.manifests import kinds
-from argoplan.manifests.crds import defined_kind, schemas
+from argoplan.manifests.crds import defined_kind
 from argoplan.manifests.identity import Resource, ResourceKey
 from argoplan.manifests.values import Manifest, canonical, dig, dig_list, dig_map, dig_text
 from argoplan.model.dry_runs import Verdict
 from argoplan.model.tree import AppNode
 from argoplan.plan.index import ClusterId, PlanIndex, Resources, grouped
 from argoplan.plan.sync import prune
+from argoplan.plan.sync.comparison import redefined
 
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
 _ABOUT_THE_USER = re.compile(r"userInfo|authorizer")  # Git does not show as whom Argo CD reaches a cluster.
@@ -214,12 +215,6 @@ class Admission:
     def _resources(self, cluster: ClusterId, apps: Iterable[AppNode]) -> Iterator[Resource]:
         yield from (item for app in apps for item in self._own(app))
         yield from (item for _, item in self._index.root_objects(cluster, at_head=True))
-
-
-def redefined(before: Resources, after: Iterable[Resource]) -> dict[tuple[str, str], Manifest]:
-    """The CRDs of `before` that get another schema, by the group and kind that they define."""
-    pairs = ((before[it.key].manifest, it.manifest) for it in after if it.key.is_crd and it.key in before)
-    return {defined_kind(old): old for old, new in pairs if schemas(old) != schemas(new)}
 
 
 def is_policy(resource: Resource) -> bool:

@@ -18,7 +18,7 @@ from argoplan.model.dry_runs import Method, Refusal, Verdict
 from argoplan.model.notes import Code, Note, Notes, note
 from argoplan.plan.index import PlanIndex
 from argoplan.plan.sync import invalid
-from argoplan.plan.sync.admission import Admission, redefined
+from argoplan.plan.sync.admission import Admission
 from argoplan.plan.sync.cluster import ClusterContents, Unserved, gains_class
 from argoplan.plan.sync.comparison import Comparison
 from argoplan.plan.sync.dry_runs import ACCEPTED, Questions
@@ -66,7 +66,7 @@ def examine(
     has_options = options.replace or (base is not None and base.sync_options != options)
     for key, target in state.target.items():
         # Applying an unchanged manifest does nothing, unless an option, a hook or a new schema says otherwise.
-        may_matter = has_options or target.annotations or key in drawn or key[:2] in applier.old_crds
+        may_matter = has_options or target.annotations or key in drawn or key[:2] in state.old_crds
         if key not in edited and not (may_matter and is_applied(target)):
             continue
         live = state.live(key)
@@ -98,7 +98,6 @@ class _Applier:
         self._index, self._state, self._node, self._base = index, state, state.node, base
         self._questions, self._cluster, self._trouble = questions, cluster, trouble
         self._unserved = {item.key for item, _ in trouble.unserved}
-        self.old_crds = redefined(state.before, state.edited)  # They hold until the sync has begun.
 
     def stops_early(self, live: Resource | None, target: Resource) -> bool:
         """If Argo CD cannot compare a resource, the app has no status and no sync starts."""
@@ -113,7 +112,7 @@ class _Applier:
 
     def _diff_failure(self, live: Resource, target: Resource) -> Notes:
         """A server-side diff is a dry run of the apply. The diff for a server-side apply only reads by the schema."""
-        node, old_crd = self._node, self.old_crds.get(target.key[:2])
+        node, old_crd = self._node, self._state.old_crds.get(target.key[:2])
         on_server = node.app.diffs_on_server(node.settings.controllers.server_side_diff)
         by_schema = old_crd and (node.app.sync_options.server_side or sync_annotations(target).options.server_side)
         if not (on_server or by_schema):
@@ -184,7 +183,7 @@ class _Applier:
             verdict = self._doubt(target, Code.UNCHECKED_DEFAULT_CLASS)
         refusal, why = verdict.refusal, self._refused_by_cluster(live, target, method)
         is_retried = sync_annotations(target).deleted_on_failure and node.app.sync_policy.retries
-        if refusal and refusal.off_schema and not target.is_hook and target.key[:2] not in self.old_crds:
+        if refusal and refusal.off_schema and not target.is_hook and target.key[:2] not in self._state.old_crds:
             # Under server-side apply, Argo CD's own diff reads the manifest by the schema too.
             trouble.faults.append(Fault(target, (note(Code.COMPARISON_FAILS), _refused(target, refusal)), early=True))
         elif refusal and refusal.invalid and force:
@@ -232,7 +231,7 @@ class _Applier:
         if base and not (anew or as_diff):  # A server-side diff does not heed RespectIgnoreDifferences.
             target = replace(target, manifest=ignore_differences.applied(node.app, node.settings, base, target))
         is_unchanged = base and (as_diff or method is base_method) and same(base.manifest, target.manifest)
-        old_crd = self.old_crds.get(target.key[:2])
+        old_crd = self._state.old_crds.get(target.key[:2])
         is_judged_anew = old_crd and not as_diff and method is not Method.CLIENT_SIDE  # That would send no patch.
         if (is_unchanged and not is_judged_anew) or target.key in self._unserved:
             return ACCEPTED
@@ -267,7 +266,7 @@ def _refused(target: Resource, refusal: Refusal) -> Note:
 def _check_kinds(cluster: ClusterContents, state: Comparison, trouble: Trouble) -> None:
     definitions = {defined_kind(item.manifest): item for key, item in state.target.items() if key.is_crd}
     items = {item.key: item for item in state.edited if not state.has_kind_of(item)}
-    if old_crds := redefined(state.before, state.edited):  # A CRD may stop serving a version that the app still uses.
+    if old_crds := state.old_crds:  # A CRD may stop serving a version that the app still uses.
         items |= {
             key: item
             for key, item in state.target.items()

@@ -1,5 +1,6 @@
 """One app's live resources against those that it now wants, as the application controller compares them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,8 +9,9 @@ from argoplan.argocd import ignore_differences
 from argoplan.argocd.apps import Application
 from argoplan.argocd.sync_options import is_applied, is_live
 from argoplan.lazy import cached_property
+from argoplan.manifests.crds import defined_kind, schemas
 from argoplan.manifests.identity import Resource, ResourceKey
-from argoplan.manifests.values import dig, dig_text
+from argoplan.manifests.values import Manifest, dig, dig_text
 from argoplan.model.evaluation import Rendered
 from argoplan.model.notes import Note
 from argoplan.model.tree import AppNode
@@ -54,6 +56,11 @@ class Comparison:
     @cached_property
     def gained(self) -> list[Resource]:
         return [item for item in self.edited if item.key not in self.before]
+
+    @cached_property
+    def old_crds(self) -> dict[tuple[str, str], Manifest]:
+        """Those of its own that the sync gives another schema. They hold until it has begun."""
+        return redefined(self.before, self.edited)
 
     @cached_property
     def changed(self) -> set[ResourceKey]:
@@ -118,6 +125,12 @@ class Comparison:
             return True
         wanted = ignore_differences.compared(self.node.app, self.node.settings, live, target)
         return _effective(live.manifest) != _effective(wanted)
+
+
+def redefined(before: Resources, after: Iterable[Resource]) -> dict[tuple[str, str], Manifest]:
+    """The CRDs of `before` that get another schema, by the group and kind that they define."""
+    pairs = ((before[it.key].manifest, it.manifest) for it in after if it.key.is_crd and it.key in before)
+    return {defined_kind(old): old for old, new in pairs if schemas(old) != schemas(new)}
 
 
 def _namespace_metadata(app: Application) -> object:
